@@ -1,0 +1,99 @@
+package tidemark
+
+import (
+	"fmt"
+
+	"github.com/tidemark/tidemark/internal/backends"
+	"github.com/tidemark/tidemark/internal/engine"
+)
+
+// DeviceInfo describes a device.
+type DeviceInfo struct {
+	ID      string // what to pass to Open
+	Name    string
+	Backend string // the ID without its number
+	Driver  string // the driver's name and version
+	Kind    string // "cpu", "gpu" or "accelerator"
+	Memory  int64  // bytes
+	// ViewAlign is what a view's byte offset must be a multiple of, for the
+	// view to be a kernel's argument.
+	ViewAlign int
+	Float64   bool   // kernels may use double precision
+	Note      string // a caveat, if there is one
+}
+
+func describe(d backends.Device) DeviceInfo {
+	return DeviceInfo{
+		ID: d.ID, Name: d.Name, Backend: d.Backend.Name(), Driver: d.Driver, Kind: string(d.Kind),
+		Memory: d.Memory, ViewAlign: d.ViewAlign, Float64: d.Float64, Note: d.Note,
+	}
+}
+
+// Devices lists what can be opened. The CPU is always among them. A back end
+// whose library is missing adds nothing, and [Open] says why.
+func Devices() ([]DeviceInfo, error) {
+	var infos []DeviceInfo
+	for _, listing := range backends.Survey() {
+		for _, d := range listing.Devices {
+			infos = append(infos, describe(d))
+		}
+	}
+	return infos, nil
+}
+
+// A Device runs streams of commands.
+type Device struct {
+	core *engine.Device
+	info DeviceInfo
+}
+
+// Open opens a device. The id is one that [Devices] lists, such as "cpu" or
+// "cuda:0", or a back end alone for its first GPU, or else its first device.
+// "auto" is the first GPU of any back end, or else the CPU. "" is
+// $TIDEMARK_DEVICE, or else "auto".
+func Open(id string, opts ...Option) (*Device, error) {
+	config, err := configure(opts)
+	if err != nil {
+		return nil, err
+	}
+	found, err := backends.Find(id)
+	if err != nil {
+		return nil, fmt.Errorf("tidemark: %w", err)
+	}
+	d := &Device{info: describe(found)}
+	native, err := found.Backend.Open(found.Index)
+	if err == nil {
+		d.core, err = engine.Open(native, d.info.Backend, found.Info, config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("tidemark: opening %s: %w", found.ID, err)
+	}
+	return d, nil
+}
+
+// Info describes the device.
+func (d *Device) Info() DeviceInfo { return d.info }
+
+// Stats counts a device's work and its native resources.
+type Stats struct {
+	Submitted int64 // commands added to streams
+	Completed int64 // of those, the ones that have ended, whether well or not
+	Failed    int64 // of those, the ones that failed
+	InFlight  int64 // Submitted - Completed
+
+	NativeEvents     int64 // driver events held now; at most MaxEvents
+	PeakNativeEvents int64
+	NativeQueues     int64 // driver queues, which all streams share
+
+	Batched int64 // launches that were sent in graphs
+}
+
+// Stats returns the device's figures at this moment.
+func (d *Device) Stats() Stats { return Stats(d.core.Stats()) }
+
+// Close fails unopened gates with [ErrClosed], waits for queued work and frees
+// everything. It returns a failure that no Wait, Sync, Err or callback has
+// delivered, if there is one. Further calls return nil.
+//
+// A callback may call Close. A host step must not, since Close waits for it.
+func (d *Device) Close() error { return d.core.Close() }

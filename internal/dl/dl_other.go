@@ -1,0 +1,15 @@
+//go:build !linux && !darwin && !windows
+
+package dl
+
+import (
+	"errors"
+	"runtime"
+)
+
+func open(string) (uintptr, error) {
+	return 0, errors.New("drivers cannot be loaded on " + runtime.GOOS)
+}
+
+func lookup(uintptr, string) uintptr  { return 0 }
+func call(uintptr, []uintptr) uintptr { return 0 }

@@ -1,0 +1,19 @@
+//go:build linux || darwin
+
+package dl
+
+import "github.com/ebitengine/purego"
+
+func open(path string) (uintptr, error) {
+	return purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
+}
+
+func lookup(handle uintptr, name string) uintptr {
+	address, _ := purego.Dlsym(handle, name) // zero says that it is missing
+	return address
+}
+
+func call(address uintptr, args []uintptr) uintptr {
+	result, _, _ := purego.SyscallN(address, args...)
+	return result
+}

@@ -1,0 +1,105 @@
+// Package cpu runs Go kernels on the host's cores. It needs no library.
+package cpu
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/plain"
+)
+
+// Backend is the embedded CPU back end.
+type Backend struct{}
+
+// Name implements driver.Backend.
+func (Backend) Name() string { return "cpu" }
+
+// Devices implements driver.Backend.
+func (Backend) Devices() ([]driver.Info, error) {
+	return []driver.Info{{
+		Name:      fmt.Sprintf("%s CPU, %d cores", runtime.GOARCH, runtime.GOMAXPROCS(0)),
+		Driver:    runtime.Version(),
+		Kind:      driver.CPU,
+		Memory:    physicalMemory(),
+		MaxBuffer: min(physicalMemory(), math.MaxInt),
+		ViewAlign: 1,
+		Float64:   true,
+	}}, nil
+}
+
+// Open implements driver.Backend.
+func (Backend) Open(int) (driver.Device, error) { return &device{memory: physicalMemory()}, nil }
+
+type device struct {
+	memory   int64
+	progress func()
+}
+
+// allocated is counted because Go ends the process when its heap cannot grow.
+var allocated atomic.Int64
+
+func (*device) Traits() driver.Traits {
+	unlimited := [3]int{math.MaxInt, math.MaxInt, math.MaxInt}
+	return driver.Traits{
+		Queues:     max(8, runtime.GOMAXPROCS(0)),
+		QueueDepth: 4096,
+		Short:      30 * time.Microsecond,
+		MaxGroup:   unlimited,
+		MaxGroups:  unlimited,
+	}
+}
+
+func (d *device) OnProgress(f func())                 { d.progress = f }
+func (*device) Enter() error                          { return nil }
+func (*device) Leave()                                {}
+func (*device) Handles() (device, context uintptr)    { return 0, 0 }
+func (*device) NewMarker(bool) (driver.Marker, error) { return new(marker), nil }
+func (d *device) NewQueue() (driver.Queue, error)     { return newQueue(d.progress), nil }
+func (*device) Close() error                          { return nil }
+
+func (d *device) Alloc(bytes int) (*driver.Memory, error) {
+	if allocated.Add(int64(bytes)) > d.memory {
+		allocated.Add(-int64(bytes))
+		return nil, driver.ErrOutOfMemory
+	}
+	contents := alignedBytes(bytes)
+	return &driver.Memory{Handle: uintptr(unsafe.Pointer(&contents[0])), Size: bytes, Bytes: contents}, nil
+}
+
+func (*device) Free(m *driver.Memory) error {
+	allocated.Add(-int64(m.Size))
+	m.Bytes = nil
+	return nil
+}
+
+func (*device) AllocHost(bytes int) (driver.HostMemory, error) {
+	return hostMemory(alignedBytes(bytes)), nil
+}
+
+func (*device) Compile(source driver.Source) (driver.Program, error) {
+	return driver.NewGoProgram(source)
+}
+
+func alignedBytes(n int) []byte { return plain.Bytes(make([]uint64, n/8+1))[:n] }
+
+type hostMemory []byte
+
+func (m hostMemory) Bytes() []byte { return m }
+func (hostMemory) Free() error     { return nil }
+
+type marker struct{ reached atomic.Bool }
+
+func (m *marker) Reached() (bool, error)                   { return m.reached.Load(), nil }
+func (*marker) Since(driver.Marker) (time.Duration, error) { return 0, errors.ErrUnsupported }
+func (*marker) Close() error                               { return nil }
+
+func (m *marker) Reset() error {
+	m.reached.Store(false)
+	return nil
+}

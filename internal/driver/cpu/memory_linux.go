@@ -1,0 +1,11 @@
+package cpu
+
+import "golang.org/x/sys/unix"
+
+func physicalMemory() int64 {
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) != nil {
+		return 1 << 40
+	}
+	return int64(info.Totalram) * int64(info.Unit)
+}

@@ -1,0 +1,112 @@
+package cpu
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/guard"
+)
+
+// An item is an op to run or a marker to reach.
+type item struct {
+	op     *driver.Op
+	marker *marker
+}
+
+// A queue is one goroutine that runs items back to back. They are handed over
+// a Flush at a time.
+type queue struct {
+	progress  func()
+	unflushed []item
+	stopped   chan struct{}
+
+	mu      sync.Mutex // guards flushed and closed
+	work    sync.Cond
+	flushed []item
+	closed  bool
+
+	// Owned by the serving goroutine.
+	taken []item
+	next  int
+	call  driver.Call
+}
+
+func newQueue(progress func()) *queue {
+	q := &queue{progress: progress, stopped: make(chan struct{})}
+	q.work.L = &q.mu
+	go q.serve()
+	return q
+}
+
+func (q *queue) Submit(op *driver.Op) error {
+	q.unflushed = append(q.unflushed, item{op: op})
+	return nil
+}
+
+func (q *queue) Record(m driver.Marker) error {
+	q.unflushed = append(q.unflushed, item{marker: m.(*marker)})
+	return nil
+}
+
+func (q *queue) Flush() error {
+	q.mu.Lock()
+	q.flushed = append(q.flushed, q.unflushed...)
+	q.mu.Unlock()
+	q.work.Signal()
+	q.unflushed = q.unflushed[:0]
+	return nil
+}
+
+func (*queue) Wait(driver.Marker) error { return errors.ErrUnsupported }
+func (*queue) Handle() uintptr          { return 0 }
+
+func (q *queue) Close() error {
+	q.mu.Lock()
+	q.closed = true
+	q.mu.Unlock()
+	q.work.Signal()
+	<-q.stopped
+	return nil
+}
+
+// serve runs the queue. When a kernel panics, a new goroutine takes over.
+func (q *queue) serve() {
+	guard.Run(func() {
+		for q.next < len(q.taken) || q.take() {
+			q.run(q.taken[q.next])
+			q.next++
+		}
+		close(q.stopped)
+	}, func(err error) {
+		q.taken[q.next].op.Ticket.End(err)
+		q.next++
+		go q.serve()
+	})
+}
+
+// take waits for more items, and reports false once the queue is closed.
+func (q *queue) take() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.flushed) == 0 && !q.closed {
+		q.work.Wait()
+	}
+	q.taken, q.flushed, q.next = q.flushed, q.taken[:0], 0
+	return len(q.taken) > 0
+}
+
+func (q *queue) run(it item) {
+	op := it.op
+	switch {
+	case op == nil:
+		it.marker.reached.Store(true)
+		q.progress()
+	case !op.Ticket.Begin():
+	case op.Kind == driver.Launch && !op.Short:
+		op.Ticket.End(spread(op))
+	default:
+		q.call.Run(op, 0, op.Grid.Items())
+		op.Ticket.End(nil)
+	}
+}

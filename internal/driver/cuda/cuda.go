@@ -1,0 +1,163 @@
+// Package cuda drives NVIDIA GPUs through the CUDA driver API and NVRTC, both
+// loaded at run time.
+package cuda
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/dl"
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+// Backend is the CUDA back end. The zero Backend finds the system's libraries.
+type Backend struct {
+	// Library and NVRTC are paths that override TIDEMARK_LIBCUDA and TIDEMARK_NVRTC.
+	Library, NVRTC string
+}
+
+// Name implements driver.Backend.
+func (Backend) Name() string { return "cuda" }
+
+func (b Backend) api() (*api, error) {
+	return libraries.Get(cmp.Or(b.Library, os.Getenv("TIDEMARK_LIBCUDA")), load)
+}
+
+// Devices implements driver.Backend.
+func (b Backend) Devices() ([]driver.Info, error) {
+	cu, err := b.api()
+	if err != nil {
+		return nil, err
+	}
+	var count, version int32
+	if err := cmp.Or(
+		cu.call(cu.deviceCount, uintptr(unsafe.Pointer(&count))),
+		cu.call(cu.version, uintptr(unsafe.Pointer(&version))),
+	); err != nil {
+		return nil, err
+	}
+	if count == 0 {
+		return nil, errors.New("the CUDA driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES")
+	}
+
+	infos := make([]driver.Info, count)
+	for i := range infos {
+		var handle int32
+		var name [256]byte
+		var memory int64
+		if err := cmp.Or(
+			cu.call(cu.deviceGet, uintptr(unsafe.Pointer(&handle)), uintptr(i)),
+			cu.call(cu.deviceName, uintptr(unsafe.Pointer(&name)), uintptr(len(name)), uintptr(handle)),
+			cu.call(cu.deviceMemory, uintptr(unsafe.Pointer(&memory)), uintptr(handle)),
+		); err != nil {
+			return nil, err
+		}
+		infos[i] = driver.Info{
+			Name: dl.Text(name[:]), Driver: fmt.Sprintf("CUDA %d.%d", version/1000, version%1000/10), Kind: driver.GPU,
+			Memory: memory, MaxBuffer: memory, ViewAlign: 1, Float64: true,
+		}
+	}
+	return infos, nil
+}
+
+type device struct {
+	cu          *api
+	nvrtcPath   string
+	handle      int32
+	context     uintptr // the primary one, which vendor libraries share
+	zeroing     uintptr // the stream that clears new memory
+	traits      driver.Traits
+	arch        int // 90 for compute capability 9.0
+	maxShared   int
+	graphParams *params // shared by all graphs, which one goroutine uses
+}
+
+// Open implements driver.Backend.
+func (b Backend) Open(index int) (driver.Device, error) {
+	cu, err := b.api()
+	if err != nil {
+		return nil, err
+	}
+	d := &device{cu: cu, nvrtcPath: cmp.Or(b.NVRTC, os.Getenv("TIDEMARK_NVRTC"))}
+	if err := cu.call(cu.deviceGet, uintptr(unsafe.Pointer(&d.handle)), uintptr(index)); err != nil {
+		return nil, err
+	}
+	property := func(which int) int {
+		var value int32
+		err = cmp.Or(err, cu.call(cu.deviceProperty, uintptr(unsafe.Pointer(&value)), uintptr(which), uintptr(d.handle)))
+		return int(value)
+	}
+	// A stream blocks its caller at about 1,020 unfinished launches.
+	d.traits = driver.Traits{Queues: 4, QueueDepth: 1024, Short: 50 * time.Microsecond, MaxFill: 4}
+	for axis := range 3 {
+		d.traits.MaxGroup[axis], d.traits.MaxGroups[axis] = property(deviceMaxBlockX+axis), property(deviceMaxGridX+axis)
+	}
+	d.arch, d.maxShared = 10*property(deviceMajor)+property(deviceMinor), property(deviceMaxShared)
+	if err != nil {
+		return nil, err
+	}
+
+	if err := cu.call(cu.contextRetain, uintptr(unsafe.Pointer(&d.context)), uintptr(d.handle)); err != nil {
+		return nil, err
+	}
+	if err := driver.Entered(d, func() error {
+		return cu.call(cu.streamCreate, uintptr(unsafe.Pointer(&d.zeroing)), streamNonBlocking)
+	}); err != nil {
+		return nil, errors.Join(err, cu.call(cu.contextRelease, uintptr(d.handle)))
+	}
+	d.graphParams = newParams()
+	return d, nil
+}
+
+func (d *device) Traits() driver.Traits              { return d.traits }
+func (d *device) Handles() (device, context uintptr) { return uintptr(d.handle), d.context }
+func (d *device) Enter() error                       { return d.cu.call(d.cu.contextPush, d.context) }
+
+func (d *device) Leave() {
+	var popped uintptr
+	d.cu.contextPop.Call(uintptr(unsafe.Pointer(&popped)))
+}
+
+func (d *device) Close() error {
+	cu := d.cu
+	d.graphParams.pinner.Unpin()
+	return errors.Join(
+		driver.Entered(d, func() error { return cu.call(cu.streamDestroy, d.zeroing) }),
+		cu.call(cu.contextRelease, uintptr(d.handle)),
+	)
+}
+
+func (d *device) Alloc(bytes int) (*driver.Memory, error) {
+	cu, m := d.cu, &driver.Memory{Size: bytes}
+	if err := cu.call(cu.alloc, uintptr(unsafe.Pointer(&m.Handle)), uintptr(bytes)); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(cu.call(cu.fill8, m.Handle, 0, uintptr(bytes), d.zeroing), cu.call(cu.streamSync, d.zeroing)); err != nil {
+		_ = d.Free(m) // the first error is the useful one
+		return nil, err
+	}
+	return m, nil
+}
+
+func (d *device) Free(m *driver.Memory) error { return d.cu.call(d.cu.free, m.Handle) }
+
+type hostMemory struct {
+	cu      *api
+	address uintptr
+	size    int
+}
+
+func (d *device) AllocHost(bytes int) (driver.HostMemory, error) {
+	m := &hostMemory{cu: d.cu, size: bytes}
+	if err := d.cu.call(d.cu.allocHost, uintptr(unsafe.Pointer(&m.address)), uintptr(bytes)); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (m *hostMemory) Bytes() []byte { return dl.Bytes(m.address, m.size) }
+func (m *hostMemory) Free() error   { return m.cu.call(m.cu.freeHost, m.address) }

@@ -1,0 +1,67 @@
+package cuda
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+// A graph keeps the description that it was made from, since nodes are updated
+// by their handles in that.
+type graph struct {
+	caller
+	description, exec uintptr
+	nodes             []uintptr
+	params            *params // the device's
+}
+
+func (d *device) NewGraph(nodes []driver.Node) (driver.Graph, error) {
+	cu := d.cu
+	g := &graph{caller: caller{cu: cu}, params: d.graphParams, nodes: make([]uintptr, len(nodes))}
+	if err := cu.call(cu.graphCreate, uintptr(unsafe.Pointer(&g.description)), 0); err != nil {
+		return nil, err
+	}
+	if err := g.build(nodes); err != nil {
+		return nil, errors.Join(err, cu.call(cu.graphDestroy, g.description))
+	}
+	return g, nil
+}
+
+func (g *graph) build(nodes []driver.Node) error {
+	cu := g.cu
+	var after []uintptr
+	for i, node := range nodes {
+		described, err := g.params.fill(node.Op)
+		if err != nil {
+			return err
+		}
+		after = after[:0]
+		for _, earlier := range node.After {
+			after = append(after, g.nodes[earlier])
+		}
+		var first *uintptr
+		if len(after) > 0 {
+			first = &after[0]
+		}
+		if err := cu.call(cu.graphAddKernel, uintptr(unsafe.Pointer(&g.nodes[i])), g.description,
+			uintptr(unsafe.Pointer(first)), uintptr(len(after)), uintptr(unsafe.Pointer(described))); err != nil {
+			return err
+		}
+	}
+	return cu.call(cu.graphInstantiate, uintptr(unsafe.Pointer(&g.exec)), g.description, 0)
+}
+
+func (g *graph) Update(node int, op *driver.Op) error {
+	described, err := g.params.fill(op)
+	if err != nil {
+		return err
+	}
+	return g.call(g.cu.execSetKernel, g.exec, g.nodes[node], uintptr(unsafe.Pointer(described)))
+}
+
+func (g *graph) Launch(q driver.Queue) error { return g.call(g.cu.execLaunch, g.exec, q.Handle()) }
+
+func (g *graph) Close() error {
+	return errors.Join(g.call(g.cu.execDestroy, g.exec), g.call(g.cu.graphDestroy, g.description))
+}

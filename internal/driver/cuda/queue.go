@@ -1,0 +1,131 @@
+package cuda
+
+import (
+	"encoding/binary"
+	"fmt"
+	"time"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/dl"
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+// A caller makes the frequent calls, without allocating.
+type caller struct {
+	cu    *api
+	frame dl.Frame
+}
+
+func (c *caller) call(f dl.Func, args ...uintptr) error {
+	return c.cu.check(f, c.frame.Call(f, args...))
+}
+
+// query calls a function that answers "not ready" with an error code.
+func (c *caller) query(f dl.Func, handle uintptr) (bool, error) {
+	result := c.frame.Call(f, handle)
+	if int32(result) == errNotReady {
+		return false, nil
+	}
+	return int32(result) == 0, c.cu.check(f, result)
+}
+
+// exhausted marks the failure to create an event or a stream as passing pressure.
+func exhausted(err error) error {
+	if hasCode(err, errOutOfMemory) {
+		return fmt.Errorf("%w: %w", driver.ErrExhausted, err)
+	}
+	return err
+}
+
+type queue struct {
+	caller
+	stream uintptr
+	params *params
+}
+
+func (d *device) NewQueue() (driver.Queue, error) {
+	q := &queue{caller: caller{cu: d.cu}}
+	if err := d.cu.call(d.cu.streamCreate, uintptr(unsafe.Pointer(&q.stream)), streamNonBlocking); err != nil {
+		return nil, exhausted(err)
+	}
+	q.params = newParams()
+	return q, nil
+}
+
+func (q *queue) Submit(op *driver.Op) error {
+	if op.Kind == driver.Launch {
+		n, err := q.params.fill(op)
+		if err != nil {
+			return err
+		}
+		return q.call(q.cu.launch, n.function,
+			uintptr(n.grid[0]), uintptr(n.grid[1]), uintptr(n.grid[2]),
+			uintptr(n.block[0]), uintptr(n.block[1]), uintptr(n.block[2]),
+			uintptr(n.shared), q.stream, n.params, 0)
+	}
+
+	address, size := op.Args[0].Address(), uintptr(op.Args[0].Size)
+	host := uintptr(unsafe.Pointer(unsafe.SliceData(op.Host))) // the engine has pinned it
+	switch op.Kind {
+	case driver.Upload:
+		return q.call(q.cu.upload, address, host, size, q.stream)
+	case driver.Download:
+		return q.call(q.cu.download, host, address, size, q.stream)
+	case driver.Copy:
+		return q.call(q.cu.copy, address, op.Args[1].Address(), size, q.stream)
+	}
+	switch pattern := op.Args[1].Value(); len(pattern) {
+	case 1:
+		return q.call(q.cu.fill8, address, uintptr(pattern[0]), size, q.stream)
+	case 2:
+		return q.call(q.cu.fill16, address, uintptr(binary.NativeEndian.Uint16(pattern)), size/2, q.stream)
+	default:
+		return q.call(q.cu.fill32, address, uintptr(binary.NativeEndian.Uint32(pattern)), size/4, q.stream)
+	}
+}
+
+func (q *queue) Wait(m driver.Marker) error {
+	return q.call(q.cu.streamWait, q.stream, m.(*marker).event, 0)
+}
+
+func (q *queue) Record(m driver.Marker) error {
+	return q.call(q.cu.eventRecord, m.(*marker).event, q.stream)
+}
+
+// Flush has nothing to do. Where the driver holds work back, as on Windows, the
+// engine's queries start it.
+func (*queue) Flush() error { return nil }
+
+func (q *queue) Idle() (bool, error) { return q.query(q.cu.streamQuery, q.stream) }
+func (q *queue) Handle() uintptr     { return q.stream }
+
+func (q *queue) Close() error {
+	q.params.pinner.Unpin()
+	return q.call(q.cu.streamDestroy, q.stream)
+}
+
+type marker struct {
+	caller
+	event uintptr
+}
+
+func (d *device) NewMarker(timed bool) (driver.Marker, error) {
+	m, flags := &marker{caller: caller{cu: d.cu}}, uintptr(eventNoTiming)
+	if timed {
+		flags = 0
+	}
+	if err := d.cu.call(d.cu.eventCreate, uintptr(unsafe.Pointer(&m.event)), flags); err != nil {
+		return nil, exhausted(err)
+	}
+	return m, nil
+}
+
+func (m *marker) Reached() (bool, error) { return m.query(m.cu.eventQuery, m.event) }
+func (*marker) Reset() error             { return nil }
+func (m *marker) Close() error           { return m.call(m.cu.eventDestroy, m.event) }
+
+func (m *marker) Since(start driver.Marker) (time.Duration, error) {
+	var milliseconds float32
+	err := m.cu.call(m.cu.eventElapsed, uintptr(unsafe.Pointer(&milliseconds)), start.(*marker).event, m.event)
+	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
+}

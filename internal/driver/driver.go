@@ -1,0 +1,181 @@
+// Package driver is the boundary between the engine and a vendor's library.
+// A driver translates calls and errors and holds no policy.
+//
+// The engine calls Device, Program and HostMemory methods from any goroutine,
+// and uses each Queue and Marker from one at a time, and all Graphs from one.
+// Every call is made between Enter and Leave, on a locked thread.
+package driver
+
+import (
+	"errors"
+	"reflect"
+	"runtime"
+	"time"
+)
+
+// Errors that the engine acts on. A driver wraps them.
+var (
+	// ErrExhausted says that markers or queues have run out for now.
+	ErrExhausted = errors.New("the driver is out of events or queues")
+	// ErrOutOfMemory says that an allocation does not fit.
+	ErrOutOfMemory = errors.New("out of device memory")
+	// ErrLost says that the device takes no more work.
+	ErrLost = errors.New("device lost")
+)
+
+// A Backend is one vendor's library.
+type Backend interface {
+	// Name is the part of a device ID before the colon.
+	Name() string
+	// Devices returns at least one device, or an error that says what is
+	// missing and what to install.
+	Devices() ([]Info, error)
+	Open(index int) (Device, error)
+}
+
+// Kind is a class of hardware.
+type Kind string
+
+// The classes of hardware.
+const (
+	CPU         Kind = "cpu"
+	GPU         Kind = "gpu"
+	Accelerator Kind = "accelerator"
+)
+
+// Info describes a device to users.
+type Info struct {
+	Name      string
+	Driver    string
+	Kind      Kind
+	Memory    int64 // bytes
+	MaxBuffer int64 // bytes
+	ViewAlign int   // bytes
+	Float64   bool
+	Note      string // a caveat that users should see
+}
+
+// Traits describe a device to the engine.
+type Traits struct {
+	// Queues is how many native queues are worth having.
+	Queues int
+	// QueueDepth is how many calls a queue takes before it blocks the caller.
+	QueueDepth int
+	// Short is the duration below which a command gains more from being
+	// grouped than from overlapping with others.
+	Short time.Duration
+	// MaxFill is the widest pattern, a power of two, that a Fill takes.
+	MaxFill int
+	// MaxGroup and MaxGroups bound a group's size and the number of groups
+	// along each axis.
+	MaxGroup, MaxGroups [3]int
+}
+
+// A Device is an opened device.
+type Device interface {
+	Traits() Traits
+	// Enter makes the device current on the calling thread, until Leave.
+	Enter() error
+	Leave()
+	// Handles returns the vendor's device and context.
+	Handles() (device, context uintptr)
+
+	// Alloc returns zeroed memory of a positive size.
+	Alloc(bytes int) (*Memory, error)
+	Free(*Memory) error
+	// AllocHost returns host memory that queues copy without blocking.
+	AllocHost(bytes int) (HostMemory, error)
+	Compile(Source) (Program, error)
+	NewQueue() (Queue, error)
+	NewMarker(timed bool) (Marker, error)
+	// Close is called last, outside Enter and Leave.
+	Close() error
+}
+
+// Entered runs f on a locked thread on which d is current.
+func Entered(d Device, f func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := d.Enter(); err != nil {
+		return err
+	}
+	defer d.Leave()
+	return f()
+}
+
+// A HostDevice runs commands in this process, on Go memory. It honours each
+// Op's Ticket, takes a Fill of any width, and is never asked to Wait.
+type HostDevice interface {
+	Device
+	// OnProgress sets the function to call whenever a marker is reached.
+	OnProgress(func())
+}
+
+// Memory is one allocation on a device.
+type Memory struct {
+	Handle uintptr // an address, or an opaque handle if Opaque
+	Opaque bool
+	Size   int
+	Bytes  []byte       // the contents, on devices that use Go memory
+	Elem   reflect.Type // set by the engine, for Go kernels
+}
+
+// HostMemory is page-locked memory outside Go's heap.
+type HostMemory interface {
+	Bytes() []byte
+	Free() error
+}
+
+// A Queue runs what it is given in order.
+type Queue interface {
+	// Submit queues op. A copy may block unless op.Host lies in HostMemory.
+	// Only a HostDevice may keep op, and only until its Ticket has ended.
+	Submit(op *Op) error
+	// Wait holds later work back until a recorded, flushed marker is reached.
+	Wait(Marker) error
+	// Record places a fresh or reset marker after the work queued so far.
+	Record(Marker) error
+	// Flush makes sure that queued work starts.
+	Flush() error
+	Handle() uintptr
+	Close() error
+}
+
+// An IdleQueue can tell without a marker that all its work is over.
+type IdleQueue interface {
+	Queue
+	Idle() (bool, error)
+}
+
+// A Marker is a native event.
+type Marker interface {
+	// Reached never blocks. Once it says true, the host sees the work's
+	// results. An error means that the device has faulted.
+	Reached() (bool, error)
+	// Since returns the device's time from start to this marker. Both are
+	// timed and reached.
+	Since(start Marker) (time.Duration, error)
+	// Reset is called when the record and every wait on it are over.
+	Reset() error
+	Close() error
+}
+
+// A Batcher is a Device that can send many launches in one call.
+type Batcher interface {
+	Device
+	NewGraph(nodes []Node) (Graph, error)
+}
+
+// A Node is a launch and the earlier nodes that it follows.
+type Node struct {
+	Op    *Op
+	After []int
+}
+
+// A Graph is a set of launches ready to be sent again and again. Update and
+// Close do not disturb launches of it that are already queued.
+type Graph interface {
+	Update(node int, op *Op) error
+	Launch(Queue) error
+	Close() error
+}

@@ -1,0 +1,129 @@
+package driver
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/plain"
+)
+
+// A GoKernel runs the flattened indices [lo, hi) of a launch.
+type GoKernel func(call *Call, lo, hi int)
+
+// Signature reveals nothing: a Go kernel's arguments are checked as it reads them.
+func (GoKernel) Signature() Signature {
+	return Signature{LocalIsParam: true, MaxGroup: math.MaxInt, MaxLocal: 1 << 30}
+}
+
+// A GoProgram is a Program of Go kernels.
+type GoProgram map[string]GoKernel
+
+// NewGoProgram returns the Go kernels of source.
+func NewGoProgram(source Source) (GoProgram, error) {
+	if len(source.Go) == 0 {
+		return nil, MissingSource("Source.Go")
+	}
+	for name, kernel := range source.Go {
+		if kernel == nil {
+			return nil, fmt.Errorf("the Go kernel %q is nil: give it a function", name)
+		}
+	}
+	return source.Go, nil
+}
+
+// Kernel implements Program.
+func (p GoProgram) Kernel(name string) (Kernel, error) {
+	kernel, ok := p[name]
+	if !ok {
+		return nil, NoSuchKernel(slices.Collect(maps.Keys(p)))
+	}
+	return kernel, nil
+}
+
+// Close implements Program.
+func (GoProgram) Close() error { return nil }
+
+// NoSuchKernel is the error for a wrong name, in a program with these kernels.
+func NoSuchKernel(names []string) error {
+	return fmt.Errorf("no such kernel; the program has: %s", strings.Join(slices.Sorted(slices.Values(names)), ", "))
+}
+
+// A Call is one goroutine's access to the arguments of Go kernels.
+type Call struct {
+	op    *Op
+	local [][]uint64 // by argument
+}
+
+// Run performs op, or of a launch the indices [lo, hi), on Go memory.
+func (c *Call) Run(op *Op, lo, hi int) {
+	switch op.Kind {
+	case Launch:
+		c.op = op
+		op.Kernel.(GoKernel)(c, lo, hi)
+	case Upload:
+		copy(op.Args[0].Contents(), op.Host)
+	case Download:
+		copy(op.Host, op.Args[0].Contents())
+	case Copy:
+		copy(op.Args[0].Contents(), op.Args[1].Contents())
+	case Fill:
+		Repeat(op.Args[0].Contents(), op.Args[1].Value())
+	}
+}
+
+// Grid returns the grid of the running launch.
+func (c *Call) Grid() Grid { return c.op.Grid }
+
+// Slice returns argument i, a buffer or local memory, as elements of type elem.
+// It panics if the argument is something else.
+func (c *Call) Slice(i int, elem reflect.Type) (data unsafe.Pointer, bytes int) {
+	arg := c.arg(i)
+	switch {
+	case arg.Kind == BufferArg && arg.Memory.Elem == elem:
+		return unsafe.Pointer(unsafe.SliceData(arg.Contents())), arg.Size
+	case arg.Kind == BufferArg:
+		panic(fmt.Errorf("argument %d is a buffer of %v, but the kernel reads it as %v", i, arg.Memory.Elem, elem))
+	case arg.Kind == ValueArg:
+		panic(fmt.Errorf("argument %d is a value: read it with ValueArg, not SliceArg", i))
+	}
+	if err := plain.CheckElement(elem); err != nil {
+		panic(fmt.Errorf("argument %d: %w", i, err))
+	}
+	if i >= len(c.local) {
+		c.local = append(c.local, make([][]uint64, i+1-len(c.local))...)
+	}
+	if words := arg.Size/8 + 1; len(c.local[i]) < words {
+		c.local[i] = make([]uint64, words)
+	}
+	return unsafe.Pointer(&c.local[i][0]), arg.Size
+}
+
+// Value returns the address of argument i, a value of type t. It panics if the
+// argument is something else.
+func (c *Call) Value(i int, t reflect.Type, size int) unsafe.Pointer {
+	arg, kind := c.arg(i), t.Kind()
+	if arg.Kind != ValueArg {
+		panic(fmt.Errorf("argument %d is %v: read it with SliceArg, not ValueArg", i, arg.Kind))
+	}
+	if arg.Size != size || arg.Scalar != kind {
+		panic(fmt.Errorf("argument %d is %v (%d bytes), but the kernel reads it as %v (%d bytes)", i, arg.Scalar, arg.Size, t, size))
+	}
+	if !plain.IsNumber(kind) {
+		if err := plain.CheckValue(t); err != nil {
+			panic(fmt.Errorf("argument %d: %w", i, err))
+		}
+	}
+	return unsafe.Pointer(unsafe.SliceData(arg.Value()))
+}
+
+func (c *Call) arg(i int) *Arg {
+	if uint(i) >= uint(len(c.op.Args)) {
+		panic(fmt.Errorf("the kernel reads argument %d, but the launch has %d arguments", i, len(c.op.Args)))
+	}
+	return &c.op.Args[i]
+}

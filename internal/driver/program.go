@@ -1,0 +1,52 @@
+package driver
+
+import "fmt"
+
+// Source holds a program in every form that some device takes.
+type Source struct {
+	Go          map[string]GoKernel
+	OpenCL      string
+	OpenCLFlags []string
+	CUDA        string
+	CUDAFlags   []string
+	PTX         string
+	Cubin       []byte
+}
+
+// MissingSource is the error for a Source that lacks what a device needs.
+func MissingSource(fields string) error {
+	return fmt.Errorf("the source has nothing for this device: set %s", fields)
+}
+
+// A Program is compiled source.
+type Program interface {
+	// Kernel is called at most once for each name that exists.
+	Kernel(name string) (Kernel, error)
+	// Close also frees the program's kernels.
+	Close() error
+}
+
+// A Kernel is a function of a Program.
+type Kernel interface {
+	Signature() Signature
+}
+
+// A Signature is what a driver reveals about a kernel. The engine checks each
+// launch against it.
+type Signature struct {
+	// Params is nil where the driver does not reveal them.
+	Params []Param
+	// LocalIsParam says whether a Local argument takes up a parameter.
+	LocalIsParam bool
+	// MaxGroup is the most work-items in a group, and MaxLocal the most bytes
+	// of Local arguments.
+	MaxGroup, MaxLocal int
+	// Group is the group size that the kernel demands, if any.
+	Group [3]int
+}
+
+// A Param describes a kernel's parameter. A zero field is unknown.
+type Param struct {
+	Kind ArgKind
+	Size int
+}

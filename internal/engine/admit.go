@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// maxStillborn bounds the inbox against a program that keeps feeding a failed
+// stream, which no longer has backpressure.
+const maxStillborn = 4096
+
+// begin waits for room and returns a command with its arguments in place, and
+// with Device.mu held until commit. A command whose arguments are bad still
+// records its uses, so that its failure reaches readers of what it was to write.
+func (s *Stream) begin(kind commandKind, args []Arg, staged int, problem error) (*command, error) {
+	d := s.dev
+	d.mu.Lock()
+	for problem == nil && s.fullLocked(staged) {
+		s.room.Wait()
+	}
+	if s.closed || d.closing {
+		problem = errDeviceClosed
+		if !d.closing {
+			problem = fmt.Errorf("the stream is %w", ErrClosed)
+		}
+		s = s.afterlifeLocked()
+	}
+	for s.doomed && len(d.inbox) >= maxStillborn && !d.deaf {
+		d.inboxTaken.Wait()
+	}
+
+	c := d.pool.get()
+	c.kind, c.stream, c.staged = kind, s, staged
+	d.pool.reserve(c, len(args))
+	for i := range args {
+		if err := c.addLocked(&args[i]); err != nil && problem == nil {
+			problem = fmt.Errorf("argument %d: %w", i, err)
+		}
+	}
+	return c, problem
+}
+
+// fullLocked reports whether a command that stages so many bytes must wait.
+func (s *Stream) fullLocked(staged int) bool {
+	config := &s.dev.config
+	full := s.tail-s.mark.Load() >= uint64(config.MaxInFlight) ||
+		staged > 0 && s.staged > 0 && s.staged+staged > config.MaxStaged
+	return full && !s.doomed && !s.closed && !s.dev.closing && s.cancelled() == nil
+}
+
+// afterlifeLocked returns the stream that takes commands added after Close, so
+// that they fail at once and leave the result of Sync alone.
+func (s *Stream) afterlifeLocked() *Stream {
+	if s.afterlife == nil {
+		s.afterlife = s.dev.newStream(context.Background(), s.name)
+		s.afterlife.tail = s.tail
+		s.afterlife.mark.Store(s.tail)
+		s.afterlife.lane = lane{queued: s.tail, dispatched: s.tail, settled: s.tail, retired: true}
+	}
+	return s.afterlife
+}
+
+func (c *command) addLocked(arg *Arg) error {
+	c.op.Args = append(c.op.Args, arg.Arg)
+	if arg.Kind == 0 {
+		return arg.problem()
+	}
+	if arg.handle == nil {
+		return nil
+	}
+	b := arg.handle.buffer
+	switch {
+	case b.dev != c.stream.dev:
+		return fmt.Errorf("%v belongs to another device: copy it over with CopyFrom", b)
+	case b.closed:
+		return fmt.Errorf("%v is %w", b, ErrClosed)
+	}
+	c.uses = append(c.uses, use{b, arg.access, arg.Size == b.size})
+	return nil
+}
+
+// commit ends what begin started.
+func (c *command) commit(problem error) Event {
+	s := c.stream
+	e := s.commitLocked(c, problem)
+	s.dev.mu.Unlock()
+	return e
+}
+
+// commitLocked gives c its position and hands it to the scheduler.
+func (s *Stream) commitLocked(c *command, problem error) Event {
+	d := s.dev
+	s.tail++
+	d.submitted++
+	c.pos = s.tail
+	if len(s.after) > 0 {
+		c.deps = append(c.deps, s.after...)
+		s.after.reset()
+	}
+	if s.timings != nil {
+		s.timings.open(c.pos)
+	}
+	if problem == nil {
+		problem = s.cancelled()
+	}
+
+	switch {
+	case s.doomed:
+		c.stillborn = true
+		if s.failure.Load() != nil {
+			d.completed++
+			d.failed++
+		}
+	case problem != nil:
+		s.doomed, c.failure = true, c.fails(problem)
+		s.staged += c.staged
+		s.room.Broadcast()
+		if s.mark.Load()+1 == c.pos {
+			s.failLocked(c.failure)
+		}
+	default:
+		s.staged += c.staged
+	}
+	e := c.event()
+	d.postLocked(c)
+	return e
+}
+
+// Do adds a host step.
+func (s *Stream) Do(f func(context.Context) error, uses []Arg) Event {
+	c, problem := s.begin(hostCommand, uses, 0, checkStep(f == nil, uses))
+	c.verb, c.step = "host step", f
+	return c.commit(problem)
+}
+
+func checkStep(noFunc bool, uses []Arg) error {
+	if noFunc {
+		return errors.New("the function is nil")
+	}
+	for i := range uses {
+		if uses[i].Kind != 0 && uses[i].handle == nil {
+			return fmt.Errorf("argument %d is %v: only buffers can order a step", i, uses[i].Kind)
+		}
+	}
+	return nil
+}
+
+// Reject adds a command that fails for the given reason.
+func (s *Stream) Reject(verb string, why error, uses ...Arg) Event {
+	c, problem := s.begin(emptyCommand, uses, 0, why)
+	c.verb = verb
+	return c.commit(problem)
+}

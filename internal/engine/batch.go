@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"math/bits"
+
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+// minBatch is the fewest launches that are worth a graph.
+const minBatch = 8
+
+// launchesFrom returns how many launches follow each other from g.commands[i] on.
+func launchesFrom(g *group, i int) int {
+	for n, c := range g.commands[i:] {
+		if c.op.Kind != driver.Launch {
+			return n
+		}
+	}
+	return len(g.commands) - i
+}
+
+// edgesOf returns how far back the predecessors of g.commands[i] are in g.
+func (g *group) edgesOf(i int) []uint16 {
+	from := 0
+	if i > 0 {
+		from = g.members[i-1].edges
+	}
+	return g.edges[from:g.members[i].edges]
+}
+
+// batchCut returns how many of g's commands to send now, so that repeating work
+// falls into the same few graphs however it arrives. Like a deduplicating file
+// system, it cuts where a rolling hash of the content is lowest: in a loop that
+// is always the same point of the body, and no period has to be found.
+func batchCut(g *group) int {
+	n := len(g.commands)
+	if n < minBatch || g.commands[n-1].endsGroup || launchesFrom(g, 0) < n {
+		return n
+	}
+	size := 1 << (bits.Len(uint(n)) - 1)
+	if size == minBatch {
+		return size
+	}
+
+	const mix = 0x9e3779b97f4a7c15
+	var rolling uint64 // the shift makes it forget all but the last 32 commands
+	cut, lowest := size, ^uint64(0)
+	for i := max(0, size/2-32); i < size; i++ {
+		content := uint64(g.commands[i].kernel.id)
+		for _, back := range g.edgesOf(i) {
+			content = content*mix + uint64(back)
+		}
+		rolling = rolling<<2 + (content*mix)>>32
+		if hash := rolling * mix; i >= size/2 && hash <= lowest {
+			cut, lowest = i+1, hash
+		}
+	}
+	return cut
+}
+
+// shapeOf appends to shape all that a graph of the n launches from
+// g.commands[from] on cannot cheaply change: for each its edges, and then its
+// kernel with the top bit set.
+func shapeOf(shape []uint32, g *group, from, n int) []uint32 {
+	for i := range n {
+		for _, back := range g.edgesOf(from + i) {
+			if int(back) <= i {
+				shape = append(shape, uint32(back))
+			}
+		}
+		shape = append(shape, g.commands[from+i].kernel.id|kernelBit)
+	}
+	return shape
+}
+
+const kernelBit = 1 << 31
+
+// nodesOf returns the nodes for launches of the given shape, without the edges
+// that others imply.
+func nodesOf(launches []*command, shape []uint32) []driver.Node {
+	type set [maxGroup / 64]uint64
+	nodes := make([]driver.Node, len(launches))
+	ancestors := make([]set, len(launches))
+	i, first := 0, 0
+	for end, word := range shape {
+		if word&kernelBit == 0 {
+			continue
+		}
+		own := &ancestors[i]
+		for _, back := range shape[first:end] {
+			for w, bits := range &ancestors[i-int(back)] {
+				own[w] |= bits
+			}
+		}
+		for _, back := range shape[first:end] {
+			if p := i - int(back); own[p/64]&(1<<(p%64)) == 0 {
+				own[p/64] |= 1 << (p % 64)
+				nodes[i].After = append(nodes[i].After, p)
+			}
+		}
+		nodes[i].Op = &launches[i].op
+		i, first = i+1, end+1
+	}
+	return nodes
+}
+
+// chainOf returns the nodes that run launches one after another, which suits
+// any edges between them.
+func chainOf(launches []*command) []driver.Node {
+	nodes := make([]driver.Node, len(launches))
+	for i, c := range launches {
+		nodes[i].Op = &c.op
+		if i > 0 {
+			nodes[i].After = []int{i - 1}
+		}
+	}
+	return nodes
+}

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"runtime"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+// A Handle is a user's hold on a buffer. The engine keeps none, so the buffer
+// closes once the last one is dropped.
+type Handle struct {
+	buffer  *buffer
+	memory  *driver.Memory
+	problem error // of an invalid Arg, whose Handle has nothing else
+}
+
+type buffer struct {
+	size int
+	name string
+	resource
+	hazards
+}
+
+func (b *buffer) String() string {
+	if b.name == "" {
+		return "the buffer"
+	}
+	return fmt.Sprintf("buffer %q", b.name)
+}
+
+// NewBuffer returns a view of n zeroed elements of type elem.
+func (d *Device) NewBuffer(elem reflect.Type, n int, name string) (View, error) {
+	size := int(elem.Size())
+	if n < 0 {
+		return View{}, errors.New("the length is negative")
+	}
+	if int64(n) > d.info.MaxBuffer/int64(size) {
+		return View{}, fmt.Errorf("%w: the device's largest buffer is %d bytes", driver.ErrOutOfMemory, d.info.MaxBuffer)
+	}
+	size *= n
+
+	b := &buffer{size: size, name: name}
+	h := &Handle{buffer: b}
+	err := d.allocate(func() error {
+		memory, err := d.driver.Alloc(max(size, 1))
+		if err != nil {
+			return err
+		}
+		h.memory, memory.Elem = memory, elem
+		d.track(&b.resource, func() error { return d.driver.Free(memory) })
+		return nil
+	})
+	if err != nil {
+		return View{}, err
+	}
+	runtime.AddCleanup(h, (*buffer).close, b)
+	return View{Handle: h, Size: size}, nil
+}
+
+// allocate calls alloc until it succeeds, or until no closed or dropped buffer
+// is about to give memory back.
+func (d *Device) allocate(alloc func() error) error {
+	for collected := false; ; collected = true {
+		swept := d.janitor.next()
+		err := d.call(alloc)
+		if !errors.Is(err, driver.ErrOutOfMemory) {
+			return err
+		}
+		if !collected {
+			runtime.GC()
+		}
+		if !d.awaitSweep(swept) {
+			return fmt.Errorf("%w; close buffers that are no longer needed", err)
+		}
+	}
+}
+
+// awaitSweep waits for swept for as long as a free is on its way.
+func (d *Device) awaitSweep(swept <-chan struct{}) bool {
+	const cleanupDelay = 50 * time.Millisecond // ample for the collector's cleanups to run
+	for {
+		select {
+		case <-swept:
+			return true
+		case <-time.After(cleanupDelay):
+		}
+		d.mu.Lock()
+		coming := d.unfreed > 0 && d.counters.groups.Load() > 0
+		d.mu.Unlock()
+		if !coming && !d.janitor.busy() {
+			select {
+			case <-swept:
+				return true
+			default:
+				return false
+			}
+		}
+	}
+}
+
+// Close frees the buffer after its last queued use.
+func (h *Handle) Close() { h.buffer.close() }
+
+// ClearErr lets later reads go ahead whatever becomes of the writes so far.
+func (h *Handle) ClearErr() {
+	b := h.buffer
+	b.dev.note(func(*scheduler) { b.forgive() })
+}

@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"math/bits"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+const (
+	// unknownCost lets only two unmeasured commands onto a queue.
+	unknownCost = sendAhead
+	// trusted is how often a kernel's values must change without changing its
+	// duration before new values are assumed to do the same.
+	trusted = 6
+)
+
+// A costTable holds what a kernel, or a kind of copy, takes at each size, by
+// the number of bits in its count of work-items or bytes.
+type costTable [64]cost
+
+type cost struct {
+	duration time.Duration // zero until measured
+	values   uint64        // digest of the values that it was measured with
+	trust    int
+	learntIn uint64 // id of a group
+}
+
+// estimate returns how long c should take, and whether it may share a group.
+func (sch *scheduler) estimate(c *command) (expected time.Duration, short bool) {
+	if c.cost == nil {
+		sch.findCost(c)
+	}
+	known := c.cost
+	if known.duration == 0 || c.values != known.values && known.trust < trusted {
+		return unknownCost, false
+	}
+	alone := c.stream.timings != nil || sch.blocks(c)
+	return known.duration, known.duration < sch.dev.traits.Short && !alone
+}
+
+func (sch *scheduler) findCost(c *command) {
+	switch {
+	case c.kind == nativeCommand:
+		c.cost = new(cost) // nothing says that two calls are alike
+	case c.kernel == nil:
+		c.cost = &sch.transfers[c.op.Kind][bits.Len(uint(c.op.Args[0].Size))]
+	default:
+		c.cost = &c.kernel.costs[bits.Len(uint(c.op.Grid.Items()))]
+		for i := range c.op.Args {
+			if arg := &c.op.Args[i]; arg.Kind == driver.ValueArg {
+				c.values = c.values*0x9e3779b97f4a7c15 + arg.Digest()
+			}
+		}
+	}
+}
+
+// learn corrects the estimates of g's commands, which together took between
+// least and most. An estimate within those bounds stands, so that a late look
+// at the driver misleads nobody. If one of many short commands has turned long,
+// all seem long, and each is then measured alone.
+func (sch *scheduler) learn(g *group, least, most time.Duration) {
+	short := sch.dev.traits.Short
+	if c := g.commands[0]; g.expected == unknownCost {
+		if c.failure != nil {
+			return
+		}
+		known, took := c.cost, max(most, 1)
+		alike := max(took, known.duration) < short || took < 2*known.duration && known.duration < 2*took
+		switch {
+		case !alike || known.duration == 0:
+			known.trust = 0
+		case c.values != known.values:
+			known.trust++
+		}
+		known.duration, known.values = took, c.values
+		return
+	}
+
+	scale := float64(min(max(g.expected, least), most)) / float64(g.expected)
+	if scale > 0.9 && scale < 1.1 {
+		return
+	}
+	for i, c := range g.commands {
+		if known := c.cost; known.learntIn != g.id && c.failure == nil {
+			was := g.members[i].expected
+			known.duration, known.learntIn = max(1, time.Duration(float64(was)*scale)), g.id
+			if known.duration > max(short, 4*was) {
+				known.trust, known.values = 0, c.values
+			}
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+// A Program is compiled source.
+type Program struct {
+	resource
+
+	mu      sync.Mutex     // guards native and kernels
+	native  driver.Program // nil once freed
+	kernels map[string]*Kernel
+}
+
+// A Kernel is a function of a Program.
+type Kernel struct {
+	program   *Program
+	name      string
+	id        uint32
+	native    driver.Kernel
+	signature driver.Signature
+
+	_     cacheLine
+	costs costTable // owned by the scheduler
+}
+
+// Compile builds source. A compiler cannot be interrupted, so if ctx ends first
+// the build goes on in the background and its result is freed.
+func (d *Device) Compile(ctx context.Context, source driver.Source) (*Program, error) {
+	if ctx.Err() != nil {
+		return nil, reason(ctx)
+	}
+	p := &Program{kernels: map[string]*Kernel{}}
+	built := make(chan error)
+	go func() {
+		err := d.call(func() (err error) {
+			if p.native, err = d.driver.Compile(source); err == nil {
+				d.track(&p.resource, p.unload)
+			}
+			return err
+		})
+		select {
+		case built <- err:
+		case <-ctx.Done():
+			if err == nil {
+				p.Close()
+			}
+		}
+	}()
+	select {
+	case err := <-built:
+		if err != nil {
+			return nil, err
+		}
+		return p, nil
+	case <-ctx.Done():
+		return nil, reason(ctx)
+	}
+}
+
+// Kernel returns the named kernel.
+func (p *Program) Kernel(name string) (k *Kernel, err error) {
+	d := p.dev
+	err = d.call(func() error {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		d.mu.Lock()
+		closed := p.closed
+		d.mu.Unlock()
+		if closed {
+			return fmt.Errorf("the program is %w", ErrClosed)
+		}
+		if k = p.kernels[name]; k != nil {
+			return nil
+		}
+		native, err := p.native.Kernel(name)
+		if err != nil {
+			return err
+		}
+		k = &Kernel{program: p, name: name, id: d.serial.Add(1), native: native, signature: native.Signature()}
+		p.kernels[name] = k
+		return nil
+	})
+	return k, err
+}
+
+// Close frees the program after its last queued launch.
+func (p *Program) Close() { p.close() }
+
+func (p *Program) unload() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	native := p.native
+	p.native, p.kernels = nil, nil
+	return native.Close()
+}

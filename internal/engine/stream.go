@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+// A Stream is an ordered sequence of commands.
+type Stream struct {
+	timeline
+
+	dev       *Device
+	ctx       context.Context
+	endless   bool        // ctx can never end
+	stopWatch func() bool // undoes the watch on ctx
+	timings   *timingLog  // nil unless profiled
+	// halted is the first failure met by a ticket, ahead of the scheduler.
+	halted atomic.Pointer[failure]
+
+	_ cacheLine
+	// Admission fields, guarded by Device.mu.
+	tail      uint64 // the last position given out
+	marked    uint64 // the last position that Mark has told the scheduler of
+	after     depSet // what the next command waits for
+	staged    int    // bytes held for unfinished uploads
+	doomed    bool   // a command is sure to fail, so all later ones are stillborn
+	closed    bool
+	room      sync.Cond
+	afterlife *Stream // takes, and fails, commands added after Close
+
+	_ cacheLine
+	lane
+}
+
+// NewStream returns an empty stream. An empty name is replaced by a number.
+func (d *Device) NewStream(ctx context.Context, name string, profiled bool) *Stream {
+	if name == "" {
+		name = fmt.Sprintf("#%d", d.serial.Add(1))
+	}
+	s := d.newStream(ctx, name)
+	if profiled {
+		s.timings = new(timingLog)
+	}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if s.closed = d.closing; s.closed {
+		return s
+	}
+	d.streams[s] = struct{}{}
+	if !s.endless {
+		s.stopWatch = context.AfterFunc(ctx, s.cancel)
+	}
+	return s
+}
+
+func (d *Device) newStream(ctx context.Context, name string) *Stream {
+	s := &Stream{dev: d, ctx: ctx, endless: ctx.Done() == nil}
+	s.stream, s.name, s.room.L = s, name, &d.mu
+	return s
+}
+
+// cancelled returns the cause if the stream's context has ended.
+func (s *Stream) cancelled() error {
+	if s.endless || s.ctx.Err() == nil {
+		return nil
+	}
+	return reason(s.ctx)
+}
+
+func (s *Stream) cancel() {
+	s.dev.mu.Lock()
+	defer s.dev.mu.Unlock()
+	s.room.Broadcast()
+	s.dev.noteLocked(func(sch *scheduler) { sch.failUnsent(s) })
+}
+
+// Err returns the stream's first failure so far.
+func (s *Stream) Err() error {
+	return Event{&s.timeline, ^uint64(0)}.Err()
+}
+
+// After makes the stream's later commands wait for e.
+func (s *Stream) After(e Event) {
+	if ended, f := e.outcome(); ended && f == nil || e.line == &s.timeline {
+		return
+	}
+	s.dev.mu.Lock()
+	defer s.dev.mu.Unlock()
+	if !s.closed {
+		s.after.add(dep{e, true}, dep.ended)
+	}
+}
+
+// Mark returns an event for all that came before. It adds a command only to
+// cover an After, and then gives up waiting for room when ctx ends.
+func (s *Stream) Mark(ctx context.Context) (Event, error) {
+	d := s.dev
+	d.mu.Lock()
+	defer d.mu.Unlock()
+
+	s.after.dropSucceeded()
+	if len(s.after) > 0 && s.fullLocked(0) {
+		stop := context.AfterFunc(ctx, func() {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			s.room.Broadcast()
+		})
+		defer stop()
+		for len(s.after) > 0 && s.fullLocked(0) {
+			if ctx.Err() != nil {
+				return Event{}, reason(ctx)
+			}
+			s.room.Wait()
+		}
+	}
+	if len(s.after) == 0 {
+		pos := s.tail
+		if pos > max(s.marked, s.mark.Load()) && !s.doomed {
+			s.marked = pos
+			d.noteLocked(func(*scheduler) {
+				if pos > s.dispatched {
+					s.at(pos).endsGroup = true
+				}
+			})
+		}
+		return Event{&s.timeline, pos}, nil
+	}
+
+	c := d.pool.get()
+	c.kind, c.verb, c.stream = emptyCommand, "mark", s
+	if d.deaf {
+		return s.commitLocked(c, errDeviceClosed), nil
+	}
+	return s.commitLocked(c, nil), nil
+}
+
+// Sync waits for all that came before.
+func (s *Stream) Sync(ctx context.Context) error {
+	if _, inside := stepOf(ctx, &s.timeline); inside {
+		return ErrDeadlock
+	}
+	mark, err := s.Mark(ctx)
+	if err != nil {
+		return err
+	}
+	return mark.Wait(ctx)
+}
+
+// Close refuses further commands. Those already added still run.
+func (s *Stream) Close() {
+	s.dev.mu.Lock()
+	defer s.dev.mu.Unlock()
+	if !s.closed {
+		s.closed = true
+		s.room.Broadcast()
+		s.dev.noteLocked(func(sch *scheduler) { sch.closeStream(s) })
+	}
+}
+
+// completeLocked publishes that the stream has succeeded up to pos.
+func (s *Stream) completeLocked(pos uint64) {
+	if mark := s.mark.Load(); pos > mark {
+		s.dev.completed += int64(pos - mark)
+		s.mark.Store(pos)
+	}
+	s.room.Broadcast()
+}
+
+// failLocked publishes f, all before which has succeeded.
+func (s *Stream) failLocked(f *failure) {
+	if s.failure.Load() != nil {
+		return
+	}
+	d, lost := s.dev, int64(s.tail-s.mark.Load())
+	d.completed += lost
+	d.failed += lost
+	d.rememberLocked(f)
+	s.doomed = true
+	s.failure.Store(f)
+	s.room.Broadcast()
+}
+
+// forgetLocked lets go of a stream that will never run anything again.
+func (s *Stream) forgetLocked() {
+	delete(s.dev.streams, s)
+	if s.stopWatch != nil {
+		s.stopWatch()
+		s.stopWatch = nil
+	}
+}

@@ -1,0 +1,43 @@
+package tidemark
+
+import "github.com/tidemark/tidemark/internal/engine"
+
+// Native holds the driver's own handles, for a call of a vendor's library.
+// They are valid until the function that was given them returns. On the CPU
+// only the buffers are set.
+type Native struct {
+	Backend string
+	Device  uintptr // a CUdevice
+	Context uintptr // a CUcontext, which is current on this thread
+	Queue   uintptr // a CUstream
+	// Buffers has an entry for each of the uses given to Stream.Native.
+	Buffers []NativeBuffer
+}
+
+// A NativeBuffer locates a buffer or a view: it is Size bytes long, and starts
+// Offset bytes into Handle. Where Handle is an address, Offset is zero.
+type NativeBuffer struct {
+	Handle       uintptr
+	Offset, Size int
+}
+
+// Native adds a command that lets a vendor's library queue work in this
+// stream's order. f puts that work on [Native.Queue] and returns without waiting
+// for it. The command ends when the work does, and fails if f returns an error
+// or panics. The buffers in uses order it as they would a kernel.
+//
+// f may run before earlier commands have finished, and on a different queue
+// each time. On the CPU it runs like a host step.
+func (s *Stream) Native(f func(Native) error, uses ...Arg) Event {
+	var call func(engine.Native) error
+	if f != nil {
+		call = func(n engine.Native) error {
+			handles := Native{Backend: n.Backend, Device: n.Device, Context: n.Context, Queue: n.Queue}
+			for _, b := range n.Buffers {
+				handles.Buffers = append(handles.Buffers, NativeBuffer(b))
+			}
+			return f(handles)
+		}
+	}
+	return s.added(s.core.Native(call, coreArgs(uses)))
+}

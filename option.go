@@ -1,0 +1,93 @@
+package tidemark
+
+import (
+	"fmt"
+	"log/slog"
+	"math"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/engine"
+)
+
+// An Option changes a setting of a device that is being opened.
+type Option struct {
+	apply func(*engine.Config) error
+}
+
+func configure(opts []Option) (engine.Config, error) {
+	config := engine.Config{
+		MaxInFlight: 4096,
+		MaxEvents:   64,
+		MaxStaged:   64 << 20,
+		Batching:    true,
+		StallAfter:  10 * time.Second,
+	}
+	for _, opt := range opts {
+		if opt.apply == nil {
+			continue
+		}
+		if err := opt.apply(&config); err != nil {
+			return config, err
+		}
+	}
+	return config, nil
+}
+
+func limit(name string, n, most int, field func(*engine.Config) *int) Option {
+	return Option{func(c *engine.Config) error {
+		if n < 1 || n > most {
+			return fmt.Errorf("tidemark: %s(%d) is out of range: give a number from 1 to %d", name, n, most)
+		}
+		*field(c) = n
+		return nil
+	}}
+}
+
+// MaxInFlight sets how many unfinished commands a stream holds before calls
+// that add one block. The default is 4,096.
+func MaxInFlight(commands int) Option {
+	return limit("MaxInFlight", commands, 1<<24, func(c *engine.Config) *int { return &c.MaxInFlight })
+}
+
+// MaxEvents sets how many of the driver's events the device may hold. The
+// default is 64. One is enough for any workload: the budget affects speed and
+// overlap, never results.
+func MaxEvents(native int) Option {
+	return limit("MaxEvents", native, 1<<20, func(c *engine.Config) *int { return &c.MaxEvents })
+}
+
+// MaxStagedBytes sets how many bytes of unfinished uploads a stream holds
+// before [Buffer.Upload] blocks. A stream that holds none takes an upload of any
+// size. The default is 64 MiB.
+func MaxStagedBytes(bytes int) Option {
+	return limit("MaxStagedBytes", bytes, math.MaxInt/2, func(c *engine.Config) *int { return &c.MaxStaged })
+}
+
+// Batching sets whether a backlog of short kernels is sent as CUDA graphs. It
+// is on by default, and does not change results.
+func Batching(on bool) Option {
+	return Option{func(c *engine.Config) error {
+		c.Batching = on
+		return nil
+	}}
+}
+
+// StallAfter sets how long a stream may stand still before a warning says what
+// it waits on. The default is 10 s, and zero turns the warning off.
+func StallAfter(d time.Duration) Option {
+	return Option{func(c *engine.Config) error {
+		if d < 0 {
+			return fmt.Errorf("tidemark: StallAfter(%v) is negative: give a positive time, or zero for no warning", d)
+		}
+		c.StallAfter = d
+		return nil
+	}}
+}
+
+// Logger sets where warnings go. The default is [slog.Default].
+func Logger(l *slog.Logger) Option {
+	return Option{func(c *engine.Config) error {
+		c.Logger = l
+		return nil
+	}}
+}
