@@ -60,15 +60,13 @@ func (sch *scheduler) findCost(c *command) {
 // at the driver misleads nobody. If one of many short commands has turned long,
 // all seem long, and each is then measured alone.
 func (sch *scheduler) learn(g *group, least, most time.Duration) {
-	short := sch.dev.traits.Short
 	if c := g.commands[0]; g.expected == unknownCost {
 		if c.failure != nil {
 			return
 		}
 		known, took := c.cost, max(most, 1)
-		alike := max(took, known.duration) < short || took < 2*known.duration && known.duration < 2*took
 		switch {
-		case !alike || known.duration == 0:
+		case !sch.alike(took, known.duration):
 			known.trust = 0
 		case c.values != known.values:
 			known.trust++
@@ -85,9 +83,13 @@ func (sch *scheduler) learn(g *group, least, most time.Duration) {
 		if known := c.cost; known.learntIn != g.id && c.failure == nil {
 			was := g.members[i].expected
 			known.duration, known.learntIn = max(1, time.Duration(float64(was)*scale)), g.id
-			if known.duration > max(short, 4*was) {
+			if !sch.alike(known.duration, was) {
 				known.trust, known.values = 0, c.values
 			}
 		}
 	}
+}
+
+func (sch *scheduler) alike(a, b time.Duration) bool {
+	return max(a, b) < max(sch.dev.traits.Short, min(a, b)*3/2)
 }

@@ -34,14 +34,14 @@ type Device struct {
 	onHost  bool // the driver is a HostDevice
 	spins   bool // there is a core to spare for spinning
 
-	wake    chan struct{} // tells the scheduler to go round
-	stopped chan struct{} // closed when the scheduler has returned
-	lost    atomic.Pointer[failure]
-	halts   atomic.Bool // some command has failed its ticket
-	serial  atomic.Uint32
-	calls   sync.WaitGroup // driver calls that Close must wait for
-	closed  sync.Once
-	janitor janitor
+	wake                 chan struct{} // tells the scheduler to go round
+	stopped              chan struct{} // closed when the scheduler has returned
+	lost                 atomic.Pointer[failure]
+	halts                atomic.Bool // some command has failed its ticket
+	streamIDs, kernelIDs atomic.Uint32
+	calls                sync.WaitGroup // driver calls that Close must wait for
+	closed               sync.Once
+	janitor              janitor
 
 	_          cacheLine
 	publishing atomic.Bool // marks are being stored

@@ -82,7 +82,7 @@ func (p *Program) Kernel(name string) (k *Kernel, err error) {
 		if err != nil {
 			return err
 		}
-		k = &Kernel{program: p, name: name, id: d.serial.Add(1), native: native, signature: native.Signature()}
+		k = &Kernel{program: p, name: name, id: d.kernelIDs.Add(1), native: native, signature: native.Signature()}
 		p.kernels[name] = k
 		return nil
 	})

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/driver"
@@ -79,12 +80,17 @@ func (sch *scheduler) place(c *command) bool {
 	case q != nil && !sch.hasRoom(q, short):
 		park(s, &q.waiters)
 		return true
-	case slow != nil && (q == nil && sch.idleQueues() <= 1 || sch.markers.lastOfSeveral()):
+	case slow != nil:
 		// The last queue and the last marker are for work that can start at once.
-		park(s, &slow.waiters)
-		return true
+		if q == nil {
+			q = sch.idleQueue(1)
+		}
+		if q == nil || sch.markers.lastOfSeveral() {
+			park(s, &slow.waiters)
+			return true
+		}
 	case q == nil:
-		if q = sch.idleQueue(); q == nil {
+		if q = sch.idleQueue(0); q == nil {
 			sch.starved.put(s)
 			return false
 		}
@@ -146,34 +152,27 @@ func (sch *scheduler) slowPredecessor() *command {
 	return nil
 }
 
-func (sch *scheduler) idleQueues() int {
-	n := sch.maxQueues
-	for _, q := range sch.queues {
-		if len(q.groups) > 0 {
-			n--
+// idleQueue returns an idle queue, provided that spare more stay idle. It makes
+// queues as they are needed.
+func (sch *scheduler) idleQueue(spare int) (first *queue) {
+	for i := 0; i < sch.maxQueues; i++ {
+		if i == len(sch.queues) {
+			if _, err := sch.newQueue(); err != nil {
+				// The queues that there are can do all the work.
+				if sch.maxQueues = i; isLost(err) {
+					sch.lose(err)
+				}
+				return nil
+			}
+		}
+		if q := sch.queues[i]; len(q.groups) == 0 {
+			if first = cmp.Or(first, q); spare == 0 {
+				return first
+			}
+			spare--
 		}
 	}
-	return n
-}
-
-func (sch *scheduler) idleQueue() *queue {
-	for _, q := range sch.queues {
-		if len(q.groups) == 0 {
-			return q
-		}
-	}
-	if len(sch.queues) == sch.maxQueues {
-		return nil
-	}
-	q, err := sch.newQueue()
-	if err != nil {
-		// The queues that there are can do all the work.
-		sch.maxQueues = len(sch.queues)
-		if isLost(err) {
-			sch.lose(err)
-		}
-	}
-	return q
+	return nil
 }
 
 // hostEdge returns a predecessor that c must wait for on the host, if it is to

@@ -37,7 +37,7 @@ type Stream struct {
 // NewStream returns an empty stream. An empty name is replaced by a number.
 func (d *Device) NewStream(ctx context.Context, name string, profiled bool) *Stream {
 	if name == "" {
-		name = fmt.Sprintf("#%d", d.serial.Add(1))
+		name = fmt.Sprintf("#%d", d.streamIDs.Add(1))
 	}
 	s := d.newStream(ctx, name)
 	if profiled {

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+func write(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "bodies.csv")
+	testenv.Must(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func TestCSVIsReadAsPeopleSaveIt(t *testing.T) {
+	want := []body{{"Étoile", 1250.5, vector{}, vector{}}, {"B", 0.002, vector{1, -2.5, 3}, vector{4, 5, 6}}}
+	const plain = "name,mass,x,y,z,vx,vy,vz\nÉtoile,1250.5,0,0,0,0,0,0\nB,2e-3,1,-2.5,3,4,5,6\n"
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(plain, ",", "\t"))
+	testenv.Must(t, err)
+	for form, text := range map[string]string{
+		"plain":           plain,
+		"BOM and CRLF":    "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll(plain, "\n", "\r"),
+		"UTF-16 and tabs": utf16,
+		"Windows-1252":    strings.ReplaceAll(plain, "É", "\xc9"),
+		"decimal commas":  "sep=;\nName;Mass;X;Y;Z;VX;VY;VZ\nÉtoile;1.250,5;0;0;0;0;0;0\nB;2,0E-03;1;\u22122,5;3;4;5;6",
+		"title and gaps":  "My \"system, 2026\n\n,,,\n" + strings.ReplaceAll(plain, "\n", "\n,,,,,,,\n\n") + "# the end\n",
+		"order and units": "V_z, vy ,Vx (km/s),note,z,y,x,\"Mass [kg]\",NAME,\n0,0,0,,0,0,0,\"1,250.5\",Étoile,\n6, 5, 4,\"a, b\",3,-2.5,+1,.002, B ,\n",
+	} {
+		if got, err := readSystem(write(t, text)); err != nil || !slices.Equal(got.bodies, want) {
+			t.Errorf("%s: got %v, %v", form, got.bodies, err)
+		}
+	}
+}
+
+func TestBadCSVIsNamedByLineAndColumn(t *testing.T) {
+	const header = "title\nname,mass,x,y,z,vx,vy,vz\n\n"
+	for text, want := range map[string]string{
+		header + "A,1,0,oops,0,0,0,0":               `line 4, column 4 (y): "oops"`,
+		header + "A,1,0,0,0,0,0":                    "line 4, column 8 (vz): the cell is empty",
+		header + "A,NaN,0,0,0,0,0,0":                "line 4, column 2 (mass)",
+		header + "A,1e999,0,0,0,0,0,0":              "too large",
+		header + "A,-1,0,0,0,0,0,0":                 "negative",
+		header + "A,\"1,234\",0,0,0,0,0,0":          "decimals or thousands",
+		header + "A,0.5,\"1,5\",0,0,0,0,0":          "column 3 (x)",
+		header + "A,1,5,0,0,0,0,0,0":                "line 4 has 9 cells",
+		header + "A,1,0,0,0,0,0,0\nB,1,0,0,0,1,0,0": "lines 4 and 5",
+		header:                                   "no bodies",
+		"name,mass,x,y,vx,vy\n":                  "line 1: the header lacks z, vz",
+		"mass,x,x,y,z,vx,vy,vz\n1,0,0,0,0,0,0,0": "two columns are called x",
+		"":                                       "no header",
+		"PK\x03\x04\x00":                         "not text",
+	} {
+		if _, err := readSystem(write(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}

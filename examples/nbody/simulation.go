@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	tm "github.com/tidemark/tidemark"
+)
+
+type real interface{ float32 | float64 }
+
+// A simulation holds the state of n bodies on a device. Vectors are stored as
+// 3n numbers: x, y and z of the first body, then of the second, and so on.
+type simulation[R real] struct {
+	a, b *tm.Stream // a works on velocities, and b on positions
+
+	pairs, rowSums, scale, addHalf, add, addWeighted, record *tm.Kernel
+
+	mass, x, v         *tm.Buffer[R] // mass is multiplied by G
+	pull               *tm.Buffer[R] // of each body on each
+	trialX, trialV     *tm.Buffer[R]
+	dx, dv             [4]*tm.Buffer[R] // the change over dt, by each stage's estimate
+	historyX, historyV *tm.Buffer[R]
+
+	square, vector tm.Grid // n by n, and 3n
+	n, dt          tm.Arg
+}
+
+// rk4 queues one step of the classical Runge-Kutta method. It waits for nothing
+// and names no event: the buffers order the two streams.
+func (s *simulation[R]) rk4() {
+	x, v := s.x, s.v
+	for stage, advance := range [...]*tm.Kernel{s.addHalf, s.addHalf, s.add, nil} {
+		s.accelerate(s.dv[stage], x)
+		s.b.Launch(s.scale, s.vector, tm.Out(s.dx[stage]), tm.In(v), s.dt, s.n)
+		if advance != nil {
+			x, v = s.trialX, s.trialV
+			s.a.Launch(advance, s.vector, tm.Out(v), tm.In(s.v), tm.In(s.dv[stage]), s.n)
+			s.b.Launch(advance, s.vector, tm.Out(x), tm.In(s.x), tm.In(s.dx[stage]), s.n)
+		}
+	}
+	dv, dx := s.dv, s.dx
+	s.a.Launch(s.addWeighted, s.vector, tm.InOut(s.v), tm.In(dv[0]), tm.In(dv[1]), tm.In(dv[2]), tm.In(dv[3]), s.n)
+	s.b.Launch(s.addWeighted, s.vector, tm.InOut(s.x), tm.In(dx[0]), tm.In(dx[1]), tm.In(dx[2]), tm.In(dx[3]), s.n)
+}
+
+// euler queues one step of the symplectic Euler method.
+func (s *simulation[R]) euler() {
+	s.accelerate(s.dv[0], s.x)
+	s.a.Launch(s.add, s.vector, tm.Out(s.v), tm.In(s.v), tm.In(s.dv[0]), s.n)
+	s.b.Launch(s.scale, s.vector, tm.Out(s.dx[0]), tm.In(s.v), s.dt, s.n)
+	s.b.Launch(s.add, s.vector, tm.Out(s.x), tm.In(s.x), tm.In(s.dx[0]), s.n)
+}
+
+// accelerate sets dv to the change in velocity over dt, at the positions x.
+func (s *simulation[R]) accelerate(dv, x *tm.Buffer[R]) {
+	s.a.Launch(s.pairs, s.square, tm.Out(s.pull), tm.In(x), tm.In(s.mass), s.n)
+	s.a.Launch(s.rowSums, s.vector, tm.Out(dv), tm.In(s.pull), s.dt, s.n)
+}
+
+// remember copies the state into a row of the history.
+func (s *simulation[R]) remember(row int32) {
+	s.a.Launch(s.record, s.vector, tm.InOut(s.historyV), tm.In(s.v), tm.Value(row), s.n)
+	s.b.Launch(s.record, s.vector, tm.InOut(s.historyX), tm.In(s.x), tm.Value(row), s.n)
+}
+
+// launchesPerStep counts those of each method, with remember's.
+var launchesPerStep = map[string]int{"rk4": 22, "euler": 7}
+
+// run queues every step, and waits once, at the end. The streams block the loop
+// whenever it is too far ahead of the device.
+func (s *simulation[R]) run(ctx context.Context, method string, steps, rows int) error {
+	step := s.rk4
+	if method == "euler" {
+		step = s.euler
+	}
+	for i := 0; i < steps && s.a.Err() == nil; i++ {
+		step()
+		s.remember(int32(i * rows / steps))
+	}
+	return cmp.Or(s.a.Sync(ctx), s.b.Sync(ctx))
+}
+
+// newSimulation compiles the kernels and uploads the bodies. Cancelling ctx
+// stops the streams. Closing the device frees everything.
+func newSimulation[R real](ctx context.Context, dev *tm.Device, sys system, dt float64, rows int) (*simulation[R], error) {
+	program, err := dev.Compile(ctx, source[R]())
+	if err != nil {
+		return nil, err
+	}
+	kernel := func(name string) (k *tm.Kernel) {
+		if err == nil {
+			k, err = program.Kernel(name)
+		}
+		return k
+	}
+	buffer := func(length int) (b *tm.Buffer[R]) {
+		if err == nil {
+			b, err = tm.NewBuffer[R](dev, length)
+		}
+		return b
+	}
+
+	n := len(sys.bodies)
+	s := &simulation[R]{
+		a: dev.NewStream(ctx, tm.Named("velocities")), b: dev.NewStream(ctx, tm.Named("positions")),
+
+		pairs: kernel("pairs"), rowSums: kernel("row_sums"), scale: kernel("scale"), addHalf: kernel("add_half"),
+		add: kernel("add"), addWeighted: kernel("add_weighted"), record: kernel("record"),
+
+		pull: buffer(3 * n * n), mass: buffer(n), x: buffer(3 * n), v: buffer(3 * n),
+		trialX: buffer(3 * n), trialV: buffer(3 * n), historyX: buffer(3 * n * rows), historyV: buffer(3 * n * rows),
+
+		square: tm.Grid{X: n, Y: n}, vector: tm.Grid{X: 3 * n}, n: tm.Value(int32(n)), dt: tm.Value(R(dt)),
+	}
+	for stage := range s.dx {
+		s.dx[stage], s.dv[stage] = buffer(3*n), buffer(3*n)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	var mass, x, v []R
+	for _, body := range sys.bodies {
+		mass = append(mass, R(sys.g*body.Mass))
+		for axis := range 3 {
+			x, v = append(x, R(body.Position[axis])), append(v, R(body.Velocity[axis]))
+		}
+	}
+	s.mass.Upload(s.a, mass)
+	s.x.Upload(s.a, x)
+	s.v.Upload(s.a, v)
+	return s, s.a.Sync(ctx)
+}
+
+// fetch downloads buffers of vectors as they are, even after a cancelled run.
+func fetch[R real](dev *tm.Device, buffers ...*tm.Buffer[R]) ([][]vector, error) {
+	ctx := context.Background()
+	stream := dev.NewStream(ctx)
+	numbers := make([][]R, len(buffers))
+	for i, b := range buffers {
+		numbers[i] = make([]R, b.Len())
+		b.ClearErr()
+		b.Download(stream, numbers[i])
+	}
+	if err := errors.Join(stream.Sync(ctx), stream.Close()); err != nil {
+		return nil, err
+	}
+
+	vectors := make([][]vector, len(buffers))
+	for i, flat := range numbers {
+		for ; len(flat) > 0; flat = flat[3:] {
+			vectors[i] = append(vectors[i], vector{float64(flat[0]), float64(flat[1]), float64(flat[2])})
+		}
+	}
+	return vectors, nil
+}

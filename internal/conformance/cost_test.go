@@ -1,0 +1,147 @@
+package conformance
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"testing"
+
+	"github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+var cost = []func(*rig){
+	launchAllocatesNothing,
+	aLongChainOfLaunchesStaysFlat,
+	aLongChainOfStepsStaysFlat,
+	streamsAndAftersLeaveNothingBehind,
+	feedingAFailedStreamStaysFlat,
+	aFailureRunsDownALongChainOfStreams,
+}
+
+func launchAllocatesNothing(r *rig) {
+	b := r.open()
+	s, x := b.stream(), b.buffer(4)
+	b.gated(s) // so that the driver's own allocations are not counted
+	bump, blend := b.kernels["bump"], b.kernels["blend"]
+	allocations := testing.AllocsPerRun(1000, func() {
+		s.Launch(bump, one, tidemark.InOut(x), tidemark.Value(struct{ k [2]uint16 }{}))
+		s.Launch(blend, one, tidemark.InOut(x.Slice(0, 2)), tidemark.In(x), tidemark.Value(uint32(1)), tidemark.Value(int32(1)))
+		_ = tidemark.Value([4]uint64{})
+	})
+	want(r, "allocations", allocations, 0)
+	want(r, "Submitted", b.Stats().InFlight, 2002)
+}
+
+// staysFlat runs ten rounds of work, and checks that the last nine leave little behind.
+func (b *bench) staysFlat(round func()) {
+	b.Helper()
+	round()
+	before := testenv.HeapInUse()
+	for range 9 {
+		round()
+	}
+	// Rings and caches fill up to their bounds as timing allows.
+	const slack = 8 << 20
+	testenv.Eventually(b, "the heap is back to its size", func() bool { return testenv.HeapInUse()-before < slack })
+}
+
+func aLongChainOfLaunchesStaysFlat(r *rig) {
+	b := r.open()
+	s, x, k := b.stream(), b.buffer(1), uint32(0)
+	if !r.traps || !r.goKernels { // the fake itself makes garbage
+		defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	}
+	var last tidemark.Event
+	var before, after runtime.MemStats
+	b.staysFlat(func() {
+		runtime.ReadMemStats(&before)
+		for range r.million() / 10 {
+			last = b.bump(s, x, k)
+			k++
+		}
+		r.wait(last)
+		runtime.ReadMemStats(&after)
+	})
+	if grown := after.TotalAlloc - before.TotalAlloc; grown > 4<<20 && (!r.traps || !r.goKernels) {
+		r.Errorf("with no collector, the last tenth took %d bytes", grown)
+	}
+	b.holds(x, bumped(int(k)))
+	if peak := b.Stats().PeakNativeEvents; peak > 64 {
+		r.Errorf("%d native events", peak)
+	}
+	r.must(b.Close())
+}
+
+func aLongChainOfStepsStaysFlat(r *rig) {
+	b := r.open()
+	s, added, ran := b.stream(), 0, 0
+	b.staysFlat(func() {
+		for range r.million() / 10 {
+			mine := added
+			added++
+			s.Do(func(context.Context) error {
+				if ran++; ran != mine+1 {
+					return errBoom
+				}
+				return nil
+			})
+		}
+	})
+	r.must(s.Sync(r.ctx))
+	want(r, "steps", ran, added)
+}
+
+func streamsAndAftersLeaveNothingBehind(r *rig) {
+	b := r.open()
+	idle, x := b.stream(), b.buffer(1)
+	b.staysFlat(func() {
+		for i := range 5000 {
+			s, gate := b.NewStream(r.ctx), b.NewGate("brief")
+			s.After(gate.Event())
+			idle.After(gate.Event(), s.Do(nothing, tidemark.In(x)))
+			if gate.Open(); i%2 == 0 {
+				r.must(s.Close())
+			}
+			if i%100 == 0 {
+				r.must(s.Sync(r.ctx))
+			}
+		}
+	})
+	r.must(idle.Sync(r.ctx))
+}
+
+func feedingAFailedStreamStaysFlat(r *rig) {
+	b := r.open()
+	first, cancelFirst := b.cancellable()
+	second, cancelSecond := b.cancellable()
+	x := b.buffer(1)
+	b.gated(first)
+	b.bump(first, x, 0)
+	cancelFirst(errBoom)
+	cancelSecond(errBoom)
+	b.staysFlat(func() {
+		for range 5000 {
+			b.bump(first, x, 0)
+			b.bump(second, x, 0)
+		}
+	})
+	r.wantErr(second.Sync(r.ctx), errBoom)
+}
+
+func aFailureRunsDownALongChainOfStreams(r *rig) {
+	b := r.open()
+	defer debug.SetMaxStack(debug.SetMaxStack(1 << 20))
+	gate := b.NewGate("root")
+	last := gate.Event()
+	for range 20_000 {
+		s := b.stream()
+		s.After(last)
+		last = s.Do(nothing)
+	}
+	gate.Fail(errBoom)
+	r.fails(last, errBoom, "root")
+	if length := len(last.Err().Error()); length > 200 {
+		r.Errorf("the error has grown to %d bytes", length)
+	}
+}

@@ -1,0 +1,236 @@
+package conformance
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/tidemark/tidemark"
+)
+
+var data = []func(*rig){
+	buffersStartZeroed,
+	uploadCopiesAtOnceAndDeferredInOrder,
+	downloadsToOneSliceLandInOrder,
+	copiesAndFillsTakeAnyOffsetAndElement,
+	copiesCrossDevices,
+	viewsCountAsTheirBuffer,
+	viewsAsArgumentsMustBeAligned,
+	gridsCoverEveryItemOnce,
+	localMemoryIsSharedByAGroup,
+	mixedArgumentsSurviveCollection,
+	nativeWorkIsOrderedByItsBuffers,
+}
+
+// sizes lie on both sides of what is staged.
+var sizes = []int{1, 1000, 1<<18 + 3}
+
+func sequence(n int, from uint32) []uint32 {
+	s := make([]uint32, n)
+	for i := range s {
+		s[i] = from + uint32(i)
+	}
+	return s
+}
+
+func buffersStartZeroed(r *rig) {
+	b := r.open()
+	for range 3 {
+		x := b.buffer(5000)
+		b.holds(x, make([]uint32, 5000)...)
+		r.wait(x.Fill(b.stream(), 0xdeadbeef))
+		r.must(x.Close())
+	}
+	s, empty := b.stream(), b.buffer(0)
+	empty.Upload(s, nil)
+	empty.Fill(s, 1)
+	empty.CopyFrom(s, b.buffer(0))
+	r.wait(empty.Download(s, nil))
+}
+
+func uploadCopiesAtOnceAndDeferredInOrder(r *rig) {
+	b := r.open()
+	for _, n := range sizes {
+		s, x, y, z, host := b.stream(), b.buffer(n), b.buffer(n), b.buffer(n), sequence(n, 1)
+		gate := b.gated(s)
+		x.Upload(s, host)
+		clear(host)
+		x.Download(s, host)
+		y.UploadDeferred(s, host)
+		s.Do(func(context.Context) error { copy(host, sequence(n, 7)); return nil })
+		z.UploadDeferred(s, host)
+		gate.Open()
+		b.holds(y, sequence(n, 1)...)
+		b.holds(z, sequence(n, 7)...)
+	}
+}
+
+func downloadsToOneSliceLandInOrder(r *rig) {
+	b := r.open()
+	n := slices.Max(sizes)
+	s, small, large, host := b.stream(), b.buffer(4), b.buffer(n), make([]uint32, n)
+	small.Fill(s, 9)
+	large.Upload(s, sequence(n, 0))
+	small.Download(s, host[:4])
+	large.Download(s, host)
+	r.wait(small.Download(s, host[n-4:]))
+	wantSlice(r, "the slice", host, append(sequence(n-4, 0), 9, 9, 9, 9))
+}
+
+func copiesAndFillsTakeAnyOffsetAndElement(r *rig) {
+	b := r.open()
+	fillAndCopy(b, 1001, byte(7))
+	fillAndCopy(b, 1001, uint16(0x0102))
+	fillAndCopy(b, 1001, float32(1.5))
+	fillAndCopy(b, 1001, -1)
+	fillAndCopy(b, 100_001, 2.5)
+	fillAndCopy(b, 5001, [3]byte{1, 2, 3})
+	fillAndCopy(b, 1001, [6]byte{1, 2, 1, 2, 1, 2})
+	fillAndCopy(b, 1001, record{1, [5]uint64{2, 3, 4, 5, 6}})
+	fillAndCopy(b, 11, [1500]uint32{1, 2, 1499: 3})
+}
+
+func fillAndCopy[T comparable](b *bench, n int, v T) {
+	b.Helper()
+	s, x, y := b.stream(), newBuffer[T](b, n), newBuffer[T](b, n)
+	x.Slice(3, n-1).Fill(s, v)
+	y.Slice(1, n-1).CopyFrom(s, x.Slice(2, n))
+	y.Slice(0, 1).CopyFrom(s, y.Slice(2, 3))
+	expected := make([]T, n)
+	for i := 2; i < n-2; i++ {
+		expected[0], expected[i] = v, v
+	}
+	wantSlice(b.rig, "the buffer", read(b, y), expected)
+}
+
+func copiesCrossDevices(r *rig) {
+	b, other := r.open(), r.open()
+	for _, n := range sizes {
+		here, there, x, y := b.stream(), other.stream(), other.buffer(n), b.buffer(n)
+		x.Upload(there, sequence(n, 3))
+		gate := b.gated(here)
+		y.CopyFrom(here, x)
+		overwritten := x.Fill(there, 0)
+		other.stillPending(overwritten)
+		gate.Open()
+		b.holds(y, sequence(n, 3)...)
+		r.wait(overwritten)
+	}
+}
+
+func viewsCountAsTheirBuffer(r *rig) {
+	b := r.open()
+	s, view := b.stream(), b.buffer(10).Slice(2, 8)
+	r.must(view.Close())
+	runtime.GC()
+	want(r, "the length", view.Slice(1, 3).Len(), 2)
+	gate := b.gated(s)
+	view.Slice(0, 1).Fill(s, 1)
+	b.stillPending(view.Slice(5, 6).Fill(b.stream(), 2))
+	gate.Open()
+	b.holds(view, 1, 0, 0, 0, 0, 2)
+
+	for _, bounds := range [][2]int{{-1, 2}, {3, 2}, {0, 7}} {
+		func() {
+			defer func() { want(r, "whether Slice panics", recover() != nil, true) }()
+			view.Slice(bounds[0], bounds[1])
+		}()
+	}
+}
+
+func viewsAsArgumentsMustBeAligned(r *rig) {
+	b := r.open()
+	step := max(1, b.Info().ViewAlign/4)
+	x := b.buffer(3 * step)
+	b.ramp(b.stream(), x.Slice(step, 2*step), 5)
+	b.holds(x, slices.Concat(make([]uint32, step), sequence(step, 5), make([]uint32, step))...)
+	if step > 1 {
+		r.fails(b.ramp(b.stream(), x.Slice(1, 2), 0), nil, "ViewAlign")
+	}
+}
+
+func gridsCoverEveryItemOnce(r *rig) {
+	b := r.open()
+	for _, g := range []tidemark.Grid{{X: 1}, {X: 1000}, {X: 17, Y: 33}, {X: 5, Y: 3, Z: 70}, {X: 9, Y: 5, Z: 3, Group: [3]int{4, 2}}, {Y: 4}} {
+		nx, ny, nz := g.X, max(g.Y, 1), max(g.Z, 1)
+		out, expected := b.buffer(nx*ny*nz+1), make([]uint32, nx*ny*nz+1)
+		for i := range nx * ny * nz {
+			expected[i] = uint32(1 + i%nx + 1000*(i/nx%ny) + 1000000*(i/nx/ny))
+		}
+		b.stream().Launch(b.kernels["coordinates"], g, tidemark.InOut(out), tidemark.Value(int32(nx)), tidemark.Value(int32(ny)), tidemark.Value(int32(nz)))
+		b.holds(out, expected...)
+	}
+	if b.Info().Backend != "cpu" {
+		huge := tidemark.Grid{X: 1, Group: [3]int{1 << 20, 1 << 20}}
+		r.fails(b.stream().Launch(b.kernels["bump"], huge, tidemark.InOut(b.buffer(1)), tidemark.Value(uint32(0))), nil, "smaller Group")
+	}
+}
+
+func localMemoryIsSharedByAGroup(r *rig) {
+	b := r.open()
+	const groups = 100
+	s, x, sums := b.stream(), b.buffer(groups*groupSize), b.buffer(groups)
+	b.ramp(s, x, 0)
+	grid := tidemark.Grid{X: x.Len(), Group: [3]int{groupSize}}
+	s.Launch(b.kernels["group_sums"], grid, tidemark.Out(sums), tidemark.In(x), tidemark.Local[uint32](groupSize))
+	expected := make([]uint32, groups)
+	for i := range uint32(x.Len()) {
+		expected[i/groupSize] += i
+	}
+	b.holds(sums, expected...)
+	r.fails(s.Launch(b.kernels["group_sums"], grid, tidemark.Out(sums), tidemark.In(x), tidemark.Local[uint32](1<<28+1)), nil, "local memory")
+}
+
+func mixedArgumentsSurviveCollection(r *rig) {
+	b := r.open()
+	var collector sync.WaitGroup
+	ctx, stop := context.WithCancel(r.ctx)
+	defer collector.Wait()
+	defer stop()
+	collector.Go(func() {
+		for ctx.Err() == nil {
+			runtime.GC()
+		}
+	})
+	s, out := b.stream(), newBuffer[uint64](b, 5)
+	results := make([][5]uint64, 200)
+	for i := range results {
+		for n := uint64(max(0, i-20)); n <= uint64(i); n++ {
+			s.Launch(b.kernels["echo"], one, tidemark.Value(uint8(n)), tidemark.Out(out), tidemark.Value(-int16(n)),
+				tidemark.Value(float32(n)), tidemark.Value(record{1, [5]uint64{4: n}}), tidemark.Value(n<<40))
+		}
+		out.Download(s, results[i][:])
+	}
+	r.must(s.Sync(r.ctx))
+	for i, got := range results {
+		n := uint64(i)
+		want(r, "the arguments", got, [5]uint64{n, n, n, n + 1, n << 40})
+	}
+}
+
+func nativeWorkIsOrderedByItsBuffers(r *rig) {
+	b := r.open()
+	step := max(1, b.Info().ViewAlign/4)
+	writer, x, y := b.stream(), b.buffer(2*step), b.buffer(step)
+	gate := b.gated(writer)
+	x.Upload(writer, sequence(2*step, 1))
+	e := b.stream().Native(func(n tidemark.Native) error {
+		if n.Backend != b.Info().Backend || len(n.Buffers) != 2 || n.Buffers[1].Size != 4*step {
+			return errBoom
+		}
+		if r.nativeCopy == nil {
+			return nil
+		}
+		return r.nativeCopy(n, n.Buffers[0], n.Buffers[1])
+	}, tidemark.Out(y), tidemark.In(x.Slice(step, 2*step)))
+	b.stillPending(e)
+	gate.Open()
+	r.wait(e)
+	if r.nativeCopy != nil {
+		b.holds(y, sequence(step, uint32(1+step))...)
+	}
+
+	r.fails(b.stream().Native(func(tidemark.Native) error { return errBoom }, tidemark.Out(y)), errBoom, "native call")
+	r.fails(y.Download(b.stream(), make([]uint32, step)), errBoom)
+}

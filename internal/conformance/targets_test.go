@@ -1,0 +1,93 @@
+package conformance
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/backends"
+	"github.com/tidemark/tidemark/internal/dl"
+	"github.com/tidemark/tidemark/internal/driver/cuda/standin"
+	"github.com/tidemark/tidemark/internal/driver/fake"
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	// The command line may still choose others.
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
+	goleak.VerifyTestMain(m)
+}
+
+// A target is a driver, and what the suite may expect of it.
+type target struct {
+	// device returns the ID to open.
+	device  func(t *testing.T) string
+	options []tidemark.Option
+	budget  int // MaxEvents, if not the default
+	// longRun replaces the million of the field cases, for slow drivers.
+	longRun int
+
+	goKernels  bool // it runs any Go kernel
+	checksArgs bool // a wrong count or size of arguments fails that command
+	traps      bool // a kernel can fault the device
+	sticky     bool // after which the process cannot use it again
+	batches    bool
+	timestamps bool
+
+	nativeCopy func(n tidemark.Native, dst, src tidemark.NativeBuffer) error
+}
+
+func named(id string) func(*testing.T) string { return func(*testing.T) string { return id } }
+
+func TestCPU(t *testing.T) {
+	run(t, target{device: named("cpu"), goKernels: true, checksArgs: true, timestamps: true, nativeCopy: copyOnCPU})
+}
+
+func TestFake(t *testing.T) {
+	for _, budget := range []int{1, 2, 64} {
+		t.Run(fmt.Sprint("budget", budget), func(t *testing.T) {
+			device := func(t *testing.T) string {
+				backend := fake.New(t, fake.Hostile(uint64(budget)))
+				t.Cleanup(backends.Register(backend))
+				return backend.Name()
+			}
+			run(t, target{device: device, budget: budget, longRun: 50_000, goKernels: true, traps: true, batches: true, timestamps: budget > 1})
+		})
+	}
+}
+
+var cudaTarget = target{device: named("cuda"), checksArgs: true, traps: true, sticky: true, batches: true, timestamps: true, nativeCopy: copyOnCUDA}
+
+func TestCUDAStandIn(t *testing.T) {
+	path := standin.Library(t)
+	t.Setenv("TIDEMARK_LIBCUDA", path)
+	t.Setenv("TIDEMARK_NVRTC", path)
+	var hooks struct {
+		live dl.Func `c:"standinLive"`
+	}
+	testenv.Must(t, bind(path, &hooks))
+
+	standIn := cudaTarget
+	standIn.longRun = 50_000
+	run(t, standIn)
+	if live := int32(hooks.live.Call()); live != 0 {
+		t.Errorf("%d CUDA objects were not freed", live)
+	}
+}
+
+func TestCUDA(t *testing.T) {
+	if _, err := backends.Find("cuda"); err != nil {
+		t.Skipf("needs an NVIDIA GPU: %v", err)
+	}
+	for _, batching := range []bool{true, false} {
+		t.Run(fmt.Sprint("batching=", batching), func(t *testing.T) {
+			gpu := cudaTarget
+			gpu.options, gpu.batches = []tidemark.Option{tidemark.Batching(batching)}, batching
+			run(t, gpu)
+		})
+	}
+}

@@ -1,0 +1,134 @@
+// Package testenv holds what tests need to know about the machine they run on.
+package testenv
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Patience bounds a wait that only a bug makes long.
+const Patience = 2 * time.Minute
+
+// Missing skips the test for want of something that CI installs. With
+// TIDEMARK_REQUIRE set, as it is there, the test fails instead.
+func Missing(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("TIDEMARK_REQUIRE") != "" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// NeedTool skips the test unless it runs on Linux with the named program.
+func NeedTool(t testing.TB, name string) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skipf("needs %s on Linux", name)
+	}
+	if _, err := exec.LookPath(name); err != nil {
+		Missing(t, "needs %s: %v", name, err)
+	}
+}
+
+// Eventually waits until done reports true, collecting garbage meanwhile.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !done(); runtime.GC() {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+		time.Sleep(time.Millisecond) // only paces the polling
+	}
+}
+
+// BuildC compiles the C files at the top of sources, which stay beside the
+// result with all other files there, and returns the result's path. It is kept
+// in the user's cache under a hash of the input.
+func BuildC(t testing.TB, sources fs.FS, output string, flags ...string) string {
+	t.Helper()
+	NeedTool(t, "cc")
+	names, _ := fs.Glob(sources, "*") // the pattern is valid
+	hash := sha256.New()
+	fmt.Fprintln(hash, output, flags)
+	args := []string{"-O2", "-g", "-Wall", "-Wextra", "-Werror", "-pthread", "-o", output}
+	for _, name := range names {
+		text, err := fs.ReadFile(sources, name)
+		Must(t, err)
+		fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
+		if strings.HasSuffix(name, ".c") {
+			args = append(args, name)
+		}
+	}
+
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = t.TempDir()
+	}
+	cache = filepath.Join(cache, "tidemark-tests")
+	dir := filepath.Join(cache, fmt.Sprintf("%x", hash.Sum(nil)[:12]))
+	if _, err := os.Stat(dir); err != nil {
+		Must(t, os.MkdirAll(cache, 0o700))
+		scratch, err := os.MkdirTemp(cache, "building")
+		Must(t, err)
+		defer func() { Must(t, os.RemoveAll(scratch)) }()
+		Must(t, os.CopyFS(scratch, sources))
+		cc := exec.Command("cc", append(args, flags...)...)
+		cc.Dir = scratch
+		if out, err := cc.CombinedOutput(); err != nil {
+			t.Fatalf("building %s: %v\n%s", output, err, out)
+		}
+		_ = os.Rename(scratch, dir) // another test may have been quicker
+	}
+	return filepath.Join(dir, output)
+}
+
+// Must ends the test if err is not nil.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// InChild reports whether the test is running in a process of its own. If not,
+// it runs the test in one, with env added, and passes on the result.
+func InChild(t *testing.T, env ...string) bool {
+	t.Helper()
+	const marker = "TIDEMARK_TEST_CHILD"
+	if os.Getenv(marker) == t.Name() {
+		return true
+	}
+	parts := strings.Split(t.Name(), "/")
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.short="+strconv.FormatBool(testing.Short()),
+		"-test.timeout=20m", "-test.run=^"+strings.Join(parts, "$/^")+"$")
+	child.Env = append(append(os.Environ(), env...), marker+"="+t.Name())
+	out, err := child.CombinedOutput()
+	switch {
+	case err != nil:
+		t.Fatalf("in a child process: %v\n%s", err, out)
+	case strings.Contains(string(out), "--- SKIP: "+t.Name()+" "):
+		t.Skipf("in a child process:\n%s", out)
+	case !strings.Contains(string(out), "--- PASS: "+t.Name()+" "):
+		t.Fatalf("the child process did not run the test:\n%s", out)
+	}
+	t.Logf("in a child process:\n%s", out)
+	return false
+}
+
+// HeapInUse returns the bytes of Go's heap that are reachable.
+func HeapInUse() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
