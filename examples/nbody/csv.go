@@ -154,6 +154,8 @@ func (t *table) readRows(text string, headerLine int) error {
 
 func isBlank(cells []string) bool { return strings.TrimSpace(strings.Join(cells, "")) == "" }
 
+var totals = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|summe|average|mean)\W*$`)
+
 func (t *table) bodies() ([]body, error) {
 	if len(t.rows) == 0 {
 		return nil, errors.New("there are no bodies under the header")
@@ -183,6 +185,9 @@ func (t *table) bodies() ([]body, error) {
 		}
 		name := strings.Join(strings.FieldsFunc(r.cell(slices.Index(t.header, "name")), unicode.IsControl), " ")
 		b := body{cmp.Or(name, fmt.Sprint(i+1)), values[0], vector(values[1:4]), vector(values[4:])}
+		if totals.MatchString(name) {
+			return nil, fmt.Errorf("line %d, %q, looks like a row of totals: remove it, or rename it if it is a body", r.line, name)
+		}
 		if other := lineAt[b.Position]; other != 0 {
 			return nil, fmt.Errorf("lines %d and %d put two bodies in one place, where gravity is infinite: move or remove one", other, r.line)
 		}

@@ -11,7 +11,7 @@ import (
 var kernelText string
 
 // source returns the kernels for every kind of device.
-func source[R real]() tm.Source {
+func source[R float]() tm.Source {
 	flags := []string{"-DREAL=double"}
 	if _, single := any(R(0)).(float32); single {
 		flags = []string{"-DREAL=float"}
@@ -27,7 +27,7 @@ func source[R real]() tm.Source {
 }
 
 // Row j of pull is the acceleration that body j gives each body.
-func pairs[R real](w tm.Work) {
+func pairs[R float](w tm.Work) {
 	pull, x, mass := tm.SliceArg[R](w, 0), tm.SliceArg[R](w, 1), tm.SliceArg[R](w, 2)
 	i, j := w.Lo%len(mass), w.Lo/len(mass)
 	for item := w.Lo; item < w.Hi; item++ {
@@ -43,7 +43,7 @@ func pairs[R real](w tm.Work) {
 	}
 }
 
-func rowSums[R real](w tm.Work) {
+func rowSums[R float](w tm.Work) {
 	dv, pull, dt := tm.SliceArg[R](w, 0), tm.SliceArg[R](w, 1), tm.ValueArg[R](w, 2)
 	sums := dv[w.Lo:w.Hi]
 	clear(sums)
@@ -58,37 +58,37 @@ func rowSums[R real](w tm.Work) {
 }
 
 // share returns this call's part of argument i.
-func share[R real](w tm.Work, i int) []R { return tm.SliceArg[R](w, i)[w.Lo:w.Hi] }
+func share[R float](w tm.Work, i int) []R { return tm.SliceArg[R](w, i)[w.Lo:w.Hi] }
 
-func scale[R real](w tm.Work) {
+func scale[R float](w tm.Work) {
 	dx, dt := share[R](w, 0), tm.ValueArg[R](w, 2)
 	for i, v := range share[R](w, 1) {
 		dx[i] = v * dt
 	}
 }
 
-func addHalf[R real](w tm.Work) {
+func addHalf[R float](w tm.Work) {
 	out, base, k := share[R](w, 0), share[R](w, 1), share[R](w, 2)
 	for i := range out {
 		out[i] = base[i] + k[i]/2
 	}
 }
 
-func add[R real](w tm.Work) {
+func add[R float](w tm.Work) {
 	out, base, k := share[R](w, 0), share[R](w, 1), share[R](w, 2)
 	for i := range out {
 		out[i] = base[i] + k[i]
 	}
 }
 
-func addWeighted[R real](w tm.Work) {
+func addWeighted[R float](w tm.Work) {
 	state, k1, k2, k3, k4 := share[R](w, 0), share[R](w, 1), share[R](w, 2), share[R](w, 3), share[R](w, 4)
 	for i := range state {
 		state[i] += (k1[i] + 2*k2[i] + 2*k3[i] + k4[i]) / 6
 	}
 }
 
-func record[R real](w tm.Work) {
+func record[R float](w tm.Work) {
 	history, row := tm.SliceArg[R](w, 0), int(tm.ValueArg[int32](w, 2))
 	copy(history[row*w.Grid().X+w.Lo:], share[R](w, 1))
 }

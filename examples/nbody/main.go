@@ -91,7 +91,7 @@ type result struct {
 }
 
 // simulateIn runs the simulation in the precision R.
-func simulateIn[R real](ctx context.Context, dev *tm.Device, o options, stderr io.Writer) (*result, error) {
+func simulateIn[R float](ctx context.Context, dev *tm.Device, o options, stderr io.Writer) (*result, error) {
 	n := len(o.system.bodies)
 	rows := max(1, min(o.steps, 5000, 200_000/n))
 	sim, err := newSimulation[R](ctx, dev, o.system, o.system.dt, rows)

@@ -8,11 +8,11 @@ import (
 	tm "github.com/tidemark/tidemark"
 )
 
-type real interface{ float32 | float64 }
+type float interface{ float32 | float64 }
 
 // A simulation holds the state of n bodies on a device. Vectors are stored as
 // 3n numbers: x, y and z of the first body, then of the second, and so on.
-type simulation[R real] struct {
+type simulation[R float] struct {
 	a, b *tm.Stream // a works on velocities, and b on positions
 
 	pairs, rowSums, scale, addHalf, add, addWeighted, record *tm.Kernel
@@ -84,7 +84,7 @@ func (s *simulation[R]) run(ctx context.Context, method string, steps, rows int)
 
 // newSimulation compiles the kernels and uploads the bodies. Cancelling ctx
 // stops the streams. Closing the device frees everything.
-func newSimulation[R real](ctx context.Context, dev *tm.Device, sys system, dt float64, rows int) (*simulation[R], error) {
+func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, dt float64, rows int) (*simulation[R], error) {
 	program, err := dev.Compile(ctx, source[R]())
 	if err != nil {
 		return nil, err
@@ -135,7 +135,7 @@ func newSimulation[R real](ctx context.Context, dev *tm.Device, sys system, dt f
 }
 
 // fetch downloads buffers of vectors as they are, even after a cancelled run.
-func fetch[R real](dev *tm.Device, buffers ...*tm.Buffer[R]) ([][]vector, error) {
+func fetch[R float](dev *tm.Device, buffers ...*tm.Buffer[R]) ([][]vector, error) {
 	ctx := context.Background()
 	stream := dev.NewStream(ctx)
 	numbers := make([][]R, len(buffers))

@@ -76,7 +76,7 @@ func (sch *scheduler) resolve(c *command) bool {
 	follow(s, dep{Event: Event{&s.timeline, c.pos - 1}})
 	for _, d := range c.deps {
 		t, carries := sch.local(d.line), d.carries && !doomed
-		if t != nil && !(carries && t.doomedAt(d.pos)) {
+		if t != nil && (!carries || !t.doomedAt(d.pos)) {
 			follow(t, dep{Event: d.Event})
 			continue
 		}

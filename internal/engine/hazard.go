@@ -79,7 +79,7 @@ func (sch *scheduler) need(c *command, d dep) {
 		sch.found = append(sch.found, d)
 		return
 	}
-	if s == c.stream || d.pos <= s.settled && !(d.carries && s.doomedAt(d.pos)) {
+	if s == c.stream || d.pos <= s.settled && (!d.carries || !s.doomedAt(d.pos)) {
 		return
 	}
 	slot := &s.neededBy[0]

@@ -27,7 +27,9 @@ func (sch *scheduler) isOverNow(g *group) bool {
 	if g.lent || sch.waitsNatively(g) {
 		return false
 	}
-	if g.unmarked {
+	if sch.lostAt != 0 {
+		_ = g.queue.native.Flush() // a queue that still works then drains within the grace
+	} else if g.unmarked {
 		sch.mark(g)
 	}
 

@@ -77,7 +77,7 @@ func BuildC(t testing.TB, sources fs.FS, output string, flags ...string) string 
 	dir := filepath.Join(cache, fmt.Sprintf("%x", hash.Sum(nil)[:12]))
 	if _, err := os.Stat(dir); err != nil {
 		Must(t, os.MkdirAll(cache, 0o700))
-		scratch, err := os.MkdirTemp(cache, "building")
+		scratch, err := os.MkdirTemp(cache, "building") //nolint:usetesting // it must be on the cache's file system
 		Must(t, err)
 		defer func() { Must(t, os.RemoveAll(scratch)) }()
 		Must(t, os.CopyFS(scratch, sources))

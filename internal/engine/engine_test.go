@@ -1,0 +1,311 @@
+// These tests watch what the engine asks of a driver. Behaviour that users can
+// see on any driver is in package conformance.
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/backends"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/driver/fake"
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// A setup is a device on the fake driver, with a kernel that counts.
+type setup struct {
+	*testing.T
+	*fake.Backend
+	dev     *tm.Device
+	streams [2]*tm.Stream
+	counts  [4]*tm.Buffer[uint32]
+	added   [4]uint32
+	program *tm.Program
+	add     *tm.Kernel
+}
+
+var (
+	one    = tm.Grid{X: 1}
+	source = tm.Source{Go: map[string]tm.GoKernel{
+		"add": func(w tm.Work) { tm.SliceArg[uint32](w, 0)[0] += tm.ValueArg[uint32](w, 1) },
+	}}
+)
+
+func tryOpen(t *testing.T, config fake.Config, options ...tm.Option) (s *setup, err error) {
+	backend := fake.New(t, config)
+	s = &setup{T: t, Backend: backend}
+	t.Cleanup(backends.Register(s.Backend))
+	if s.dev, err = tm.Open(backend.Name(), options...); err != nil {
+		return s, err
+	}
+	t.Cleanup(func() { _ = s.dev.Close() })
+	for i := range s.streams {
+		s.streams[i] = s.dev.NewStream(context.Background())
+	}
+	for i := range s.counts {
+		if s.counts[i], err = tm.NewBuffer[uint32](s.dev, 1); err != nil {
+			return s, err
+		}
+	}
+	if s.program, err = s.dev.Compile(t.Context(), source); err == nil {
+		s.add, err = s.program.Kernel("add")
+	}
+	return s, err
+}
+
+func open(t *testing.T, config fake.Config, options ...tm.Option) *setup {
+	t.Helper()
+	s, err := tryOpen(t, config, options...)
+	testenv.Must(t, err)
+	return s
+}
+
+func (s *setup) launch(stream, count int, k uint32) tm.Event {
+	s.added[count] += k
+	return s.streams[stream].Launch(s.add, one, tm.InOut(s.counts[count]), tm.Value(k))
+}
+
+// finish waits for the work, and checks the counts if it succeeded.
+func (s *setup) finish() error {
+	var got [4]uint32
+	for i, count := range s.counts {
+		count.Download(s.streams[0], got[i:i+1])
+	}
+	err := errors.Join(s.streams[0].Sync(s.Context()), s.streams[1].Sync(s.Context()))
+	if err == nil && got != s.added {
+		s.Errorf("the counts are %v, want %v", got, s.added)
+	}
+	return err
+}
+
+// backlog queues what add does behind a gate, so that the engine sees all of it at once.
+func (s *setup) backlog(add func()) {
+	s.Helper()
+	gate := s.dev.NewGate("backlog")
+	s.streams[0].After(gate.Event())
+	s.streams[1].After(gate.Event())
+	add()
+	gate.Open()
+	testenv.Must(s, s.finish())
+}
+
+func (s *setup) atMost(what string, got, most int) {
+	s.Helper()
+	if got > most {
+		s.Errorf("%s: %d, want at most %d", what, got, most)
+	}
+}
+
+// Nothing counts as long on these, however slow the test machine is, or as short.
+var (
+	batching = fake.Config{Graphs: true, Short: time.Hour}
+	allLong  = fake.Config{Graphs: true, Short: time.Nanosecond}
+)
+
+func TestALoopFallsIntoFewGraphsAndOnlyChangesAreRewritten(t *testing.T) {
+	s := open(t, batching, tm.MaxInFlight(1<<16))
+	const steps, period = 3000, 11
+	loop := func() {
+		for step := range uint32(steps) {
+			for i := range period - 1 {
+				s.launch(i%2, i%3, 1)
+			}
+			s.launch(0, 3, step)
+		}
+	}
+	s.backlog(loop)
+	updates, submits := s.Calls("Update"), s.Calls("Submit")
+	s.backlog(loop)
+	s.atMost("graphs built", s.Calls("NewGraph"), 40)
+	s.atMost("nodes rewritten", s.Calls("Update")-updates, steps*period/4)
+	s.atMost("launches sent singly", s.Calls("Submit")-submits, steps*period/20)
+}
+
+func TestWorkThatNeverRepeatsIsBatchedInABoundedCache(t *testing.T) {
+	s := open(t, batching)
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 300 {
+		seed := random.Uint64()
+		for range 2 { // which earns each shape a graph of its own
+			s.backlog(func() {
+				for shape, i := rand.New(rand.NewPCG(seed, 1)), 0; i < 40; i++ {
+					s.launch(shape.IntN(2), shape.IntN(4), 1)
+				}
+			})
+		}
+	}
+	s.atMost("graphs kept", s.Live("graph"), 128+12)
+	s.atMost("launches not batched", 24_000-int(s.dev.Stats().Batched), 6000)
+	testenv.Must(t, s.program.Close())
+	testenv.Eventually(t, "the program and its graphs are freed", func() bool { return s.Live("graph")+s.Live("program") == 0 })
+}
+
+func TestLoneAndLongLaunchesAreNotBatched(t *testing.T) {
+	lone, long, off := open(t, batching), open(t, allLong), open(t, batching, tm.Batching(false))
+	for range 100 {
+		<-lone.launch(0, 0, 1).Done()
+	}
+	for _, s := range []*setup{long, off} {
+		s.backlog(func() {
+			for i := range 500 {
+				s.launch(i%2, i%2, 1)
+			}
+		})
+	}
+	if n := lone.Calls("LaunchGraph") + long.Calls("LaunchGraph") + off.Calls("LaunchGraph"); n > 0 {
+		t.Errorf("%d graphs were launched", n)
+	}
+}
+
+func TestImpliedWaitsAreDropped(t *testing.T) {
+	s := open(t, allLong)
+	s.backlog(func() {
+		s.launch(0, 0, 1)
+		first := s.launch(1, 1, 1)
+		for range 100 {
+			s.streams[0].After(first)
+			s.launch(0, 0, 1)
+		}
+	})
+	s.atMost("native waits", s.Calls("Wait"), 1)
+}
+
+// weave makes every command wait for the other stream's last, so that they run
+// on two queues with an edge each.
+func (s *setup) weave(stages int) {
+	for range stages {
+		a, b := s.launch(0, 0, 1), s.launch(1, 1, 1)
+		s.streams[0].After(b)
+		s.streams[1].After(a)
+	}
+}
+
+func TestNativeChainsAreCut(t *testing.T) {
+	config := allLong
+	config.MaxDepth, config.Lazy = 600, true
+	s := open(t, config, tm.MaxInFlight(1<<16))
+	s.backlog(func() { s.weave(5000) })
+	if waits := s.Calls("Wait"); waits < 2*config.MaxDepth {
+		t.Errorf("only %d native waits, too few to show anything", waits)
+	}
+}
+
+func TestWorkFinishesWhileAnotherProcessTakesTheEventIDs(t *testing.T) {
+	for _, atRecord := range []bool{false, true} {
+		config := allLong
+		config.EventIDs, config.IDsAtRecord, config.Lazy = 8, atRecord, true
+		s := open(t, config)
+		for _, stolen := range []int{8, 0, 7, 3, 8} {
+			s.Steal(stolen)
+			s.weave(200)
+			testenv.Must(t, s.finish())
+		}
+	}
+}
+
+func TestWaitingOnALongKernelBacksOff(t *testing.T) {
+	s := open(t, fake.Config{})
+	const duration = 100 * time.Millisecond
+	program, err := s.dev.Compile(t.Context(), tm.Source{Go: map[string]tm.GoKernel{"long": func(tm.Work) { time.Sleep(duration) }}})
+	testenv.Must(t, err)
+	long, err := program.Kernel("long")
+	testenv.Must(t, err)
+	for range 3 {
+		testenv.Must(t, s.streams[0].Launch(long, one).Wait(t.Context()))
+	}
+	// Spinning would ask hundreds of thousands of times.
+	asked := s.Calls("Reached")
+	s.atMost("queries", asked, 10_000)
+	for range 100 {
+		<-s.streams[1].Do(func(context.Context) error { return nil }).Done()
+	}
+	s.atMost("queries with nothing on the device", s.Calls("Reached")-asked, 0)
+}
+
+func TestMemoryIsFreedAfterItsLastUse(t *testing.T) {
+	s := open(t, fake.Config{Memory: 1 << 20})
+	large := func() (*tm.Buffer[byte], error) { return tm.NewBuffer[byte](s.dev, 600_000) }
+	gate := s.dev.NewGate("held")
+	s.streams[0].After(gate.Event())
+	x, err := large()
+	testenv.Must(t, err)
+	x.Fill(s.streams[0], 1)
+	testenv.Must(t, x.Close())
+	if _, err := large(); !errors.Is(err, tm.ErrOutOfMemory) {
+		t.Fatalf("with the first buffer still in use: %v", err)
+	}
+	gate.Open()
+	for range 5 { // each fits only once the one before, which is dropped, has gone
+		x, err := large()
+		testenv.Must(t, err)
+		x.Fill(s.streams[0], 2)
+	}
+	s.program, s.add = nil, nil
+	testenv.Eventually(t, "dropped things are freed", func() bool { return s.Live("memory") == len(s.counts) && s.Live("program") == 0 })
+}
+
+// mixedWork makes every kind of driver call.
+func (s *setup) mixedWork() error {
+	profiled := s.dev.NewStream(s.Context(), tm.Profiled())
+	large, err := tm.NewBuffer[[3]uint32](s.dev, 100_000)
+	if err != nil {
+		return err
+	}
+	large.Fill(profiled, [3]uint32{1, 2, 3})
+	large.Download(profiled, make([][3]uint32, large.Len()))
+	profiled.Native(func(tm.Native) error { return nil }, tm.In(large))
+	s.weave(3)
+	for round := range uint32(3) {
+		gate := s.dev.NewGate("backlog")
+		s.streams[0].After(gate.Event())
+		for range 20 {
+			s.launch(0, 2, round)
+		}
+		gate.Open()
+		if err := s.finish(); err != nil {
+			return err
+		}
+	}
+	return profiled.Sync(s.Context())
+}
+
+func TestAFailureAtAnyDriverCallIsReportedOrSurvived(t *testing.T) {
+	for _, injected := range []error{errors.New("injected"), fmt.Errorf("injected: %w", driver.ErrLost)} {
+		for nth, reached := int64(1), true; reached; nth++ {
+			t.Run(fmt.Sprint(injected, nth), func(t *testing.T) {
+				var calls atomic.Int64
+				var lastWasQuery atomic.Bool
+				config := batching
+				config.Lazy, config.Fail = true, func(call string) error {
+					// However many queries there are in a row, they count as one.
+					if isQuery := call == "Reached"; lastWasQuery.Swap(isQuery) && isQuery || calls.Add(1) != nth {
+						return nil
+					}
+					return fmt.Errorf("%s: %w", call, injected)
+				}
+				s, err := tryOpen(t, config)
+				if err == nil {
+					err = s.mixedWork()
+				}
+				if s.dev != nil {
+					err = errors.Join(err, s.dev.Close())
+				}
+				if err != nil && (!errors.Is(err, injected) || !strings.Contains(err.Error(), "tidemark: ")) {
+					t.Errorf("the error is %v", err)
+				}
+				reached = calls.Load() >= nth
+			})
+		}
+	}
+}
