@@ -17,7 +17,7 @@ type Source struct {
 	// Go is for the CPU.
 	Go map[string]GoKernel
 
-	// OpenCL is OpenCL C, and CUDA is CUDA C, with kernels declared extern "C".
+	// OpenCL is OpenCL C. CUDA is CUDA C, whose kernels are declared extern "C".
 	OpenCL, CUDA string
 	// OpenCLFlags and CUDAFlags go to the compiler, one option an element.
 	OpenCLFlags, CUDAFlags []string

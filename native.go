@@ -7,15 +7,16 @@ import "github.com/tidemark/tidemark/internal/engine"
 // only the buffers are set.
 type Native struct {
 	Backend string
-	Device  uintptr // a CUdevice
-	Context uintptr // a CUcontext, which is current on this thread
-	Queue   uintptr // a CUstream
+	Device  uintptr // a CUdevice or cl_device_id
+	Context uintptr // a CUcontext, which is current on this thread, or a cl_context
+	Queue   uintptr // a CUstream or an in-order cl_command_queue
 	// Buffers has an entry for each of the uses given to Stream.Native.
 	Buffers []NativeBuffer
 }
 
 // A NativeBuffer locates a buffer or a view: it is Size bytes long, and starts
-// Offset bytes into Handle. Where Handle is an address, Offset is zero.
+// Offset bytes into Handle. On OpenCL, Handle is a cl_mem. Elsewhere it is an
+// address, and Offset is zero.
 type NativeBuffer struct {
 	Handle       uintptr
 	Offset, Size int
@@ -27,7 +28,8 @@ type NativeBuffer struct {
 // or panics. The buffers in uses order it as they would a kernel.
 //
 // f may run before earlier commands have finished, and on a different queue
-// each time. On the CPU it runs like a host step.
+// each time. It must not wait for other work of this device, which may need the
+// queue or the event that f holds. On the CPU it runs like a host step.
 func (s *Stream) Native(f func(Native) error, uses ...Arg) Event {
 	var call func(engine.Native) error
 	if f != nil {

@@ -12,10 +12,11 @@ import (
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/driver/cpu"
 	"github.com/tidemark/tidemark/internal/driver/cuda"
+	"github.com/tidemark/tidemark/internal/driver/opencl"
 )
 
 // builtIn is in the order in which "auto" looks for a GPU.
-var builtIn = []driver.Backend{cuda.Backend{}, cpu.Backend{}}
+var builtIn = []driver.Backend{cuda.Backend{}, opencl.Backend{}, cpu.Backend{}}
 
 var unlisted sync.Map // name to driver.Backend
 

@@ -190,9 +190,11 @@ func aFailedGateReachesEveryDependentOnce(r *rig) {
 	b.holds(x, 0)
 	want(r, "further calls", len(results), 0)
 
-	unexplained := b.NewGate("unexplained")
-	unexplained.Fail(nil)
-	r.fails(unexplained.Event(), context.Canceled)
+	s := b.stream()
+	first, _, e := b.gated(s), b.gated(s), s.Do(nothing)
+	b.stillPending(e)
+	first.Fail(nil)
+	r.fails(e, context.Canceled)
 }
 
 func failureTravelsThroughWrittenBuffers(r *rig) {
@@ -235,6 +237,17 @@ func failureCrossesDevices(r *rig) {
 	s.After(other.stream().Do(failing, tidemark.Out(x)))
 	r.fails(s.Do(nothing), errBoom)
 	r.fails(b.buffer(1).CopyFrom(b.stream(), x), errBoom)
+
+	// A copy's own failure belongs to its stream, not to the source's device.
+	cancelled, cancel := b.cancellable()
+	b.gated(cancelled)
+	copied := b.buffer(1).CopyFrom(cancelled, other.buffer(1))
+	cancel(errBoom)
+	r.fails(copied, errBoom)
+	r.must(other.Close())
+
+	r.fails(b.stream().Native(func(tidemark.Native) error { return tidemark.ErrDeviceLost }), tidemark.ErrDeviceLost)
+	r.wait(b.bump(b.stream(), b.buffer(1), 1))
 }
 
 func aTrapWakesEveryWaiter(r *rig) {
@@ -357,6 +370,15 @@ func cancellingAnIdleStreamIsNoFailure(r *rig) {
 	b.stillPending()
 	r.must(errors.Join(s.Err(), s.Sync(r.ctx)))
 	r.fails(s.Do(nothing), errBoom)
+
+	closed, cancel := b.cancellable()
+	b.gated(closed)
+	r.must(closed.Close())
+	b.stillPending()
+	mark := closed.Mark()
+	b.stillPending(mark)
+	cancel(errBoom)
+	r.fails(mark, errBoom)
 }
 
 func aWaitsContextEndsOnlyThatWait(r *rig) {

@@ -184,7 +184,21 @@ func closeReturnsOnlyAnUntoldFailure(r *rig) {
 	dependent := b.stream()
 	dependent.After(b.stream().Do(failing))
 	r.fails(dependent.Do(nothing), errBoom)
+	late := b.stream()
+	late.After(dependent.Mark())
 	r.must(b.Close())
+	r.wantErr(late.Sync(r.ctx), errBoom)
+
+	b = r.open()
+	var many []tidemark.Event
+	for range 1100 {
+		many = append(many, b.stream().Do(nil))
+	}
+	for _, e := range many {
+		r.fails(e, nil)
+	}
+	b.stream().Do(failing)
+	r.wantErr(b.Close(), errBoom)
 }
 
 func useAfterCloseFails(r *rig) {

@@ -26,6 +26,16 @@ func copyOnCUDA(n tidemark.Native, dst, src tidemark.NativeBuffer) error {
 	return status(api.copy.Call(dst.Handle, src.Handle, uintptr(src.Size), n.Queue))
 }
 
+func copyOnOpenCL(n tidemark.Native, dst, src tidemark.NativeBuffer) error {
+	var api struct {
+		copy dl.Func `c:"clEnqueueCopyBuffer"`
+	}
+	if err := bind("libOpenCL.so.1", &api); err != nil {
+		return err
+	}
+	return status(api.copy.Call(n.Queue, src.Handle, dst.Handle, uintptr(src.Offset), uintptr(dst.Offset), uintptr(src.Size), 0, 0, 0))
+}
+
 func bind[Table any](path string, table *Table) error {
 	library, err := dl.Open(path)
 	if err != nil {

@@ -91,3 +91,25 @@ func TestCUDA(t *testing.T) {
 		})
 	}
 }
+
+func TestOpenCL(t *testing.T) {
+	// Each long run is longer than the chain that crashes the bare driver.
+	for _, d := range []struct {
+		testenv.OpenCLDriver
+		target
+	}{
+		{testenv.PoCL, target{longRun: 200_000, timestamps: true}},
+		{testenv.Rusticl, target{longRun: 60_000}},
+		{testenv.PoCL7, target{timestamps: true}},
+		{testenv.Intel, target{timestamps: true}},
+		{testenv.Oclgrind, target{longRun: 60_000}},
+		{testenv.NVIDIA, target{longRun: 200_000, timestamps: true}},
+	} {
+		t.Run(d.Name, func(t *testing.T) {
+			if d.Only(t) {
+				d.device, d.checksArgs, d.nativeCopy = named("opencl"), true, copyOnOpenCL
+				run(t, d.target)
+			}
+		})
+	}
+}

@@ -141,7 +141,8 @@ type Queue interface {
 	Close() error
 }
 
-// An IdleQueue can tell without a marker that all its work is over.
+// An IdleQueue can tell without a marker that all its work is over. A queue whose
+// Record can fail with ErrExhausted must be one.
 type IdleQueue interface {
 	Queue
 	Idle() (bool, error)

@@ -79,27 +79,26 @@ func (d *Device) allocate(alloc func() error) error {
 	}
 }
 
-// awaitSweep waits for swept for as long as a free is on its way.
+// awaitSweep waits for swept while a free may be on its way. It gives up in the
+// end, since the work that holds the memory may be waiting for the caller.
 func (d *Device) awaitSweep(swept <-chan struct{}) bool {
-	const cleanupDelay = 50 * time.Millisecond // ample for the collector's cleanups to run
-	for {
+	const (
+		cleanupDelay = 50 * time.Millisecond // ample for the collector's cleanups to run
+		patience     = 10 * time.Second
+	)
+	for start, quiet := now(), 0; quiet < 2 && now()-start < patience; quiet++ {
 		select {
 		case <-swept:
 			return true
 		case <-time.After(cleanupDelay):
 		}
 		d.mu.Lock()
-		coming := d.unfreed > 0 && d.counters.groups.Load() > 0
-		d.mu.Unlock()
-		if !coming && !d.janitor.busy() {
-			select {
-			case <-swept:
-				return true
-			default:
-				return false
-			}
+		if d.unfreed > 0 && d.counters.working.Load() || d.janitor.busy() {
+			quiet = 0
 		}
+		d.mu.Unlock()
 	}
+	return false
 }
 
 // Close frees the buffer after its last queued use.

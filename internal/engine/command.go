@@ -45,13 +45,14 @@ type command struct {
 	note    func(*scheduler)
 
 	// Set by the scheduler.
-	order   uint64 // of admission, on the whole device
-	group   *group
-	index   int // in group
-	cost    *cost
-	values  uint64    // digest of the value arguments
-	staging []byte    // page-locked memory that a download lands in
-	waiters []*Stream // to wake when the command is sent or settles
+	order    uint64 // of admission, on the whole device
+	watching bool   // its deps on gates and other devices will wake its stream
+	group    *group
+	index    int // in group
+	cost     *cost
+	values   uint64    // digest of the value arguments
+	staging  []byte    // page-locked memory that a download lands in
+	waiters  []*Stream // to wake when the command is sent or settles
 }
 
 // A use is a command's access to a buffer.

@@ -81,20 +81,21 @@ func (sch *scheduler) resolve(c *command) bool {
 			continue
 		}
 		if ended, f := d.line.outcome(d.pos); !ended {
-			blocker = d
+			if blocker = d; t == nil && !c.watching {
+				d.line.onEnd(d.pos, s.nudge) // any one of them may fail the command
+			}
 		} else if f != nil && carries {
 			sch.doom(s, c.inherits(f), c.pos-1)
 			return false
 		}
 	}
-	if blocker.line == nil {
+	if c.watching = true; blocker.line == nil {
 		return true
 	}
 
 	switch t := sch.local(blocker.line); {
 	case t == nil:
 		s.leaveHeap()
-		blocker.line.onEnd(blocker.pos, s.nudge)
 	case blocker.carries:
 		park(s, &t.mourners)
 	default:

@@ -249,6 +249,7 @@ func TestMemoryIsFreedAfterItsLastUse(t *testing.T) {
 	for range 5 { // each fits only once the one before, which is dropped, has gone
 		x, err := large()
 		testenv.Must(t, err)
+		s.streams[0].Do(func(context.Context) error { time.Sleep(120 * time.Millisecond); return nil }) // slow work
 		x.Fill(s.streams[0], 2)
 	}
 	s.program, s.add = nil, nil

@@ -66,7 +66,7 @@ const maxUntold = 1024
 
 // rememberLocked keeps f for Close, in case nobody asks about it.
 func (d *Device) rememberLocked(f *failure) {
-	if len(d.untold) == cap(d.untold) {
+	if len(d.untold) >= min(cap(d.untold), maxUntold) {
 		d.untold = slices.DeleteFunc(d.untold, func(f *failure) bool { return f.cause.told.Load() })
 	}
 	if len(d.untold) < maxUntold {

@@ -51,7 +51,10 @@ func (sch *scheduler) lose(why error) {
 	if d.lost.Load() != nil {
 		return
 	}
-	lost := newFailure(0, fmt.Errorf("tidemark: %w; in flight: %s", asLost(why), sch.candidates()))
+	if !isLost(why) {
+		why = fmt.Errorf("%w: %w", driver.ErrLost, why)
+	}
+	lost := newFailure(0, fmt.Errorf("tidemark: %w; in flight: %s", why, sch.candidates()))
 	d.lost.Store(lost)
 	sch.lostAt = now()
 	for _, s := range sch.active {
@@ -65,13 +68,6 @@ func (sch *scheduler) lose(why error) {
 }
 
 func isLost(err error) bool { return errors.Is(err, driver.ErrLost) }
-
-func asLost(err error) error {
-	if isLost(err) {
-		return err
-	}
-	return fmt.Errorf("%w: %w", driver.ErrLost, err)
-}
 
 // candidates names the commands that may have caused a fault, oldest first.
 func (sch *scheduler) candidates() string {

@@ -17,7 +17,6 @@ func (sch *scheduler) seal() {
 	q := g.queue
 	q.groups = append(q.groups, g)
 	sch.inFlight++
-	sch.dev.counters.groups.Add(1)
 	if g.long {
 		sch.longGroups++
 	}
@@ -33,7 +32,7 @@ func (sch *scheduler) seal() {
 	}
 
 	if err := sch.prepare(g); err != nil {
-		sch.abort(g, 0, err)
+		sch.lose(err) // later groups count on its waits
 	} else if c := g.commands[0]; sch.blocks(c) {
 		sch.lend(g, c)
 	} else {
@@ -50,8 +49,7 @@ func (sch *scheduler) prepare(g *group) error {
 	q := g.queue.native
 	for _, w := range g.waits {
 		if err := q.Wait(w.marker.native); err != nil {
-			// Later groups count on this wait, so nothing can go on without it.
-			return asLost(err)
+			return err
 		}
 	}
 	if g.start != nil && sch.markers.record(g.start, q) != nil {
@@ -138,12 +136,12 @@ func submitCopy(q driver.Queue, op *driver.Op) error {
 // abort fails the group's command i, which the driver refused, and takes back
 // those after it. It stays in the group, since part of it may have been queued.
 func (sch *scheduler) abort(g *group, i int, err error) {
-	if isLost(err) {
+	c := g.commands[i]
+	if isLost(err) && c.kind != nativeCommand { // a user's error may be about another device
 		sch.lose(err)
 		return
 	}
 	sch.takeBack(g, i+1)
-	c := g.commands[i]
 	c.failure = c.fails(err)
 	sch.doom(c.stream, c.failure, c.pos)
 }

@@ -96,7 +96,6 @@ func (sch *scheduler) retire(g *group) {
 	}
 	q.groups, q.done = slices.Delete(q.groups, 0, 1), g.id
 	sch.inFlight--
-	sch.dev.counters.groups.Add(-1)
 	if g.long {
 		sch.longGroups--
 	}

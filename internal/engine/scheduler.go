@@ -90,6 +90,9 @@ func (sch *scheduler) run(started chan<- error) {
 		sch.intake()
 		sch.dispatch()
 		sch.idleSince = 0
+		if working := sch.inFlight+sch.steps > 0; working != d.counters.working.Load() {
+			d.counters.working.Store(working)
+		}
 	}
 	sch.shutDown()
 }
@@ -141,8 +144,9 @@ func (sch *scheduler) publishLocked(s *Stream) {
 		}
 	}
 	if s.empty() && (s.retired || s.doom != nil) {
-		s.ring = nil
-		s.forgetLocked()
+		if s.ring = nil; s.tail == s.queued || s.failure.Load() != nil {
+			s.forgetLocked()
+		}
 	}
 }
 

@@ -13,7 +13,7 @@ type Stats struct {
 // counters are the figures that the scheduler writes.
 type counters struct {
 	events, peakEvents, queues, batched atomic.Int64
-	groups                              atomic.Int64 // in flight
+	working                             atomic.Bool // groups or host steps are in flight
 }
 
 // Stats returns the device's figures at this moment.

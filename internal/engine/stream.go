@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -15,6 +16,7 @@ type Stream struct {
 	ctx       context.Context
 	endless   bool        // ctx can never end
 	stopWatch func() bool // undoes the watch on ctx
+	helper    bool        // the engine's own, whose failures reach users through another stream
 	timings   *timingLog  // nil unless profiled
 	// halted is the first failure met by a ticket, ahead of the scheduler.
 	halted atomic.Pointer[failure]
@@ -46,14 +48,18 @@ func (d *Device) NewStream(ctx context.Context, name string, profiled bool) *Str
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if s.closed = d.closing; s.closed {
-		return s
-	}
-	d.streams[s] = struct{}{}
-	if !s.endless {
-		s.stopWatch = context.AfterFunc(ctx, s.cancel)
+	if s.closed = d.closing; !s.closed {
+		s.registerLocked()
 	}
 	return s
+}
+
+// registerLocked lets Close and the stream's context reach it, until forgetLocked.
+func (s *Stream) registerLocked() {
+	s.dev.streams[s] = struct{}{}
+	if !s.endless && s.stopWatch == nil {
+		s.stopWatch = context.AfterFunc(s.ctx, s.cancel)
+	}
 }
 
 func (d *Device) newStream(ctx context.Context, name string) *Stream {
@@ -131,10 +137,15 @@ func (s *Stream) Mark(ctx context.Context) (Event, error) {
 
 	c := d.pool.get()
 	c.kind, c.verb, c.stream = emptyCommand, "mark", s
-	if d.deaf {
-		return s.commitLocked(c, errDeviceClosed), nil
+	if !d.deaf {
+		s.registerLocked() // a closed stream may have been forgotten
+		return s.commitLocked(c, nil), nil
 	}
-	return s.commitLocked(c, nil), nil
+	problem := errDeviceClosed
+	if i := slices.IndexFunc(s.after, dep.carriesFailure); i >= 0 {
+		problem = s.after[i].line.failure.Load().err
+	}
+	return s.commitLocked(c, problem), nil
 }
 
 // Sync waits for all that came before.
@@ -177,7 +188,9 @@ func (s *Stream) failLocked(f *failure) {
 	d, lost := s.dev, int64(s.tail-s.mark.Load())
 	d.completed += lost
 	d.failed += lost
-	d.rememberLocked(f)
+	if !s.helper {
+		d.rememberLocked(f)
+	}
 	s.doomed = true
 	s.failure.Store(f)
 	s.room.Broadcast()

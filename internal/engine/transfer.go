@@ -80,6 +80,7 @@ func (s *Stream) copyAcross(dst, src View) Event {
 	}
 
 	helper := src.Handle.buffer.dev.NewStream(s.ctx, fmt.Sprintf("%s's copy from this device", s.name), false)
+	helper.helper = true
 	defer helper.Close()
 	for _, dep := range before {
 		helper.After(dep.Event)

@@ -3,6 +3,7 @@ package testenv
 
 import (
 	"crypto/sha256"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -107,9 +108,17 @@ func InChild(t *testing.T, env ...string) bool {
 	if os.Getenv(marker) == t.Name() {
 		return true
 	}
-	parts := strings.Split(t.Name(), "/")
+	// The child gets what -run says of subtests, and ends before this process would.
+	patterns := strings.Split("^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$", "/")
+	if given := strings.Split(flag.Lookup("test.run").Value.String(), "/"); len(given) > len(patterns) {
+		patterns = append(patterns, given[len(patterns):]...)
+	}
+	timeout := time.Duration(0)
+	if deadline, ok := t.Deadline(); ok {
+		timeout = time.Until(deadline) * 9 / 10
+	}
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.short="+strconv.FormatBool(testing.Short()),
-		"-test.timeout=20m", "-test.run=^"+strings.Join(parts, "$/^")+"$")
+		"-test.timeout="+timeout.String(), "-test.run="+strings.Join(patterns, "/"))
 	child.Env = append(append(os.Environ(), env...), marker+"="+t.Name())
 	out, err := child.CombinedOutput()
 	switch {

@@ -15,8 +15,9 @@ extern __shared__ u32 scratch[];
 }
 KERNEL trap(u32 *x) { __trap(); }
 #elif defined(__OPENCL_VERSION__)
-typedef uint u32;
-typedef ulong u64;
+// Not typedefs, which would hide the parameters' sizes.
+#define u32 uint
+#define u64 ulong
 #define KERNEL __kernel void
 #define GLOBAL __global
 #define ID(axis, n) ((int)get_global_id(n))

@@ -1,0 +1,166 @@
+package opencl
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"runtime"
+	"time"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/dl"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/plain"
+	"github.com/tidemark/tidemark/internal/signals"
+)
+
+type device struct {
+	candidate
+	cl          *api
+	context     uintptr
+	setup       uintptr // the queue that clears and maps new memory
+	maxGroup    [3]int
+	localMemory int
+}
+
+func open(index int) (*device, error) {
+	s, err := discover()
+	if err != nil {
+		return nil, err
+	}
+	cl := s.cl
+	d := &device{candidate: s.devices[index], cl: cl}
+	sizes, sizesErr := info[[16]int](cl.deviceInfo, d.id, deviceMaxItemSizes)
+	local, localErr := info[uint64](cl.deviceInfo, d.id, deviceLocalMemory)
+	if err := cmp.Or(sizesErr, localErr); err != nil {
+		return nil, err
+	}
+	d.maxGroup, d.localMemory = [3]int(sizes[:3]), int(min(local, math.MaxInt32))
+
+	err = signals.Preserve(func() (err error) {
+		properties := [...]uintptr{contextPlatform, d.platform, 0}
+		if d.context, err = create(cl.createContext, uintptr(unsafe.Pointer(&properties)), 1, uintptr(unsafe.Pointer(&d.id)), 0, 0); err != nil {
+			return err
+		}
+		if d.setup, err = create(cl.createQueue, d.context, d.id, 0); err != nil {
+			return errors.Join(err, call(cl.releaseContext, d.context))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *device) Traits() driver.Traits {
+	short := 100 * time.Microsecond
+	if d.info.Kind == driver.CPU {
+		short = 2 * time.Millisecond // each kernel can use every core, so overlap gains nothing
+	}
+	return driver.Traits{
+		Queues: 4, QueueDepth: 1024, Short: short, MaxFill: 128,
+		MaxGroup: d.maxGroup, MaxGroups: [3]int{math.MaxInt32, math.MaxInt32, math.MaxInt32},
+	}
+}
+
+func (*device) Enter() error                         { return nil }
+func (*device) Leave()                               {}
+func (d *device) Handles() (device, context uintptr) { return d.id, d.context }
+
+func (d *device) Close() error {
+	return errors.Join(call(d.cl.releaseQueue, d.setup), call(d.cl.releaseContext, d.context))
+}
+
+// await waits for an event of the setup queue, and releases it. Some drivers
+// hang without the flush.
+func (d *device) await(event uintptr) error {
+	err := call(d.cl.flush, d.setup)
+	if err == nil {
+		err = call(d.cl.eventWait, 1, uintptr(unsafe.Pointer(&event)))
+	}
+	return cmp.Or(err, call(d.cl.releaseEvent, event))
+}
+
+func outOfMemory(err error) error {
+	return as(driver.ErrOutOfMemory, err, errAllocation, errOutOfResources, errOutOfHostMemory, errInvalidBufferSize)
+}
+
+func (d *device) Alloc(bytes int) (*driver.Memory, error) {
+	// Padding lets any size be cleared with a wide pattern, which is much quicker.
+	var zeros [128]byte
+	padded := uintptr(min(int64((bytes+len(zeros)-1)&^(len(zeros)-1)), d.info.MaxBuffer))
+	handle, err := create(d.cl.createBuffer, d.context, memReadWrite, padded, 0)
+	if err != nil {
+		return nil, outOfMemory(err)
+	}
+	m := &driver.Memory{Handle: handle, Opaque: true, Size: bytes}
+
+	// Many drivers allocate only now.
+	var cleared uintptr
+	width := min(uintptr(len(zeros)), padded&-padded)
+	err = call(d.cl.fill, d.setup, handle, uintptr(unsafe.Pointer(&zeros)), width, 0, padded, 0, 0, uintptr(unsafe.Pointer(&cleared)))
+	if err == nil {
+		err = d.await(cleared)
+	}
+	if err != nil {
+		_ = d.Free(m) // the first error is the useful one
+		return nil, outOfMemory(err)
+	}
+	return m, nil
+}
+
+func (d *device) Free(m *driver.Memory) error { return call(d.cl.releaseBuffer, m.Handle) }
+
+func (d *device) AllocHost(bytes int) (driver.HostMemory, error) {
+	if d.info.Kind == driver.CPU {
+		m := &goMemory{bytes: plain.Bytes(make([]uint64, bytes/8+1))[:bytes]}
+		m.pinner.Pin(&m.bytes[0])
+		return m, nil
+	}
+	// Mapping a buffer that the driver allocates on the host is how OpenCL gives
+	// out page-locked memory.
+	handle, err := create(d.cl.createBuffer, d.context, memReadWrite|memAllocHost, uintptr(bytes), 0)
+	if err != nil {
+		return nil, outOfMemory(err)
+	}
+	var mapped uintptr
+	address, err := create(d.cl.mapBuffer, d.setup, handle, 0, mapReadWrite, 0, uintptr(bytes), 0, 0, uintptr(unsafe.Pointer(&mapped)))
+	if err == nil {
+		err = d.await(mapped)
+	}
+	if err != nil {
+		return nil, errors.Join(outOfMemory(err), call(d.cl.releaseBuffer, handle))
+	}
+	return &mappedMemory{d, handle, address, bytes}, nil
+}
+
+type goMemory struct {
+	bytes  []byte
+	pinner runtime.Pinner
+}
+
+func (m *goMemory) Bytes() []byte { return m.bytes }
+
+func (m *goMemory) Free() error {
+	m.pinner.Unpin()
+	return nil
+}
+
+type mappedMemory struct {
+	dev             *device
+	handle, address uintptr
+	size            int
+}
+
+func (m *mappedMemory) Bytes() []byte { return dl.Bytes(m.address, m.size) }
+
+func (m *mappedMemory) Free() error {
+	d := m.dev
+	var unmapped uintptr
+	err := call(d.cl.unmap, d.setup, m.handle, m.address, 0, 0, uintptr(unsafe.Pointer(&unmapped)))
+	if err == nil {
+		err = d.await(unmapped)
+	}
+	return errors.Join(err, call(d.cl.releaseBuffer, m.handle))
+}

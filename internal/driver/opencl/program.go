@@ -1,0 +1,129 @@
+package opencl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/dl"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/signals"
+)
+
+type program struct {
+	dev     *device
+	handle  uintptr
+	kernels []uintptr
+}
+
+var mentionsDouble = regexp.MustCompile(`\bdouble\d*\b`)
+
+func (d *device) Compile(source driver.Source) (driver.Program, error) {
+	if source.OpenCL == "" {
+		return nil, driver.MissingSource("Source.OpenCL")
+	}
+	flags := strings.Join(append([]string{"-cl-kernel-arg-info"}, source.OpenCLFlags...), " ")
+	p, err := d.build(source.OpenCL, flags)
+	if err != nil && !d.info.Float64 && mentionsDouble.MatchString(source.OpenCL+" "+flags) {
+		err = fmt.Errorf("%s has no double precision, which the source mentions: use float where DeviceInfo.Float64 is false: %w", d.info.Name, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (d *device) build(text, flags string) (*program, error) {
+	cl, p := d.cl, &program{dev: d}
+	return p, signals.Preserve(func() (err error) {
+		source := dl.CString(text)
+		if p.handle, err = create(cl.createProgram, d.context, 1, uintptr(unsafe.Pointer(&source)), 0); err != nil {
+			return err
+		}
+		if err = call(cl.build, p.handle, 1, uintptr(unsafe.Pointer(&d.id)), uintptr(unsafe.Pointer(dl.CString(flags))), 0, 0); err != nil {
+			err = errors.Join(fmt.Errorf("%w\n%s", err, infoText(cl.buildInfo, p.handle, d.id, programBuildLog)), p.Close())
+		}
+		return err
+	})
+}
+
+func (p *program) Close() (err error) {
+	for _, kernel := range p.kernels {
+		err = errors.Join(err, call(p.dev.cl.releaseKernel, kernel))
+	}
+	return errors.Join(err, call(p.dev.cl.releaseProgram, p.handle))
+}
+
+// A kernel's arguments are set by one goroutine, since the engine issues all launches.
+type kernel struct {
+	handle    uintptr
+	signature driver.Signature
+	args      []driver.Arg // that the kernel object holds
+}
+
+func (k *kernel) Signature() driver.Signature { return k.signature }
+
+func (p *program) Kernel(name string) (driver.Kernel, error) {
+	d, cl, k := p.dev, p.dev.cl, new(kernel)
+	err := signals.Preserve(func() (err error) {
+		k.handle, err = create(cl.createKernel, p.handle, uintptr(unsafe.Pointer(dl.CString(name))))
+		return err
+	})
+	if hasCode(err, errInvalidKernelName) {
+		return nil, driver.NoSuchKernel(strings.Split(infoText(cl.programInfo, p.handle, programKernelNames), ";"))
+	} else if err != nil {
+		return nil, err
+	}
+	p.kernels = append(p.kernels, k.handle)
+
+	count, countErr := info[uint32](cl.kernelInfo, k.handle, kernelArgCount)
+	maxGroup, groupErr := info[int](cl.groupInfo, k.handle, d.id, kernelMaxGroup)
+	fixed, fixedErr := info[[3]int](cl.groupInfo, k.handle, d.id, kernelFixedGroup)
+	local, localErr := info[uint64](cl.groupInfo, k.handle, d.id, kernelLocalMemory)
+	if err := cmp.Or(countErr, groupErr, fixedErr, localErr); err != nil {
+		return nil, err
+	}
+	k.args = make([]driver.Arg, count)
+	k.signature = driver.Signature{
+		Params: make([]driver.Param, count), LocalIsParam: true,
+		MaxGroup: max(1, maxGroup), MaxLocal: d.localMemory - int(local), Group: fixed,
+	}
+	for i := range k.signature.Params {
+		k.signature.Params[i] = cl.param(k.handle, uintptr(i))
+	}
+	return k, nil
+}
+
+// param returns as much as the driver reveals of a parameter.
+func (cl *api) param(kernel, i uintptr) driver.Param {
+	switch space, _ := info[uint32](cl.argInfo, kernel, i, argAddressSpace); space {
+	case addressGlobal, addressConstant:
+		return driver.Param{Kind: driver.BufferArg}
+	case addressLocal:
+		return driver.Param{Kind: driver.LocalArg}
+	case addressPrivate:
+		return driver.Param{Kind: driver.ValueArg, Size: sizeOfType(infoText(cl.argInfo, kernel, i, argTypeName))}
+	default:
+		return driver.Param{}
+	}
+}
+
+var scalarSizes = map[string]int{"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "double": 8}
+
+// sizeOfType returns the size of a built-in type, and zero for any other.
+func sizeOfType(name string) int {
+	scalar := strings.TrimRight(name, "0123456789")
+	lanes, _ := strconv.Atoi(cmp.Or(name[len(scalar):], "1"))
+	if !slices.Contains([]int{1, 2, 3, 4, 8, 16}, lanes) {
+		return 0
+	}
+	if lanes == 3 {
+		lanes = 4
+	}
+	return scalarSizes[strings.TrimPrefix(scalar, "u")] * lanes
+}
