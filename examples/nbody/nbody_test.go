@@ -63,6 +63,29 @@ func TestReferenceFigures(t *testing.T) {
 	})
 }
 
+func TestOpenCL(t *testing.T) {
+	for _, d := range testenv.OpenCLDrivers {
+		t.Run(d.Name, func(t *testing.T) {
+			if !d.Only(t) {
+				return
+			}
+			s := simulate(t, "--device", "opencl", "--method", "euler", "--steps", "1000")
+			precision, tolerance := "double", 5e-10
+			if d.Name == testenv.Rusticl.Name {
+				precision, tolerance = "single", 2e-6
+			}
+			if s.Precision != precision {
+				t.Errorf("it ran in %s precision", s.Precision)
+			}
+			near(t, "the jovian energy at the end", s.EnergyEnd, -0.169087605, tolerance)
+
+			s = simulate(t, "--device", "opencl", "--system", "figure8", "--steps", "250", "--dt", fmt.Sprint(figure8Period/250))
+			position, _ := distance(s.Bodies, figure8().bodies)
+			near(t, "the figure eight's error in position", position, 2.26e-6, 20*tolerance)
+		})
+	}
+}
+
 func checkReferenceFigures(t *testing.T, device string) {
 	s := simulate(t, "--device", device, "--system", "jovian", "--method", "euler", "--dt", "0.01", "--steps", "1000")
 	near(t, "the jovian energy at the start", s.EnergyStart, -0.169075164, 5e-10)

@@ -337,6 +337,9 @@ func cancellingIsPromptAndTruthful(r *rig) {
 	b := r.open()
 	s, cancel := b.cancellable()
 	x, slow := b.buffer(1), b.rounds(20*time.Millisecond)
+	if slow > maxRounds {
+		r.Skip("the driver cuts loops short, so no kernel is long")
+	}
 	const quick, queued = 1000, 1000
 	for range quick {
 		b.spin(s, tidemark.InOut(x), 0) // a kernel's past must not vouch for other values

@@ -197,6 +197,8 @@ func (b *bench) spin(s *tidemark.Stream, x tidemark.Arg, rounds uint32) tidemark
 	return s.Launch(b.kernels["spin"], one, x, tidemark.Value(rounds))
 }
 
+const maxRounds = 1 << 28
+
 // rounds returns how many rounds make spin take about d. Tests use it to give a
 // wrong order time to show, never to assert a speed.
 func (b *bench) rounds(d time.Duration) uint32 {
@@ -205,7 +207,7 @@ func (b *bench) rounds(d time.Duration) uint32 {
 	for rounds := uint32(64); ; rounds *= 2 {
 		start := time.Now()
 		b.wait(b.spin(s, tidemark.InOut(x), rounds))
-		if took := time.Since(start); took > d/2 || rounds > 1<<28 {
+		if took := time.Since(start); took > d/2 || rounds > maxRounds {
 			return rounds
 		}
 	}

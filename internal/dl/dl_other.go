@@ -13,3 +13,6 @@ func open(string) (uintptr, error) {
 
 func lookup(uintptr, string) uintptr  { return 0 }
 func call(uintptr, []uintptr) uintptr { return 0 }
+
+// Callback is never needed here, since no library loads.
+func Callback(func()) uintptr { return 0 }

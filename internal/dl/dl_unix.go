@@ -17,3 +17,7 @@ func call(address uintptr, args []uintptr) uintptr {
 	result, _, _ := purego.SyscallN(address, args...)
 	return result
 }
+
+// Callback returns a C function that calls f and ignores its arguments. It is
+// never freed, and a process can make about a thousand.
+func Callback(f func()) uintptr { return purego.NewCallback(f) }

@@ -52,7 +52,9 @@ type Info struct {
 	MaxBuffer int64 // bytes
 	ViewAlign int   // bytes
 	Float64   bool
-	Note      string // a caveat that users should see
+	// SharedEventIDs says that other processes draw on the same table.
+	SharedEventIDs bool
+	Note           string // a caveat that users should see
 }
 
 // Traits describe a device to the engine.

@@ -27,6 +27,9 @@ var (
 	NVIDIA   = OpenCLDriver{Name: "nvidia"}
 )
 
+// OpenCLDrivers lists them all.
+var OpenCLDrivers = []OpenCLDriver{PoCL, Rusticl, PoCL7, Intel, Oclgrind, NVIDIA}
+
 // Env returns the variables that make a new process see only this driver.
 func (d OpenCLDriver) Env(t testing.TB) []string {
 	t.Helper()

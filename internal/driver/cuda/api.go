@@ -47,6 +47,8 @@ type api struct {
 	eventDestroy  dl.Func `c:"cuEventDestroy_v2"`
 	eventRecord   dl.Func `c:"cuEventRecord"`
 	eventQuery    dl.Func `c:"cuEventQuery"`
+	eventSync     dl.Func `c:"cuEventSynchronize"`
+	hostFunction  dl.Func `c:"cuLaunchHostFunc"`
 	eventElapsed  dl.Func `c:"cuEventElapsedTime"`
 
 	moduleLoad    dl.Func `c:"cuModuleLoadDataEx"`

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/tidemark/tidemark/internal/check"
+	"github.com/tidemark/tidemark/internal/driver/cuda/standin"
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+// wantFaults runs a check, in which Tidemark must show no fault, and the bare
+// driver at least these.
+func wantFaults(t *testing.T, env []string, faults map[string]check.Outcome, args ...string) {
+	t.Helper()
+	r := tidemark(t, env, append([]string{"check", "--json"}, args...)...).want(min(1, len(faults)), "[2/11] Live events")
+	report := decode[check.Report](t, r.stdout)
+	for _, row := range report.Probes {
+		want, expected := faults[row.Probe]
+		if row.Tidemark.Outcome != check.OK || row.Tidemark.Commands == 0 || expected && row.Bare.Outcome != want {
+			t.Errorf("%s: bare %+v, want %s; Tidemark %+v", row.Probe, row.Bare, want, row.Tidemark)
+		}
+	}
+	if len(report.Probes) != 5 {
+		t.Errorf("%d probes", len(report.Probes))
+	}
+}
+
+func TestCheckShowsRusticlsCrashAndStall(t *testing.T) {
+	wantFaults(t, testenv.Rusticl.Env(t), map[string]check.Outcome{
+		"callback": check.Stalled, "poll": check.Stalled, "chain": check.Crashed, "cross-chain": check.Crashed,
+	}, "--device", "opencl", "--time", "1s")
+}
+
+func TestCheckShowsPoCLsGrowthUpToTheCap(t *testing.T) {
+	wantFaults(t, testenv.PoCL.Env(t), map[string]check.Outcome{"chain": check.Grew}, "--device", "opencl", "--max-memory", "100")
+}
+
+func TestCheckOnTheCUDAStandIn(t *testing.T) {
+	wantFaults(t, []string{"TIDEMARK_LIBCUDA=" + standin.Library(t)}, nil, "--time", "50ms")
+}
+
+func TestCheckOnTheCPUPrintsATable(t *testing.T) {
+	tidemark(t, nil, "check", "--device", "cpu", "--time", "50ms").want(0, "BARE DRIVER", "Chain across two queues", "0 through Tidemark")
+}

@@ -1,0 +1,42 @@
+package check
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
+)
+
+// Print writes the report as a table.
+func (r *Report) Print(out io.Writer) error {
+	fmt.Fprintf(out, "%s: %s (%s)\n\n", r.Device, r.Name, r.Driver)
+	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "PROBE\tBARE DRIVER\tTIDEMARK")
+	for _, row := range r.Probes {
+		fmt.Fprintf(table, "%s\t%s\t%s\n", row.Title, row.Bare.cell(), row.Tidemark.cell())
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	bare, tidemark, _ := r.Tally()
+	_, err := fmt.Fprintln(out, strings.TrimRight(fmt.Sprintf("\nFaults: %d on the bare driver, %d through Tidemark.\n%s", bare, tidemark, r.Note), "\n"))
+	return err
+}
+
+func (r *Result) cell() string {
+	switch {
+	case r == nil:
+		return "(this device has no driver)"
+	case r.Outcome == OK:
+		return r.Summary
+	default:
+		return strings.ToUpper(string(r.Outcome)) + ": " + strings.Join(strings.Fields(r.Summary), " ")
+	}
+}
+
+func grouped(n int) string { return message.NewPrinter(language.English).Sprint(n) }
+
+func megabytes(bytes int64) string { return fmt.Sprintf("%.0f MB", float64(bytes)/1e6) }
