@@ -52,7 +52,9 @@ func (o *Options) spawn(ctx context.Context, j job, limit time.Duration) *Result
 
 	result, started := new(Result), false
 	for _, line := range strings.Split(string(out), resultPrefix)[1:] {
-		started = json.NewDecoder(strings.NewReader(line)).Decode(result) == nil || started
+		if result.Outcome == "" && json.NewDecoder(strings.NewReader(line)).Decode(result) == nil {
+			started = true
+		}
 	}
 	how := fmt.Sprint(err)
 	if match := goCrash.FindSubmatch(stderr.Bytes()); match != nil {

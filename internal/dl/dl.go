@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync"
 	"unsafe"
 )
 
@@ -38,6 +39,7 @@ func Open(candidates ...string) (*Library, error) {
 type Func struct {
 	Name    string
 	address uintptr
+	turn    *sync.Mutex // held during a call, if not nil
 }
 
 // Exists reports whether the library has the function.
@@ -55,7 +57,7 @@ func Bind[Table any](l *Library, table *Table) error {
 		f := (*Func)(value.Addr().UnsafePointer())
 		for name := range strings.SplitSeq(names, "|") {
 			if !f.Exists() {
-				*f = Func{name, lookup(l.handle, name)}
+				*f = Func{Name: name, address: lookup(l.handle, name)}
 			}
 		}
 		if !f.Exists() && !optional {
@@ -65,11 +67,30 @@ func Bind[Table any](l *Library, table *Table) error {
 	return nil
 }
 
+// Serialized returns a copy of a table of Funcs whose calls never overlap.
+func Serialized[Table any](table Table) *Table {
+	turn := new(sync.Mutex)
+	for _, value := range reflect.ValueOf(&table).Elem().Fields() {
+		if value.Type() == reflect.TypeFor[Func]() {
+			(*Func)(value.Addr().UnsafePointer()).turn = turn
+		}
+	}
+	return &table
+}
+
 // Call calls f. An argument written as uintptr(unsafe.Pointer(p)) in the call
 // itself keeps p alive and in place until Call returns.
 //
 //go:uintptrescapes
-func (f Func) Call(args ...uintptr) uintptr { return call(f.address, args) }
+func (f Func) Call(args ...uintptr) uintptr { return f.call(args) }
+
+func (f Func) call(args []uintptr) uintptr {
+	if f.turn != nil {
+		f.turn.Lock()
+		defer f.turn.Unlock()
+	}
+	return call(f.address, args)
+}
 
 // A Frame makes calls without allocating. Pointers among the arguments must
 // already be pinned. It serves one goroutine at a time.
@@ -77,7 +98,7 @@ type Frame struct{ args [12]uintptr }
 
 // Call calls f.
 func (frame *Frame) Call(f Func, args ...uintptr) uintptr {
-	return call(f.address, frame.args[:copy(frame.args[:], args)])
+	return f.call(frame.args[:copy(frame.args[:], args)])
 }
 
 // CString returns s with a terminating zero.

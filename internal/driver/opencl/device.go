@@ -16,7 +16,6 @@ import (
 
 type device struct {
 	candidate
-	cl          *api
 	context     uintptr
 	setup       uintptr // the queue that clears and maps new memory
 	maxGroup    [3]int
@@ -28,8 +27,8 @@ func open(index int) (*device, error) {
 	if err != nil {
 		return nil, err
 	}
-	cl := s.cl
-	d := &device{candidate: s.devices[index], cl: cl}
+	d := &device{candidate: s.devices[index]}
+	cl := d.cl
 	sizes, sizesErr := info[[16]int](cl.deviceInfo, d.id, deviceMaxItemSizes)
 	local, localErr := info[uint64](cl.deviceInfo, d.id, deviceLocalMemory)
 	if err := cmp.Or(sizesErr, localErr); err != nil {

@@ -32,6 +32,7 @@ type system struct {
 }
 
 type candidate struct {
+	cl           *api
 	platform, id uintptr
 	info         driver.Info
 }
@@ -73,7 +74,7 @@ func (s *system) enumerate() error {
 			if described, err := cl.describe(id, name); err != nil {
 				passedOver = append(passedOver, err.Error())
 			} else {
-				s.devices = append(s.devices, candidate{platform, id, described})
+				s.devices = append(s.devices, candidate{cl.forDevice(id), platform, id, described})
 			}
 		}
 	}
@@ -81,6 +82,15 @@ func (s *system) enumerate() error {
 		return fmt.Errorf("no OpenCL driver has a usable device (%s): %s", strings.Join(passedOver, "; "), advice)
 	}
 	return nil
+}
+
+// forDevice returns the functions to call for a device. One that claims to be
+// both a CPU and a GPU is a simulator, and is not trusted to be thread-safe.
+func (cl *api) forDevice(id uintptr) *api {
+	if types, _ := info[uint64](cl.deviceInfo, id, deviceType); types&typeCPU != 0 && types&typeGPU != 0 {
+		return dl.Serialized(*cl)
+	}
+	return cl
 }
 
 func (cl *api) describe(id uintptr, platform string) (driver.Info, error) {
@@ -96,7 +106,7 @@ func (cl *api) describe(id uintptr, platform string) (driver.Info, error) {
 	}
 
 	kind := driver.Accelerator
-	if types := wide(deviceType); types&typeCPU != 0 { // a simulator claims to be everything
+	if types := wide(deviceType); types&typeCPU != 0 {
 		kind = driver.CPU
 	} else if types&typeGPU != 0 {
 		kind = driver.GPU
