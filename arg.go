@@ -39,7 +39,8 @@ func Unordered[T any](b *Buffer[T]) Arg { return Arg{b.region().Arg(0)} }
 // int, uint and uintptr are refused, so write Value(int32(n)), not Value(n).
 func Value[T any](v T) (arg Arg) {
 	t := reflect.TypeFor[T]()
-	if arg.core.Scalar = t.Kind(); !plain.IsNumber(arg.core.Scalar) {
+	kind := t.Kind()
+	if arg.core.Scalar, arg.core.Align = uint8(kind), uint8(unsafe.Alignof(v)); !plain.IsNumber(kind) {
 		if err := plain.CheckValue(t); err != nil {
 			return Arg{engine.Invalid(err)}
 		}
@@ -51,6 +52,7 @@ func Value[T any](v T) (arg Arg) {
 // Local passes scratch memory for n elements, shared by a work group and not
 // initialised. On CUDA it takes no parameter: it adds to the size of the
 // kernel's extern __shared__ array. A Go kernel gets its own in each call.
+// Ascend has none.
 func Local[T any](n int) (arg Arg) {
 	if err := plain.CheckElement(reflect.TypeFor[T]()); err != nil {
 		return Arg{engine.Invalid(err)}

@@ -26,6 +26,9 @@ type Source struct {
 	// first of Cubin, PTX and CUDA that is set.
 	Cubin []byte
 	PTX   string
+
+	// Ascend is a kernel binary, built for the device's product.
+	Ascend []byte
 }
 
 func (s *Source) native() driver.Source {
@@ -33,7 +36,7 @@ func (s *Source) native() driver.Source {
 		Go:     map[string]driver.GoKernel{},
 		OpenCL: s.OpenCL, OpenCLFlags: slices.Clone(s.OpenCLFlags),
 		CUDA: s.CUDA, CUDAFlags: slices.Clone(s.CUDAFlags),
-		Cubin: bytes.Clone(s.Cubin), PTX: s.PTX,
+		Cubin: bytes.Clone(s.Cubin), PTX: s.PTX, Ascend: bytes.Clone(s.Ascend),
 	}
 	for name, kernel := range s.Go {
 		source.Go[name] = kernel.native()
@@ -84,7 +87,7 @@ func (p *Program) Kernel(name string) (*Kernel, error) {
 // 0 runs nothing.
 //
 // Devices run whole groups, so their kernels must check their bounds. Go
-// kernels get exact ranges.
+// kernels get exact ranges. On Ascend the number of groups is the block count.
 type Grid struct {
 	X, Y, Z int
 	// Group is the size of a work group (a block, in CUDA). If it is all zero,

@@ -7,9 +7,9 @@ import "github.com/tidemark/tidemark/internal/engine"
 // only the buffers are set.
 type Native struct {
 	Backend string
-	Device  uintptr // a CUdevice or cl_device_id
-	Context uintptr // a CUcontext, which is current on this thread, or a cl_context
-	Queue   uintptr // a CUstream or an in-order cl_command_queue
+	Device  uintptr // a CUdevice, a cl_device_id or an Ascend device's number
+	Context uintptr // a cl_context, or a CUcontext or aclrtContext that is current on this thread
+	Queue   uintptr // a CUstream, an in-order cl_command_queue or an aclrtStream
 	// Buffers has an entry for each of the uses given to Stream.Native.
 	Buffers []NativeBuffer
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark/internal/check"
+	"github.com/tidemark/tidemark/internal/driver/ascend/sim"
 	"github.com/tidemark/tidemark/internal/driver/cuda/standin"
 	"github.com/tidemark/tidemark/internal/testenv"
 )
@@ -41,4 +42,16 @@ func TestCheckOnTheCUDAStandIn(t *testing.T) {
 
 func TestCheckOnTheCPUPrintsATable(t *testing.T) {
 	tidemark(t, nil, "check", "--device", "cpu", "--time", "50ms").want(0, "BARE DRIVER", "Chain across two queues", "0 through Tidemark")
+}
+
+func TestCheckOnTheAscendSimulator(t *testing.T) {
+	for _, profile := range []sim.Profile{sim.CANN7, sim.CANN85} {
+		env := []string{"TIDEMARK_LIBASCEND=" + profile.Library(t)}
+		tidemark(t, env, "devices").want(0, "ascend:0", "Ascend310P3", "only against a simulator")
+		if profile.Recent {
+			wantFaults(t, env, map[string]check.Outcome{"live-events": check.Exhausted}, "--device", "ascend", "--time", "50ms", "--exhaust")
+		} else {
+			tidemark(t, env, "check", "--device", "ascend", "--time", "50ms").want(0, "256, about", "give --exhaust")
+		}
+	}
 }

@@ -70,7 +70,7 @@ func decode[T any](t *testing.T, text string) (value T) {
 	return value
 }
 
-var noDrivers = []string{"TIDEMARK_LIBCUDA=/absent/cuda", "TIDEMARK_LIBOPENCL=/absent/opencl"}
+var noDrivers = []string{"TIDEMARK_LIBCUDA=/absent/cuda", "TIDEMARK_LIBOPENCL=/absent/opencl", "TIDEMARK_LIBASCEND=/absent/acl"}
 
 func TestHelpVersionAndUsage(t *testing.T) {
 	tidemark(t, nil, "--help").want(0, "devices", "check", "completion")
@@ -83,7 +83,7 @@ func TestHelpVersionAndUsage(t *testing.T) {
 }
 
 func TestDevicesSaysWhatIsMissing(t *testing.T) {
-	tidemark(t, noDrivers, "devices").want(0, "cpu", "install NVIDIA's driver", "ocl-icd-libopencl1")
+	tidemark(t, noDrivers, "devices").want(0, "cpu", "install NVIDIA's driver", "ocl-icd-libopencl1", "install CANN", "only against a simulator")
 	list := decode[deviceList](t, tidemark(t, noDrivers, "devices", "--json").want(0).stdout)
 	if len(list.Devices) != 1 || list.Devices[0].ID != "cpu" || list.Unavailable[1].Backend != "opencl" {
 		t.Errorf("got %+v", list)

@@ -10,13 +10,17 @@ import (
 	"sync"
 
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/driver/ascend"
 	"github.com/tidemark/tidemark/internal/driver/cpu"
 	"github.com/tidemark/tidemark/internal/driver/cuda"
 	"github.com/tidemark/tidemark/internal/driver/opencl"
 )
 
-// builtIn is in the order in which "auto" looks for a GPU.
-var builtIn = []driver.Backend{cuda.Backend{}, opencl.Backend{}, cpu.Backend{}}
+var (
+	// withGPUs is in the order in which "auto" looks for one.
+	withGPUs = []driver.Backend{cuda.Backend{}, opencl.Backend{}}
+	builtIn  = slices.Concat(withGPUs, []driver.Backend{ascend.Backend{}, cpu.Backend{}})
+)
 
 var unlisted sync.Map // name to driver.Backend
 
@@ -64,8 +68,8 @@ func list(b driver.Backend) Listing {
 	return listing
 }
 
-func (l Listing) accelerator() (Device, bool) {
-	i := slices.IndexFunc(l.Devices, func(d Device) bool { return d.Kind != driver.CPU })
+func (l Listing) gpu() (Device, bool) {
+	i := slices.IndexFunc(l.Devices, func(d Device) bool { return d.Kind == driver.GPU })
 	if i < 0 {
 		return Device{}, false
 	}
@@ -87,8 +91,8 @@ func Find(id string) (Device, error) {
 
 func find(id string) (Device, error) {
 	if id == "" || id == "auto" {
-		for _, b := range builtIn {
-			if device, ok := list(b).accelerator(); ok {
+		for _, b := range withGPUs {
+			if device, ok := list(b).gpu(); ok {
 				return device, nil
 			}
 		}
@@ -105,7 +109,7 @@ func find(id string) (Device, error) {
 		return Device{}, listing.Problem
 	}
 	if !numbered {
-		if device, ok := listing.accelerator(); ok {
+		if device, ok := listing.gpu(); ok {
 			return device, nil
 		}
 		return listing.Devices[0], nil

@@ -12,7 +12,8 @@ type tidemarkClient struct {
 	dev     *tm.Device
 	streams [2]*tm.Stream
 	counter *tm.Buffer[uint32]
-	count   *tm.Kernel
+	count   *tm.Kernel // nil where commands are fills
+	queued  int
 }
 
 func openTidemark(id string) (*tidemarkClient, error) {
@@ -22,8 +23,8 @@ func openTidemark(id string) (*tidemarkClient, error) {
 		return nil, err
 	}
 	c := &tidemarkClient{dev: dev, streams: [2]*tm.Stream{dev.NewStream(ctx), dev.NewStream(ctx)}}
-	if c.counter, err = tm.NewBuffer[uint32](dev, 1); err != nil {
-		return nil, err
+	if c.counter, err = tm.NewBuffer[uint32](dev, 1); err != nil || dev.Info().Backend == "ascend" {
+		return c, err
 	}
 	program, err := dev.Compile(ctx, tm.Source{
 		Go:     map[string]tm.GoKernel{"count": func(w tm.Work) { tm.SliceArg[uint32](w, 0)[0]++ }},
@@ -40,6 +41,9 @@ func openTidemark(id string) (*tidemarkClient, error) {
 func (c *tidemarkClient) Enqueue(queue int, after tm.Event) (tm.Event, error) {
 	s := c.streams[queue]
 	s.After(after)
+	if c.queued++; c.count == nil {
+		return c.counter.Fill(s, uint32(byte(c.queued))*0x01010101), s.Err()
+	}
 	return s.Launch(c.count, tm.Grid{X: 1}, tm.Unordered(c.counter)), s.Err()
 }
 
@@ -56,5 +60,8 @@ func (*tidemarkClient) OnDone(e tm.Event, f func()) error {
 func (c *tidemarkClient) Count() (int, error) {
 	count := make([]uint32, 1)
 	err := c.Wait(c.counter.Download(c.streams[0], count))
+	if c.count == nil {
+		return driver.CountFromFills(c.queued, byte(count[0])), err
+	}
 	return int(count[0]), err
 }

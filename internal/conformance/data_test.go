@@ -168,6 +168,9 @@ func gridsCoverEveryItemOnce(r *rig) {
 }
 
 func localMemoryIsSharedByAGroup(r *rig) {
+	if r.noLocal {
+		r.Skip("kernels on this device claim their own scratch memory")
+	}
 	b := r.open()
 	const groups = 100
 	s, x, sums := b.stream(), b.buffer(groups*groupSize), b.buffer(groups)

@@ -290,8 +290,12 @@ func compileErrorsSayWhy(r *rig) {
 	r.wantErr(err, nil, "set Source.")
 
 	const broken = "int f() { return undeclared_name; }"
-	_, err = b.Compile(r.ctx, tidemark.Source{CUDA: broken, OpenCL: broken, Go: map[string]tidemark.GoKernel{"undeclared_name": nil}})
-	r.wantErr(err, nil, "undeclared_name")
+	_, err = b.Compile(r.ctx, tidemark.Source{CUDA: broken, OpenCL: broken, Ascend: []byte(broken), Go: map[string]tidemark.GoKernel{"undeclared_name": nil}})
+	if b.Info().Backend == "ascend" {
+		r.wantErr(err, nil, "ACL_ERROR_RT_PARAM_INVALID", "The simulator refuses")
+	} else {
+		r.wantErr(err, nil, "undeclared_name")
+	}
 
 	program, err := b.Compile(r.ctx, source)
 	r.must(err)

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 
 	"github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/driver/ascend/sim"
 )
 
 //go:embed testdata/kernels.c
@@ -21,7 +22,7 @@ func words(w tidemark.Work, i int) []uint32 { return tidemark.SliceArg[uint32](w
 func word(w tidemark.Work, i int) uint32    { return tidemark.ValueArg[uint32](w, i) }
 func count(w tidemark.Work, i int) int      { return int(tidemark.ValueArg[int32](w, i)) }
 
-var source = tidemark.Source{CUDA: kernelText, OpenCL: kernelText, Go: map[string]tidemark.GoKernel{
+var source = tidemark.Source{CUDA: kernelText, OpenCL: kernelText, Ascend: []byte(sim.Binary), Go: map[string]tidemark.GoKernel{
 	"ramp": func(w tidemark.Work) {
 		x, from := words(w, 0), word(w, 1)
 		for i := w.Lo; i < min(w.Hi, count(w, 2)); i++ {

@@ -36,6 +36,17 @@ func copyOnOpenCL(n tidemark.Native, dst, src tidemark.NativeBuffer) error {
 	return status(api.copy.Call(n.Queue, src.Handle, dst.Handle, uintptr(src.Offset), uintptr(dst.Offset), uintptr(src.Size), 0, 0, 0))
 }
 
+func copyOnAscend(n tidemark.Native, dst, src tidemark.NativeBuffer) error {
+	const deviceToDevice = 3
+	var api struct {
+		copy dl.Func `c:"aclrtMemcpyAsync"`
+	}
+	if err := bind(os.Getenv("TIDEMARK_LIBASCEND"), &api); err != nil {
+		return err
+	}
+	return status(api.copy.Call(dst.Handle, uintptr(dst.Size), src.Handle, uintptr(src.Size), deviceToDevice, n.Queue))
+}
+
 func bind[Table any](path string, table *Table) error {
 	library, err := dl.Open(path)
 	if err != nil {

@@ -49,7 +49,7 @@ func (r *rig) open(options ...tidemark.Option) *bench {
 	program, err := d.Compile(r.ctx, source)
 	r.must(err)
 	for name := range source.Go {
-		if name != "trap" || r.traps || r.goKernels {
+		if (name != "trap" || r.traps || r.goKernels) && (name != "group_sums" || !r.noLocal) {
 			b.kernels[name], err = program.Kernel(name)
 			r.must(err)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/tidemark/tidemark"
 	"github.com/tidemark/tidemark/internal/backends"
 	"github.com/tidemark/tidemark/internal/dl"
+	"github.com/tidemark/tidemark/internal/driver/ascend/sim"
 	"github.com/tidemark/tidemark/internal/driver/cuda/standin"
 	"github.com/tidemark/tidemark/internal/driver/fake"
 	"github.com/tidemark/tidemark/internal/testenv"
@@ -36,6 +37,7 @@ type target struct {
 	traps      bool // a kernel can fault the device
 	sticky     bool // after which the process cannot use it again
 	batches    bool
+	noLocal    bool // it has no local memory
 	timestamps bool
 
 	nativeCopy func(n tidemark.Native, dst, src tidemark.NativeBuffer) error
@@ -110,6 +112,15 @@ func TestOpenCL(t *testing.T) {
 				d.device, d.checksArgs, d.nativeCopy = named("opencl"), true, copyOnOpenCL
 				run(t, d.target)
 			}
+		})
+	}
+}
+
+func TestAscendSimulator(t *testing.T) {
+	for _, profile := range sim.Profiles {
+		t.Run(profile.Name, func(t *testing.T) {
+			profile.Use(t)
+			run(t, target{device: named("ascend"), longRun: 50_000, traps: true, noLocal: true, timestamps: true, nativeCopy: copyOnAscend})
 		})
 	}
 }

@@ -1,7 +1,7 @@
 // Package driver is the boundary between the engine and a vendor's library.
 // A driver translates calls and errors and holds no policy.
 //
-// The engine calls Device, Program and HostMemory methods from any goroutine,
+// The engine calls Device and Program methods from any goroutine,
 // and uses each Queue and Marker from one at a time, and all Graphs from one.
 // Every call is made between Enter and Leave, on a locked thread.
 package driver
@@ -122,10 +122,10 @@ type Memory struct {
 	Elem   reflect.Type // set by the engine, for Go kernels
 }
 
-// HostMemory is page-locked memory outside Go's heap.
-type HostMemory interface {
-	Bytes() []byte
-	Free() error
+// HostMemory is memory that stays in place, and is page-locked where that matters.
+type HostMemory struct {
+	Bytes []byte
+	Free  func() error
 }
 
 // A Queue runs what it is given in order.
@@ -148,6 +148,13 @@ type Queue interface {
 type IdleQueue interface {
 	Queue
 	Idle() (bool, error)
+}
+
+// A ThriftyQueue can record a marker without taking an event ID. Only the host
+// can then wait for it.
+type ThriftyQueue interface {
+	Queue
+	RecordForHost(Marker) error
 }
 
 // A Marker is a native event.

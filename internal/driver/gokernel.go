@@ -110,8 +110,8 @@ func (c *Call) Value(i int, t reflect.Type, size int) unsafe.Pointer {
 	if arg.Kind != ValueArg {
 		panic(fmt.Errorf("argument %d is %v: read it with SliceArg, not ValueArg", i, arg.Kind))
 	}
-	if arg.Size != size || arg.Scalar != kind {
-		panic(fmt.Errorf("argument %d is %v (%d bytes), but the kernel reads it as %v (%d bytes)", i, arg.Scalar, arg.Size, t, size))
+	if arg.Size != size || reflect.Kind(arg.Scalar) != kind {
+		panic(fmt.Errorf("argument %d is %v (%d bytes), but the kernel reads it as %v (%d bytes)", i, reflect.Kind(arg.Scalar), arg.Size, t, size))
 	}
 	if !plain.IsNumber(kind) {
 		if err := plain.CheckValue(t); err != nil {

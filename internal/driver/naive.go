@@ -53,3 +53,7 @@ func SetUpCounting(d Device) (*Memory, Kernel, error) {
 	kernel, err := program.Kernel("count")
 	return counter, kernel, err
 }
+
+// CountFromFills stands in for counting where no kernel runs on every device:
+// the nth command fills a byte with n, and only the last fill can be checked.
+func CountFromFills(queued int, last byte) int { return queued - int(byte(queued)-last) }

@@ -2,7 +2,6 @@ package driver
 
 import (
 	"hash/maphash"
-	"reflect"
 	"time"
 	"unsafe"
 )
@@ -76,7 +75,8 @@ type Arg struct {
 	words  [4]uint64 // a buffer's offset, a small value, or a large value's hash
 	large  *byte
 	Kind   ArgKind
-	Scalar reflect.Kind // of a value
+	// Scalar is a value's reflect.Kind, and Align its alignment.
+	Scalar, Align uint8
 }
 
 // InlineBytes is the largest value that an Arg holds without allocating.

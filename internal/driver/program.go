@@ -11,6 +11,7 @@ type Source struct {
 	CUDAFlags   []string
 	PTX         string
 	Cubin       []byte
+	Ascend      []byte
 }
 
 // MissingSource is the error for a Source that lacks what a device needs.

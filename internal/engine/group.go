@@ -27,7 +27,7 @@ type group struct {
 
 	long bool // it is, or may be, long
 	full bool // nothing more may join
-	// unmarked says that the marker is not recorded yet, so that nothing can be
+	// unmarked says that the marker is not recorded, so that nothing can be
 	// queued behind the group.
 	unmarked bool
 	lent     bool // a goroutine of its own is using the queue
@@ -220,7 +220,7 @@ func (sch *scheduler) releaseGroup(g *group) {
 	}
 	sch.markers.release(g.marker)
 	sch.markers.release(g.start)
-	if g.staging != nil {
+	if g.staging.Bytes != nil {
 		sch.staging = append(sch.staging, g.staging)
 	}
 	g.pinner.Unpin()

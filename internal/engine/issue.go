@@ -52,7 +52,7 @@ func (sch *scheduler) prepare(g *group) error {
 			return err
 		}
 	}
-	if g.start != nil && sch.markers.record(g.start, q) != nil {
+	if g.start != nil && sch.markers.record(g.start, q, false) != nil {
 		sch.markers.release(g.start)
 		g.start = nil
 	}
@@ -96,16 +96,13 @@ func (sch *scheduler) submit(g *group, c *command) (err error) {
 		return g.queue.native.Submit(&c.op)
 	}
 
-	if last := len(sch.staging) - 1; g.staging == nil && last >= 0 {
-		g.staging, sch.staging = sch.staging[last], sch.staging[:last]
-	} else if g.staging == nil {
-		if g.staging, err = sch.dev.driver.AllocHost(stagingSize); err != nil {
-			g.staging = nil
+	if g.staging.Bytes == nil {
+		if g.staging, err = sch.takeStaging(); err != nil {
 			return err
 		}
 	}
 	user := c.op.Host
-	staging := g.staging.Bytes()[g.stagedBytes:][:len(user)]
+	staging := g.staging.Bytes[g.stagedBytes:][:len(user)]
 	g.stagedBytes += sch.stagingFor(c)
 	if c.op.Kind == driver.Download {
 		c.staging = staging
@@ -115,6 +112,15 @@ func (sch *scheduler) submit(g *group, c *command) (err error) {
 	c.op.Host = staging
 	defer func() { c.op.Host = user }()
 	return submitCopy(g.queue.native, &c.op)
+}
+
+func (sch *scheduler) takeStaging() (memory driver.HostMemory, err error) {
+	if last := len(sch.staging) - 1; last >= 0 {
+		memory, sch.staging = sch.staging[last], sch.staging[:last]
+	} else if memory, err = sch.dev.driver.AllocHost(stagingSize); err != nil {
+		return driver.HostMemory{}, err
+	}
+	return memory, nil
 }
 
 // submitCopy queues an upload or a download. An upload shorter than its
@@ -185,16 +191,14 @@ func (sch *scheduler) announce(g *group) {
 }
 
 // mark records the group's marker and starts its work. If the driver is out of
-// event IDs the group stays unmarked, and poll tries again.
+// event IDs the group stays unmarked, and is over when its queue is idle.
 func (sch *scheduler) mark(g *group) {
 	if sch.dev.lost.Load() != nil {
 		return
 	}
 	q := g.queue
-	if g.issuedAt == 0 {
-		g.issuedAt = now()
-	}
-	err := sch.markers.record(g.marker, q.native)
+	g.issuedAt = now()
+	err := sch.markers.record(g.marker, q.native, len(sch.queues) > 1)
 	if err == nil {
 		g.unmarked = false
 		sch.wakeAll(&q.waiters)
@@ -204,6 +208,7 @@ func (sch *scheduler) mark(g *group) {
 	}
 	if err == nil || isExhausted(err) {
 		err = q.native.Flush()
+		g.pendingAt = now() // some drivers do the work inside the flush
 	}
 	if err != nil {
 		sch.lose(err)

@@ -11,30 +11,35 @@ import (
 // A marker is a native event. It is reused only when the group that recorded it
 // and every group that waits for it are over.
 type marker struct {
-	native driver.Marker // nil if the driver had none to give
-	timed  bool
-	holds  int
+	native   driver.Marker // nil if the driver had none to give
+	timed    bool
+	holds    int
+	hostOnly bool // no queue can wait for its record
 	// The marker was reached after endedAfter, and at a guess at endedAt.
 	endedAfter, endedAt time.Duration
 }
 
-// regrowAfter is how many markers are used between attempts to raise a budget
-// that was lowered: other processes may have given their IDs back.
-const regrowAfter = 1024
-
-// A markerPool keeps the native events within the budget.
+// A markerPool keeps the native events within the budget, and within what the
+// driver has to give: other processes may share its IDs.
 type markerPool struct {
 	dev    *Device
 	budget int // MaxEvents, or less once the driver has run out
 	used   int
 	spare  []*marker
-	calm   int // markers used since the budget last changed
+
+	// A refusal can be slow, so after one the driver is left in peace until
+	// calmAt. The budget then grows back one marker at a time.
+	calmAt time.Duration
+	dry    bool // until then there is no ID for anything
 }
 
 // acquire returns a marker, or nil if the caller must wait for one.
 func (p *markerPool) acquire(timed bool) (*marker, error) {
-	if p.calm++; p.calm >= regrowAfter && p.budget < p.dev.config.MaxEvents {
-		p.budget, p.calm = p.budget+1, 0
+	if p.calmAt != 0 && now() > p.calmAt {
+		p.budget, p.dry = min(p.budget+1, p.dev.config.MaxEvents), false
+		if p.calmAt = now() + minSleep; p.budget == p.dev.config.MaxEvents {
+			p.calmAt = 0
+		}
 	}
 	if p.used >= p.budget {
 		return nil, nil
@@ -44,19 +49,28 @@ func (p *markerPool) acquire(timed bool) (*marker, error) {
 		m = p.spare[i]
 		p.spare[i] = p.spare[len(p.spare)-1]
 		p.spare = p.spare[:len(p.spare)-1]
-	} else {
+	} else if m = (&marker{timed: timed}); !p.dry {
 		p.trim(p.budget - p.used - 1)
-		m = &marker{timed: timed}
-		if err := p.create(m); isExhausted(err) && p.used > 0 {
-			p.shrink(p.used)
-			return nil, nil
-		} else if err != nil && !isExhausted(err) {
+		asked := now()
+		if err := p.create(m); isExhausted(err) {
+			if p.refused(asked, p.used, p.used+len(p.spare) == 0); p.used > 0 {
+				return nil, nil
+			}
+		} else if err != nil {
 			return nil, err
 		}
 	}
 	p.used++
-	m.holds = 1
+	m.holds, m.hostOnly = 1, false
 	return m, nil
+}
+
+// refused notes that a call made at the given time found no ID.
+func (p *markerPool) refused(asked time.Duration, budget int, dry bool) {
+	const share = 100 // of the time, at most one part goes on refusals
+	t := now()
+	p.budget, p.dry, p.calmAt = max(1, min(p.budget, budget)), dry, t+max(10*minSleep, share*(t-asked))
+	p.trim(0)
 }
 
 func isExhausted(err error) bool { return errors.Is(err, driver.ErrExhausted) }
@@ -73,27 +87,30 @@ func (p *markerPool) create(m *marker) error {
 	return nil
 }
 
-// record places m on q. After ErrExhausted it may be called again.
-func (p *markerPool) record(m *marker, q driver.Queue) (err error) {
+// record places m on q, so that other queues can wait for it if shared is set
+// and there is an ID for that. It fails with ErrExhausted if m was not placed.
+func (p *markerPool) record(m *marker, q driver.Queue, shared bool) error {
+	thrifty, canSpare := q.(driver.ThriftyQueue)
+	err := driver.ErrExhausted
 	if m.native == nil {
-		err = p.create(m)
+		return err
 	}
-	if err == nil {
-		err = q.Record(m.native)
+	if !p.dry && (shared || !canSpare) {
+		asked := now()
+		if err = q.Record(m.native); isExhausted(err) && canSpare {
+			p.refused(asked, p.budget, true)
+		} else if isExhausted(err) {
+			p.refused(asked, p.used-1, p.used == 1)
+		}
 	}
-	if isExhausted(err) {
-		p.shrink(p.used - 1)
+	if isExhausted(err) && canSpare {
+		m.hostOnly, err = true, thrifty.RecordForHost(m.native)
 	}
 	return err
 }
 
 // lastOfSeveral reports whether one marker is left of a budget of more.
 func (p *markerPool) lastOfSeveral() bool { return p.budget > 1 && p.used == p.budget-1 }
-
-func (p *markerPool) shrink(budget int) {
-	p.budget, p.calm = max(1, min(p.budget, budget)), 0
-	p.trim(0)
-}
 
 // release ends one hold on m, which may be nil.
 func (p *markerPool) release(m *marker) {

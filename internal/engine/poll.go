@@ -29,8 +29,6 @@ func (sch *scheduler) isOverNow(g *group) bool {
 	}
 	if sch.lostAt != 0 {
 		_ = g.queue.native.Flush() // a queue that still works then drains within the grace
-	} else if g.unmarked {
-		sch.mark(g)
 	}
 
 	asked := now()

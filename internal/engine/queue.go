@@ -116,7 +116,7 @@ func (sch *scheduler) place(c *command) bool {
 		return false
 	}
 	sch.openGroup(q, m, !short)
-	if profiled {
+	if profiled && m.native != nil {
 		sch.open.start, _ = sch.markers.acquire(true) // without it the host's times will do
 	}
 	sch.add(c, expected)
@@ -185,7 +185,7 @@ func (sch *scheduler) hostEdge(c *command, q *queue, follows clock) *command {
 			continue
 		}
 		implied := g.queue == q || follows != nil && follows[g.queue.index] >= g.id
-		if !implied && (onHost || sch.chain.cutting()) {
+		if !implied && (onHost || g.marker.hostOnly || sch.chain.cutting()) {
 			return p
 		}
 		// On the host an edge costs the same either way, and a command that is

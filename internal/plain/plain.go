@@ -68,3 +68,6 @@ func Bytes[T any](s []T) []byte {
 func BytesOf[T any](p *T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(p)), unsafe.Sizeof(*p))
 }
+
+// Aligned returns n zeroed bytes whose address suits any type.
+func Aligned(n int) []byte { return Bytes(make([]uint64, n/8+1))[:n] }

@@ -68,7 +68,7 @@ func (d *device) Alloc(bytes int) (*driver.Memory, error) {
 		allocated.Add(-int64(bytes))
 		return nil, driver.ErrOutOfMemory
 	}
-	contents := alignedBytes(bytes)
+	contents := plain.Aligned(bytes)
 	return &driver.Memory{Handle: uintptr(unsafe.Pointer(&contents[0])), Size: bytes, Bytes: contents}, nil
 }
 
@@ -79,19 +79,12 @@ func (*device) Free(m *driver.Memory) error {
 }
 
 func (*device) AllocHost(bytes int) (driver.HostMemory, error) {
-	return hostMemory(alignedBytes(bytes)), nil
+	return driver.HostMemory{Bytes: plain.Aligned(bytes), Free: func() error { return nil }}, nil
 }
 
 func (*device) Compile(source driver.Source) (driver.Program, error) {
 	return driver.NewGoProgram(source)
 }
-
-func alignedBytes(n int) []byte { return plain.Bytes(make([]uint64, n/8+1))[:n] }
-
-type hostMemory []byte
-
-func (m hostMemory) Bytes() []byte { return m }
-func (hostMemory) Free() error     { return nil }
 
 type marker struct{ reached atomic.Bool }
 

@@ -145,19 +145,10 @@ func (d *device) Alloc(bytes int) (*driver.Memory, error) {
 
 func (d *device) Free(m *driver.Memory) error { return d.cu.call(d.cu.free, m.Handle) }
 
-type hostMemory struct {
-	cu      *api
-	address uintptr
-	size    int
-}
-
 func (d *device) AllocHost(bytes int) (driver.HostMemory, error) {
-	m := &hostMemory{cu: d.cu, size: bytes}
-	if err := d.cu.call(d.cu.allocHost, uintptr(unsafe.Pointer(&m.address)), uintptr(bytes)); err != nil {
-		return nil, err
+	var address uintptr
+	if err := d.cu.call(d.cu.allocHost, uintptr(unsafe.Pointer(&address)), uintptr(bytes)); err != nil {
+		return driver.HostMemory{}, err
 	}
-	return m, nil
+	return driver.HostMemory{Bytes: dl.Bytes(address, bytes), Free: func() error { return d.cu.call(d.cu.freeHost, address) }}, nil
 }
-
-func (m *hostMemory) Bytes() []byte { return dl.Bytes(m.address, m.size) }
-func (m *hostMemory) Free() error   { return m.cu.call(m.cu.freeHost, m.address) }

@@ -100,7 +100,7 @@ func (d *device) Alloc(bytes int) (m *driver.Memory, err error) {
 			return driver.ErrOutOfMemory
 		}
 		d.allocated += int64(bytes)
-		contents := plain.Bytes(make([]uint64, bytes/8+1))[:bytes]
+		contents := plain.Aligned(bytes)
 		m = &driver.Memory{Handle: uintptr(unsafe.Pointer(&contents[0])), Size: bytes, Bytes: contents}
 		d.createLocked(m, "memory")
 		return nil
@@ -118,17 +118,15 @@ type hostMemory struct {
 }
 
 func (d *device) AllocHost(bytes int) (driver.HostMemory, error) {
-	m := &hostMemory{d, plain.Bytes(make([]uint64, bytes/8+1))[:bytes]}
-	return m, d.call("AllocHost", func() error {
+	m := &hostMemory{d, plain.Aligned(bytes)}
+	return driver.HostMemory{Bytes: m.bytes, Free: m.free}, d.call("AllocHost", func() error {
 		d.createLocked(m, "host memory")
 		d.hosts = append(d.hosts, m)
 		return nil
 	})
 }
 
-func (m *hostMemory) Bytes() []byte { return m.bytes }
-
-func (m *hostMemory) Free() error {
+func (m *hostMemory) free() error {
 	d := m.dev
 	return d.destroy("FreeHost", m, func() {
 		d.hosts = slices.DeleteFunc(d.hosts, func(other *hostMemory) bool { return other == m })

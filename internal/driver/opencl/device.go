@@ -113,53 +113,29 @@ func (d *device) Free(m *driver.Memory) error { return call(d.cl.releaseBuffer, 
 
 func (d *device) AllocHost(bytes int) (driver.HostMemory, error) {
 	if d.info.Kind == driver.CPU {
-		m := &goMemory{bytes: plain.Bytes(make([]uint64, bytes/8+1))[:bytes]}
-		m.pinner.Pin(&m.bytes[0])
-		return m, nil
+		memory, pinner := plain.Aligned(bytes), new(runtime.Pinner)
+		pinner.Pin(&memory[0])
+		return driver.HostMemory{Bytes: memory, Free: func() error { pinner.Unpin(); return nil }}, nil
 	}
 	// Mapping a buffer that the driver allocates on the host is how OpenCL gives
 	// out page-locked memory.
 	handle, err := create(d.cl.createBuffer, d.context, memReadWrite|memAllocHost, uintptr(bytes), 0)
 	if err != nil {
-		return nil, outOfMemory(err)
+		return driver.HostMemory{}, outOfMemory(err)
 	}
-	var mapped uintptr
-	address, err := create(d.cl.mapBuffer, d.setup, handle, 0, mapReadWrite, 0, uintptr(bytes), 0, 0, uintptr(unsafe.Pointer(&mapped)))
+	var event uintptr
+	address, err := create(d.cl.mapBuffer, d.setup, handle, 0, mapReadWrite, 0, uintptr(bytes), 0, 0, uintptr(unsafe.Pointer(&event)))
 	if err == nil {
-		err = d.await(mapped)
+		err = d.await(event)
 	}
 	if err != nil {
-		return nil, errors.Join(outOfMemory(err), call(d.cl.releaseBuffer, handle))
+		return driver.HostMemory{}, errors.Join(outOfMemory(err), call(d.cl.releaseBuffer, handle))
 	}
-	return &mappedMemory{d, handle, address, bytes}, nil
-}
-
-type goMemory struct {
-	bytes  []byte
-	pinner runtime.Pinner
-}
-
-func (m *goMemory) Bytes() []byte { return m.bytes }
-
-func (m *goMemory) Free() error {
-	m.pinner.Unpin()
-	return nil
-}
-
-type mappedMemory struct {
-	dev             *device
-	handle, address uintptr
-	size            int
-}
-
-func (m *mappedMemory) Bytes() []byte { return dl.Bytes(m.address, m.size) }
-
-func (m *mappedMemory) Free() error {
-	d := m.dev
-	var unmapped uintptr
-	err := call(d.cl.unmap, d.setup, m.handle, m.address, 0, 0, uintptr(unsafe.Pointer(&unmapped)))
-	if err == nil {
-		err = d.await(unmapped)
-	}
-	return errors.Join(err, call(d.cl.releaseBuffer, m.handle))
+	return driver.HostMemory{Bytes: dl.Bytes(address, bytes), Free: func() error {
+		err := call(d.cl.unmap, d.setup, handle, address, 0, 0, uintptr(unsafe.Pointer(&event)))
+		if err == nil {
+			err = d.await(event)
+		}
+		return errors.Join(err, call(d.cl.releaseBuffer, handle))
+	}}, nil
 }

@@ -1,0 +1,83 @@
+package ascend_test
+
+import (
+	"fmt"
+	"testing"
+
+	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/driver/ascend/sim"
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+// weave runs stages of two kernels, each of which reads what the other stream
+// wrote in the stage before, and checks the result. Each kernel is one edge.
+func weave(t *testing.T, edges int, options ...tm.StreamOption) tm.Stats {
+	t.Helper()
+	dev, err := tm.Open("ascend")
+	testenv.Must(t, err)
+	defer func() { testenv.Must(t, dev.Close()) }()
+	program, err := dev.Compile(t.Context(), tm.Source{Ascend: []byte(sim.Binary)})
+	testenv.Must(t, err)
+	blend, err := program.Kernel("blend")
+	testenv.Must(t, err)
+
+	streams := []*tm.Stream{dev.NewStream(t.Context(), options...), dev.NewStream(t.Context(), options...)}
+	var cells [4]*tm.Buffer[uint32]
+	var want, got [4]uint32
+	for i := range cells {
+		cells[i], err = tm.NewBuffer[uint32](dev, 1)
+		testenv.Must(t, err)
+	}
+	for k := range uint32(edges) {
+		to, from := k%4, k%4^3
+		streams[k%2].Launch(blend, tm.Grid{X: 1}, tm.InOut(cells[to]), tm.In(cells[from]), tm.Value(k), tm.Value(int32(1)))
+		want[to] = want[to]*31 + want[from] + k
+	}
+	for i, cell := range cells {
+		cell.Download(streams[0], got[i:i+1])
+	}
+	if testenv.Must(t, streams[0].Sync(t.Context())); got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	return dev.Stats()
+}
+
+func TestAMillionEdgesOnFewIDs(t *testing.T) {
+	edges := 1_000_000
+	if testing.Short() {
+		edges = 20_000
+	}
+	for _, profile := range []sim.Profile{sim.CANN7, sim.CANN85} {
+		for _, table := range [][2]int{{1023, 0}, {8, 0}, {1023, 1022}} {
+			t.Run(fmt.Sprintf("%s/%d IDs/%d taken", profile.Name, table[0], table[1]), func(t *testing.T) {
+				profile.Use(t).Limit(table[0], table[1], 1024)
+				if peak := weave(t, edges).PeakNativeEvents; !profile.Ex && peak > int64(table[0]-table[1]) {
+					t.Errorf("the peak is %d events", peak)
+				}
+			})
+		}
+	}
+}
+
+// Short kernels are grouped, which removes most edges. Profiled ones never are.
+func TestNativeEdgesUnderPressure(t *testing.T) {
+	for _, profile := range sim.Profiles {
+		for _, limits := range [][3]int{{1023, 0, 1024}, {3, 0, 1024}, {1023, 1022, 1024}, {1023, 1023, 1024}, {1023, 0, 2}, {1023, 0, 3}} {
+			t.Run(fmt.Sprint(profile.Name, limits), func(t *testing.T) {
+				device := profile.Use(t)
+				device.Limit(limits[0], limits[1], limits[2])
+				waits, refusals := device.Count(sim.QueuedWaits), device.Count(sim.Refusals)
+				stats := weave(t, 2000, tm.Profiled())
+				waits, refusals = device.Count(sim.QueuedWaits)-waits, device.Count(sim.Refusals)-refusals
+				switch {
+				case int(stats.NativeQueues) >= limits[2]:
+					t.Errorf("%d queues", stats.NativeQueues)
+				case limits == [3]int{1023, 0, 1024} && waits == 0:
+					t.Error("no edge was native")
+				case limits[1] == 1023 && (refusals == 0 || refusals > 500):
+					t.Errorf("the driver refused an ID %d times", refusals)
+				}
+			})
+		}
+	}
+}

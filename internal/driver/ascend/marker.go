@@ -1,0 +1,99 @@
+package ascend
+
+import (
+	"cmp"
+	"errors"
+	"time"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+// A marker never uses the default kind of event, whose rules differ between
+// releases. Where the library has Ex events, its edge is one: that holds an ID
+// only from a record until the last wait. Otherwise it is a fixed event, which
+// holds one ID for life and must be reset between uses.
+type marker struct {
+	acl      *api
+	edge     uintptr
+	progress uintptr // an event that takes no ID and cannot be waited for, beside an Ex edge
+
+	recorded uintptr // one of the two, until the reset
+	queue    *queue
+	checked  time.Time // when the queue was last known to be healthy
+}
+
+func (d *device) NewMarker(timed bool) (driver.Marker, error) {
+	acl, m := d.acl, &marker{acl: d.acl}
+	var flags uintptr
+	if timed {
+		flags = eventTimeline
+	}
+	if !acl.eventNewEx.Exists() {
+		return m, acl.call(acl.eventNew, uintptr(unsafe.Pointer(&m.edge)), flags|eventWaitable)
+	}
+	if err := acl.call(acl.eventNewEx, uintptr(unsafe.Pointer(&m.edge)), flags|eventWaitable); err != nil {
+		return nil, err
+	}
+	if err := acl.call(acl.eventNewEx, uintptr(unsafe.Pointer(&m.progress)), flags|eventProgress); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+func (m *marker) record(q *queue, event uintptr) error {
+	err := q.call(m.acl.eventRecord, event, q.stream)
+	if err == nil {
+		m.recorded, m.queue, m.checked = event, q, time.Now()
+	}
+	return err
+}
+
+// healthPeriod is how often a stream whose marker is pending is asked about faults.
+const healthPeriod = 100 * time.Millisecond
+
+// Reached allows for both things that a stream may do with its events when a
+// fault stops it: complete them, or leave them pending.
+func (m *marker) Reached() (bool, error) {
+	var status int32
+	if err := m.acl.call(m.acl.eventQuery, m.recorded, uintptr(unsafe.Pointer(&status))); err != nil {
+		return false, err
+	}
+	if status == eventComplete {
+		_, err := m.queue.Idle()
+		return true, err
+	}
+	if time.Since(m.checked) < healthPeriod {
+		return false, nil
+	}
+	err := m.queue.failure()
+	if err == nil {
+		m.checked = time.Now()
+	}
+	return false, err
+}
+
+func (m *marker) Since(start driver.Marker) (time.Duration, error) {
+	var milliseconds float32
+	err := m.acl.call(m.acl.eventElapsed, uintptr(unsafe.Pointer(&milliseconds)), start.(*marker).recorded, m.recorded)
+	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
+}
+
+// Reset waits for a fixed event's reset to run, or a wait that follows the next
+// record could pass early. It uses the default stream, which is otherwise idle.
+func (m *marker) Reset() error {
+	const defaultStream = 0
+	used := m.recorded != 0
+	if m.recorded = 0; !used || m.progress != 0 {
+		return nil
+	}
+	return cmp.Or(m.acl.call(m.acl.eventReset, m.edge, defaultStream), m.acl.call(m.acl.streamSync, defaultStream))
+}
+
+func (m *marker) Close() error {
+	err := m.acl.call(m.acl.eventFree, m.edge)
+	if m.progress != 0 {
+		err = errors.Join(err, m.acl.call(m.acl.eventFree, m.progress))
+	}
+	return err
+}

@@ -1,0 +1,96 @@
+package ascend
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/dl"
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+type queue struct {
+	dev    *device
+	acl    *api
+	frame  dl.Frame
+	stream uintptr
+	args   argRing
+}
+
+func (q *queue) call(f dl.Func, args ...uintptr) error {
+	return q.acl.check(f, q.frame.Call(f, args...))
+}
+
+func (d *device) NewQueue() (driver.Queue, error) {
+	acl, q := d.acl, &queue{dev: d, acl: d.acl}
+	if err := acl.call(acl.streamNew, uintptr(unsafe.Pointer(&q.stream))); err != nil {
+		return nil, err
+	}
+	// By default a stream goes on after a failure, and its events say nothing of it.
+	if err := acl.call(acl.streamMode, q.stream, stopOnFailure); err != nil {
+		return nil, errors.Join(err, q.Close())
+	}
+	if acl.eventNewEx.Exists() {
+		return exQueue{q}, nil
+	}
+	return q, nil
+}
+
+func (q *queue) Submit(op *driver.Op) error {
+	if op.Kind == driver.Launch {
+		return q.launch(op)
+	}
+	address, size := op.Args[0].Address(), uintptr(op.Args[0].Size)
+	host := uintptr(unsafe.Pointer(unsafe.SliceData(op.Host))) // the engine has pinned it
+	switch op.Kind {
+	case driver.Upload:
+		return q.copy(address, host, size, hostToDevice)
+	case driver.Download:
+		return q.copy(host, address, size, deviceToHost)
+	case driver.Copy:
+		return q.copy(address, op.Args[1].Address(), size, deviceToDevice)
+	default:
+		return q.call(q.acl.fill, address, size, uintptr(op.Args[1].Value()[0]), size, q.stream)
+	}
+}
+
+func (q *queue) copy(to, from, size, direction uintptr) error {
+	return q.call(q.acl.copy, to, size, from, size, direction, q.stream)
+}
+
+func (q *queue) Wait(m driver.Marker) error {
+	return q.call(q.acl.streamWait, q.stream, m.(*marker).recorded)
+}
+
+func (q *queue) Record(m driver.Marker) error { return m.(*marker).record(q, m.(*marker).edge) }
+
+// An exQueue is a queue of a library that has Ex events, and with them events
+// that take no ID.
+type exQueue struct{ *queue }
+
+func (q exQueue) RecordForHost(m driver.Marker) error {
+	return m.(*marker).record(q.queue, m.(*marker).progress)
+}
+
+func (*queue) Flush() error      { return nil }
+func (q *queue) Handle() uintptr { return q.stream }
+
+func (q *queue) Idle() (bool, error) {
+	var status int32
+	if err := q.acl.call(q.acl.streamQuery, q.stream, uintptr(unsafe.Pointer(&status))); err != nil || status != streamIdle {
+		return false, err
+	}
+	return true, q.failure()
+}
+
+// failure returns the stream's fault, if it has had one. Only synchronising
+// reveals it, which takes a millisecond if the stream is busy.
+func (q *queue) failure() error {
+	if err := q.acl.call(q.acl.streamSyncIn, q.stream, 1); !hasCode(err, errSyncTimeout) {
+		return err
+	}
+	return nil
+}
+
+func (q *queue) Close() error {
+	return errors.Join(q.call(q.acl.streamFree, q.stream), q.args.free(q.dev))
+}
