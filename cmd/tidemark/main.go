@@ -45,7 +45,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, c.CommandPath())
 	})
-	root.AddCommand(newDevices(), newCheck(), newProbe())
+	root.AddCommand(newDevices(), newCheck(), newProbe(), newExplain())
 	return root
 }
 

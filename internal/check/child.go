@@ -17,6 +17,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/backends"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/finding"
 )
 
 // A job is what a child process is asked to do.
@@ -67,9 +68,9 @@ func (o *Options) spawn(ctx context.Context, j job, limit time.Duration) *Result
 		firstLine, _, _ := strings.Cut(strings.TrimSpace(stderr.String()), "\n")
 		result.Outcome, result.Summary = Failed, strings.TrimSpace(fmt.Sprintf("it ended while setting up (%s) %s", how, firstLine))
 	case ctx.Err() != nil:
-		result.Outcome, result.Summary = Hung, fmt.Sprintf("no end after %v, with %s queued", limit.Round(time.Second), grouped(result.Commands))
+		result.Outcome, result.Summary = Hung, fmt.Sprintf("no end after %v, with %s queued", limit.Round(time.Second), finding.Grouped(result.Commands))
 	default:
-		result.Outcome, result.Summary = Crashed, fmt.Sprintf("%s, with %s queued", how, grouped(result.Commands))
+		result.Outcome, result.Summary = Crashed, fmt.Sprintf("%s, with %s queued", how, finding.Grouped(result.Commands))
 	}
 	return result
 }

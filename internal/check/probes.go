@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/finding"
 	"github.com/tidemark/tidemark/internal/rss"
 )
 
@@ -53,7 +54,7 @@ func probe[E comparable](j job, client driver.Naive[E], report func(Result)) err
 	}[j.Probe]()
 	result.Commands = int(p.queued.Load())
 	if errors.Is(err, driver.ErrExhausted) {
-		result.Outcome, result.Summary = Exhausted, fmt.Sprintf("refused after %s: %s", grouped(result.Commands), strings.TrimPrefix(err.Error(), driver.ErrExhausted.Error()+": "))
+		result.Outcome, result.Summary = Exhausted, fmt.Sprintf("refused after %s: %s", finding.Grouped(result.Commands), strings.TrimPrefix(err.Error(), driver.ErrExhausted.Error()+": "))
 	} else if err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func (p *prober[E]) monitor(report func(Result)) {
 	for range time.Tick(20 * time.Millisecond) {
 		r := Result{Commands: int(p.queued.Load()), GrowthBytes: rss.Peak() - p.atRest}
 		if r.GrowthBytes > p.MemoryCap {
-			r.Outcome, r.Summary = Grew, fmt.Sprintf("stopped at +%s, with %s queued", megabytes(r.GrowthBytes), grouped(r.Commands))
+			r.Outcome, r.Summary = Grew, fmt.Sprintf("stopped at +%s, with %s queued", megabytes(r.GrowthBytes), finding.Grouped(r.Commands))
 		}
 		if report(r); r.Outcome != "" {
 			return
@@ -134,7 +135,7 @@ func (p *prober[E]) liveEvents() (Result, error) {
 	debug.FreeOSMemory() // garbage is no cost of an event
 	each := max(0, rss.Now()-p.atRest) / int64(len(kept))
 	runtime.KeepAlive(kept)
-	return Result{Outcome: OK, BytesPerEvent: each, Summary: fmt.Sprintf("%s, about %d bytes each", grouped(len(kept)), each)}, nil
+	return Result{Outcome: OK, BytesPerEvent: each, Summary: fmt.Sprintf("%s, about %d bytes each", finding.Grouped(len(kept)), each)}, nil
 }
 
 // delay measures how long news of a command takes when nothing is flushed.
@@ -157,7 +158,7 @@ func (p *prober[E]) delay(await func(E) (bool, error)) (Result, error) {
 	}
 	slices.Sort(delays)
 	median := delays[len(delays)/2]
-	return Result{Outcome: OK, DelaySeconds: median.Seconds(), Summary: fmt.Sprintf("after %s µs", grouped(int(median.Microseconds())))}, nil
+	return Result{Outcome: OK, DelaySeconds: median.Seconds(), Summary: fmt.Sprintf("after %s µs", finding.Grouped(int(median.Microseconds())))}, nil
 }
 
 func (p *prober[E]) awaitCallback(event E) (bool, error) {
@@ -187,9 +188,9 @@ func (p *prober[E]) longChain(queues, before int) (Result, error) {
 	time.Sleep(300 * time.Millisecond) // a driver may free the chain on a thread of its own
 	ran, err := p.client.Count()
 	r := Result{Outcome: OK, GrowthBytes: max(0, rss.Peak()-p.atRest)}
-	r.Summary = fmt.Sprintf("%s commands, +%s", grouped(p.Commands), megabytes(r.GrowthBytes))
+	r.Summary = fmt.Sprintf("%s commands, +%s", finding.Grouped(p.Commands), megabytes(r.GrowthBytes))
 	if ran -= before; ran != p.Commands {
-		r.Outcome, r.Summary = WrongResult, fmt.Sprintf("%s of %s commands took effect", grouped(ran), grouped(p.Commands))
+		r.Outcome, r.Summary = WrongResult, fmt.Sprintf("%s of %s commands took effect", finding.Grouped(ran), finding.Grouped(p.Commands))
 	} else if r.GrowthBytes > growthLimit {
 		r.Outcome = Grew
 	}

@@ -5,9 +5,6 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 )
 
 // Print writes the report as a table.
@@ -36,7 +33,5 @@ func (r *Result) cell() string {
 		return strings.ToUpper(string(r.Outcome)) + ": " + strings.Join(strings.Fields(r.Summary), " ")
 	}
 }
-
-func grouped(n int) string { return message.NewPrinter(language.English).Sprint(n) }
 
 func megabytes(bytes int64) string { return fmt.Sprintf("%.0f MB", float64(bytes)/1e6) }
