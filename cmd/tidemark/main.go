@@ -17,6 +17,8 @@ import (
 const (
 	exitFault   exitCode = 1
 	exitTrouble exitCode = 2
+	// exitWatchTrouble stands apart from the watched program's own codes.
+	exitWatchTrouble exitCode = 125
 )
 
 // An exitCode ends the process with nothing more to say.
@@ -28,7 +30,9 @@ func main() {
 	command, err := newRoot().ExecuteC()
 	code, silent := errors.AsType[exitCode](err)
 	if err != nil && !silent {
-		code = exitTrouble
+		if code = exitTrouble; command.Name() == "watch" {
+			code = exitWatchTrouble
+		}
 		fmt.Fprintf(os.Stderr, "%s: %v\n", command.CommandPath(), err)
 	}
 	os.Exit(int(code))
@@ -45,7 +49,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, c.CommandPath())
 	})
-	root.AddCommand(newDevices(), newCheck(), newProbe(), newExplain())
+	root.AddCommand(newDevices(), newCheck(), newProbe(), newWatch(), newExplain())
 	return root
 }
 

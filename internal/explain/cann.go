@@ -209,13 +209,13 @@ func (c *cause) finding(release Release) *finding.Finding {
 		}[cmp.Or(release, c.release)] + " All processes on a device share its IDs, so look at the others too. 'tidemark watch' names the call that holds them."
 	case finding.StreamExhaustion:
 		f.Summary = fmt.Sprintf("%s found no stream left on %s", who, where)
-		f.Advice = "Keep a few streams and reuse them, and destroy those that are finished. Each context takes a stream too, and all processes on a device share the supply."
+		f.Advice = finding.StreamAdvice
 	default:
 		f.Summary = who + " used a stream that belongs to another context than its thread's"
 		if c.code == noContext {
 			f.Summary = who + " called AscendCL on a thread that has no current context"
 		}
-		f.Advice = "The current context belongs to the OS thread. Call aclrtSetCurrentContext with the stream's context on every thread before it uses the stream. In Go, call runtime.LockOSThread first."
+		f.Advice = finding.ContextAdvice
 	}
 	f.Summary += fmt.Sprintf(" (error %d)", c.code)
 	if f.Count > 1 {

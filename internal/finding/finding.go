@@ -41,7 +41,8 @@ type Finding struct {
 	Device  *int    `json:"device,omitempty"`
 	Code    int     `json:"code,omitempty"`
 	Kernel  string  `json:"kernel,omitempty"`
-	Rate    float64 `json:"rate,omitempty"` // Count a second
+	Library string  `json:"library,omitempty"` // that Site is in
+	Rate    float64 `json:"rate,omitempty"`    // Count a second
 
 	// Where in the input explain found it.
 	File         string   `json:"file,omitempty"`
@@ -61,7 +62,11 @@ func (f *Finding) Print(out io.Writer, prefix string) {
 		}
 	}
 	detail("at", f.Site)
+	detail("library", f.Library)
 	detail("kernel", f.Kernel)
+	if f.Rate > 0 {
+		detail("rate", message.NewPrinter(language.English).Sprintf("%.1f a second", f.Rate))
+	}
 	detail("time", f.Time)
 	detail("cycle", strings.Join(f.Cycle, " <- "))
 	for _, consequence := range f.Consequences {
@@ -101,4 +106,10 @@ const (
 		"unfinished, or destroy each event after use, and bound how many are unfinished."
 	IDAdviceAny = "Destroy each event after use, or keep a small pool. From CANN 8.0, events made with aclrtCreateEventExWithFlag " +
 		"hold an ID only while unfinished. aclrtResetEvent gives an ID back on CANN 6 and 7 but not from 8.5, and can hang a second waiter."
+)
+
+// Advice for AscendCL's other faults.
+const (
+	StreamAdvice  = "Keep a few streams and reuse them, and destroy those that are finished. Each context takes a stream too, and all processes on a device share the supply."
+	ContextAdvice = "The current context belongs to the OS thread. Call aclrtSetCurrentContext with the stream's context on every thread before it uses the stream. In Go, call runtime.LockOSThread first."
 )

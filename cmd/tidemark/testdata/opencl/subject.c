@@ -1,0 +1,214 @@
+// Ordinary OpenCL programs, healthy and not, for watch to run.
+// Usage: subject SCENARIO [COUNT]. Each prints how many kernels took effect.
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define OK(call) do { cl_int code = (call); if (code) fprintf(stderr, "%s: %d\n", #call, code), exit(3); } while (0)
+#define SCENARIO __attribute__((noinline)) static void
+
+static cl_context context;
+static cl_device_id device;
+static cl_command_queue queues[2];
+static cl_kernel kernel;
+static cl_mem counter;
+static const size_t one = 1;
+static int count;
+static sem_t called;
+
+#define LAUNCH(queue, after, event) OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, (after) ? 1 : 0, (after) ? &(after) : NULL, event))
+static cl_event none;
+
+static void set_up(void) {
+	cl_platform_id platform;
+	const char *source = "__kernel void tick(__global int *n) { atomic_inc(n); }";
+	OK(clGetPlatformIDs(1, &platform, NULL));
+	OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+	context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+	for (int i = 0; i < 2; i++) queues[i] = clCreateCommandQueue(context, device, 0, NULL);
+	cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+	OK(clBuildProgram(program, 1, &device, "", NULL, NULL));
+	kernel = clCreateKernel(program, "tick", NULL);
+	counter = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof(int), &(int){0}, NULL);
+	OK(clSetKernelArg(kernel, 0, sizeof counter, &counter));
+	sem_init(&called, 0, 0);
+}
+
+static void chain_from(cl_event last, int queue_count, cl_event gate) {
+	for (int i = 0; i < count; i++) {
+		cl_event next;
+		LAUNCH(queues[i % queue_count], last, &next); // site: chain
+		if (queue_count > 1) OK(clFlush(queues[i % queue_count]));
+		if (last && last != gate) OK(clReleaseEvent(last));
+		last = next;
+	}
+	if (gate) OK(clSetUserEventStatus(gate, CL_COMPLETE) || clReleaseEvent(gate));
+	OK(clFlush(queues[0]));
+	OK(clWaitForEvents(1, &last));
+	OK(clReleaseEvent(last));
+	usleep(300000); // a driver may free the chain on a thread of its own
+}
+
+SCENARIO chain(void) { chain_from(NULL, 1, NULL); }
+SCENARIO cross_chain(void) { chain_from(NULL, 2, NULL); }
+
+SCENARIO gated_chain(void) {
+	cl_event gate = clCreateUserEvent(context, NULL);
+	chain_from(gate, 1, gate);
+}
+
+SCENARIO healthy(void) {
+	for (int i = 0; i < count; i++) {
+		cl_event e;
+		LAUNCH(queues[0], none, &e);
+		if (i % 100 == 0) OK(clFinish(queues[0]));
+		if (i >= 5) OK(clReleaseEvent(e)); // a handful is no leak
+	}
+}
+
+// It holds many events for a while, but leaks none.
+SCENARIO hoard(void) {
+	cl_event *events = calloc(count, sizeof *events);
+	for (int i = 0; i < count; i++) {
+		LAUNCH(queues[0], none, &events[i]);
+		if (i % 1000 == 0) OK(clFinish(queues[0]));
+	}
+	for (int i = 0; i < count; i++) OK(clReleaseEvent(events[i]));
+	free(events);
+}
+
+// It relies on clFinish alone, which some drivers cut short after a flush.
+SCENARIO finish(void) {
+	cl_event last;
+	for (int i = 0; i < count; i++) LAUNCH(queues[0], none, i == count - 1 ? &last : NULL);
+	cl_int status;
+	OK(clGetEventInfo(last, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+	OK(clFinish(queues[0]));
+	OK(clGetEventInfo(last, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+	OK(status);
+}
+
+SCENARIO leak_in_library(void) {
+	void (*scale)(cl_command_queue, cl_kernel) = (void (*)(cl_command_queue, cl_kernel))dlsym(dlopen(getenv("SUBJECT_LIBRARY"), RTLD_NOW), "blas_scale");
+	for (int i = 0; i < count; i++) scale(queues[0], kernel);
+}
+
+static void *leak_some(void *unused) {
+	cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+	cl_event e;
+	for (int i = 0; i < count; i++) LAUNCH(queue, none, &e); // site: leak
+	OK(clFinish(queue) || clReleaseCommandQueue(queue));
+	return unused;
+}
+
+SCENARIO leak_in_threads(void) {
+	pthread_t threads[4];
+	for (int i = 0; i < 4; i++) pthread_create(&threads[i], NULL, leak_some, NULL);
+	for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
+}
+
+SCENARIO leak_then_kill(void) {
+	leak_some(NULL);
+	kill(getpid(), SIGKILL);
+}
+
+static void CL_CALLBACK on_done(cl_event e, cl_int status, void *more) {
+	cl_ulong ended;
+	clGetEventProfilingInfo(e, CL_PROFILING_COMMAND_END, sizeof ended, &ended, NULL); // legal, though the program has released it
+	for (int i = 1; more && i < count; i++) LAUNCH(queues[0], none, NULL);
+	if (status == CL_COMPLETE) sem_post(&called);
+}
+
+static void sleep_on_callback(void *more) {
+	cl_event e;
+	LAUNCH(queues[0], none, &e);
+	OK(clSetEventCallback(e, CL_COMPLETE, on_done, more)); // site: callback
+	OK(clReleaseEvent(e));
+	while (sem_wait(&called)) {}
+}
+
+SCENARIO callback(void) { sleep_on_callback(NULL); }
+SCENARIO queue_in_callback(void) { sleep_on_callback(&count); }
+
+SCENARIO poll(void) {
+	cl_event e;
+	LAUNCH(queues[0], none, &e);
+	for (cl_int status = CL_QUEUED; status > CL_COMPLETE;) OK(clGetEventInfo(e, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL)); // site: poll
+}
+
+SCENARIO wait_unflushed(void) {
+	cl_event e;
+	LAUNCH(queues[0], none, &e);
+	OK(clWaitForEvents(1, &e)); // site: wait
+}
+
+SCENARIO wait_across(void) {
+	cl_event e;
+	LAUNCH(queues[0], none, &e);
+	LAUNCH(queues[1], e, NULL);
+	OK(clFinish(queues[1])); // site: across
+}
+
+SCENARIO forget_user_event(void) {
+	cl_event gate = clCreateUserEvent(context, NULL), e; // site: gate
+	LAUNCH(queues[0], gate, &e);
+	LAUNCH(queues[1], e, NULL);
+	OK(clFlush(queues[0]) || clFinish(queues[1]));
+}
+
+// The driver must still get to refuse a bad wait list.
+SCENARIO foreign_event(void) {
+	cl_event e = clCreateUserEvent(clCreateContext(NULL, 1, &device, NULL, NULL, NULL), NULL);
+	OK(clSetUserEventStatus(e, CL_COMPLETE));
+	printf("%d ", clEnqueueNDRangeKernel(queues[0], kernel, 1, NULL, &one, NULL, 1, &e, NULL));
+}
+
+SCENARIO failed_gate(void) {
+	cl_event gate = clCreateUserEvent(context, NULL), first, second;
+	LAUNCH(queues[0], gate, &first);
+	LAUNCH(queues[0], first, &second);
+	OK(clFlush(queues[0]) || clSetUserEventStatus(gate, -5));
+	clWaitForEvents(1, &second);
+	cl_int status;
+	OK(clGetEventInfo(second, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+	printf("%s\n", status < 0 ? "failed" : "ran");
+	exit(0);
+}
+
+// The gate keeps the event alive inside the driver, so the misuse does no harm here.
+SCENARIO use_after_release(void) {
+	cl_event gate = clCreateUserEvent(context, NULL), e;
+	LAUNCH(queues[0], gate, &e);
+	OK(clReleaseEvent(e));
+	LAUNCH(queues[0], e, NULL); // site: stale
+	OK(clSetUserEventStatus(gate, CL_COMPLETE));
+}
+
+int main(int argc, char **argv) {
+	if (argc > 1 && strcmp(argv[1], "fork") == 0) {
+		int status;
+		if (fork()) return wait(&status) < 0 || status;
+		argc--, argv++;
+	}
+	if (argc < 2) return 2;
+	count = argc > 2 ? atoi(argv[2]) : 1;
+	set_up();
+#define RUN(name) if (strcmp(argv[1], #name) == 0) name();
+	RUN(chain) RUN(cross_chain) RUN(gated_chain) RUN(healthy) RUN(hoard) RUN(finish) RUN(leak_in_library) RUN(leak_in_threads) RUN(leak_then_kill)
+	RUN(callback) RUN(queue_in_callback) RUN(poll) RUN(wait_unflushed) RUN(wait_across) RUN(forget_user_event) RUN(foreign_event)
+	RUN(failed_gate) RUN(use_after_release)
+
+	int *ticks = clEnqueueMapBuffer(queues[0], counter, CL_TRUE, CL_MAP_READ, 0, sizeof *ticks, 0, NULL, NULL, NULL), peak = 0;
+	printf("%d\n", *ticks);
+	FILE *status = fopen("/proc/self/status", "r");
+	for (char line[256]; fgets(line, sizeof line, status);) sscanf(line, "VmHWM: %d", &peak);
+	fprintf(stderr, "peak %d kB\n", peak);
+}

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package watch
+
+import "errors"
+
+// Run fails, since the shim needs Linux.
+func Run(Options) (*Report, error) { return nil, errors.New("watch works only on Linux") }

@@ -1,0 +1,169 @@
+// Reports a program's AscendCL calls, and retries records that find no event ID.
+#include "shim.h"
+
+enum { NO_EVENT_ID = 207007, UNSUPPORTED = 207000, MAX_STREAMS = 2048, STEP = 64 };
+enum { KIND_DEFAULT, KIND_FIXED, KIND_EX, KIND_MARKER, WAITABLE = 1 };
+static const uint64_t PATIENCE = 30000000000;
+
+static void *real(void *_Atomic *cache, const char *name) {
+	static const char *const libraries[] = {"libascendcl.so", "libacl_rt.so", NULL};
+	static char missing;
+	if (!*cache) {
+		void *found = find_real(name, libraries);
+		*cache = found ? found : &missing;
+	}
+	return *cache == &missing ? NULL : *cache;
+}
+
+#define FIND(name) ({ static void *_Atomic cache; real(&cache, #name); })
+#define REAL(name, ...) ({ \
+	int (*function)(word, word, word) = FIND(name); \
+	word args[3] = {__VA_ARGS__}; \
+	function ? function(args[0], args[1], args[2]) : UNSUPPORTED; \
+})
+
+static int reported(int code, word site) {
+	if (code) EMIT(.type = ACL_ERROR, .site = site, .value = code);
+	return code;
+}
+
+// report_supply tells the watcher how many IDs are left. Whenever the program
+// gets nearer to the limit, it waits for the watcher, so that a warning comes
+// before the failure.
+static _Atomic int events_alive;
+
+static void report_supply(void) {
+	static _Atomic bool introduced;
+	static _Atomic int most_alive;
+	static _Atomic uint32_t least_left = UINT32_MAX, calls;
+	if (!atomic_exchange(&introduced, true)) {
+		const char *(*chip)(void) = FIND(aclrtGetSocName), *name = chip ? chip() : NULL;
+		emit_text(0, name ? name : "");
+	}
+	bool is_nearer = events_alive >= most_alive + STEP / 2;
+	if (is_nearer) most_alive = events_alive;
+	uint32_t left;
+	if ((calls++ % STEP == 0 || least_left < 4 * STEP) && REAL(aclrtGetEventAvailNum, (word)&left) == 0) {
+		EMIT(.type = ACL_AVAILABLE, .other = left);
+		if (left < least_left) {
+			least_left = left;
+			is_nearer = true;
+		}
+	}
+	if (is_nearer) catch_up();
+}
+
+static int created(int code, const word *event, int kind, word site) {
+	if (code) return reported(code, site);
+	events_alive++;
+	EMIT(.type = ACL_CREATE, .site = site, .event = *event, .value = kind);
+	if (kind == KIND_FIXED) report_supply();
+	return 0;
+}
+
+EXPORT int aclrtCreateEvent(word *event) { return created(REAL(aclrtCreateEvent, (word)event), event, KIND_DEFAULT, CALLER); }
+
+EXPORT int aclrtCreateEventWithFlag(word *event, uint32_t flags) {
+	enum { WAITABLE_BY_DEFAULT = 4 };
+	int kind = flags & WAITABLE ? KIND_FIXED : flags & WAITABLE_BY_DEFAULT ? KIND_DEFAULT : KIND_MARKER;
+	return created(REAL(aclrtCreateEventWithFlag, (word)event, flags), event, kind, CALLER);
+}
+
+EXPORT int aclrtCreateEventExWithFlag(word *event, uint32_t flags) {
+	return created(REAL(aclrtCreateEventExWithFlag, (word)event, flags), event, flags & WAITABLE ? KIND_EX : KIND_MARKER, CALLER);
+}
+
+EXPORT int aclrtDestroyEvent(word event) {
+	events_alive--;
+	EMIT(.type = ACL_DESTROY, .site = CALLER, .event = event);
+	return REAL(aclrtDestroyEvent, event);
+}
+
+// The streams that the program has made, for the guard.
+static pthread_mutex_t streams_lock = PTHREAD_MUTEX_INITIALIZER;
+static word streams[MAX_STREAMS];
+static int stream_count;
+
+static int stream_made(int code, const word *stream, word site) {
+	pthread_mutex_lock(&streams_lock);
+	if (!code && stream_count < MAX_STREAMS) streams[stream_count++] = *stream;
+	pthread_mutex_unlock(&streams_lock);
+	return reported(code, site);
+}
+
+static void stream_gone(word stream) {
+	pthread_mutex_lock(&streams_lock);
+	for (int i = 0; i < stream_count; i++)
+		if (streams[i] == stream) streams[i] = streams[--stream_count];
+	pthread_mutex_unlock(&streams_lock);
+	EMIT(.type = ACL_SYNC, .queue = stream, .value = 1);
+}
+
+static bool is_busy(word stream) {
+	int status = 0;
+	return REAL(aclrtStreamQuery, stream, (word)&status) == 0 && status != 0;
+}
+
+static bool has_unfinished_work(void) {
+	pthread_mutex_lock(&streams_lock);
+	bool busy = is_busy(0);
+	for (int i = 0; i < stream_count && !busy; i++) busy = is_busy(streams[i]);
+	pthread_mutex_unlock(&streams_lock);
+	return busy;
+}
+
+EXPORT int aclrtCreateStream(word *stream) { return stream_made(REAL(aclrtCreateStream, (word)stream), stream, CALLER); }
+
+EXPORT int aclrtCreateStreamWithConfig(word *stream, uint32_t priority, uint32_t flags) {
+	return stream_made(REAL(aclrtCreateStreamWithConfig, (word)stream, priority, flags), stream, CALLER);
+}
+
+EXPORT int aclrtDestroyStream(word stream) { return stream_gone(stream), REAL(aclrtDestroyStream, stream); }
+EXPORT int aclrtDestroyStreamForce(word stream) { return stream_gone(stream), REAL(aclrtDestroyStreamForce, stream); }
+
+EXPORT int aclrtRecordEvent(word event, word stream) {
+	int code = REAL(aclrtRecordEvent, event, stream);
+	if (guarding && code == NO_EVENT_ID) {
+		// With nothing left to finish, the IDs are leaked or are another process's.
+		bool busy = true;
+		for (uint64_t began = now(); code == NO_EVENT_ID && busy && now() - began < PATIENCE;) {
+			busy = has_unfinished_work();
+			pause_for(500);
+			code = REAL(aclrtRecordEvent, event, stream);
+		}
+		if (!code) EMIT(.type = GUARD, .site = CALLER, .value = RETRIED, .other = 1);
+	}
+	if (code) return reported(code, CALLER);
+	EMIT(.type = ACL_RECORD, .site = CALLER, .event = event, .queue = stream);
+	report_supply();
+	return 0;
+}
+
+static int queued(int code, enum type type, word event, word stream, word site) {
+	if (!code) EMIT(.type = type, .site = site, .event = event, .queue = stream);
+	return reported(code, site);
+}
+
+EXPORT int aclrtStreamWaitEvent(word stream, word event) { return queued(REAL(aclrtStreamWaitEvent, stream, event), ACL_WAIT, event, stream, CALLER); }
+EXPORT int aclrtResetEvent(word event, word stream) { return queued(REAL(aclrtResetEvent, event, stream), ACL_RESET, event, stream, CALLER); }
+
+// What ACL_SYNC says has finished.
+enum { A_STREAM = 1, AN_EVENT, ITS_WAITS, THE_DEVICE };
+
+static int synchronized(int code, int what, word stream, word event) {
+	if (!code) EMIT(.type = ACL_SYNC, .value = what, .queue = stream, .event = event);
+	return code;
+}
+
+EXPORT int aclrtSynchronizeStream(word stream) { return synchronized(REAL(aclrtSynchronizeStream, stream), A_STREAM, stream, 0); }
+EXPORT int aclrtSynchronizeEvent(word event) { return synchronized(REAL(aclrtSynchronizeEvent, event), AN_EVENT, 0, event); }
+EXPORT int aclrtSynchronizeDevice(void) { return synchronized(REAL(aclrtSynchronizeDevice, 0), THE_DEVICE, 0, 0); }
+
+EXPORT int aclrtSynchronizeStreamWithTimeout(word stream, int32_t ms) {
+	return synchronized(REAL(aclrtSynchronizeStreamWithTimeout, stream, ms), A_STREAM, stream, 0);
+}
+
+EXPORT int aclrtQueryEventWaitStatus(word event, int *status) {
+	int code = REAL(aclrtQueryEventWaitStatus, event, (word)status);
+	return code || *status ? code : synchronized(0, ITS_WAITS, 0, event);
+}

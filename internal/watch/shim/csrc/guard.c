@@ -1,0 +1,131 @@
+// Cures for OpenCL's faults that leave a program's results as they are.
+#include "opencl.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+enum {
+	// Of each CHAIN commands with waits, the last CUT wait on the host. That
+	// cuts several chains even if they take turns.
+	CHAIN = 1021, CUT = 32,
+};
+// A wait of the guard's own gives up after this long, since the work may need
+// the very thread that waits: for a lock that a callback takes, say.
+static const uint64_t PATIENCE = 5000000000;
+
+THREAD_LOCAL int in_callback;
+
+// Unset user events. While a command waits for one, nothing may block, and
+// since it may yet fail, no unfinished wait may be dropped.
+struct user_event { word event; bool awaited; };
+static pthread_mutex_t users_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *unset_users;
+static _Atomic int gates;
+static _Atomic bool has_failed; // after which some drivers report false statuses
+
+static int by_event(const void *left, const void *right) {
+	word a = ((const struct user_event *)left)->event, b = ((const struct user_event *)right)->event;
+	return (a > b) - (a < b);
+}
+
+void guard_user_event_made(word event) {
+	struct user_event *u = guarding ? malloc(sizeof *u) : NULL;
+	if (!u) return;
+	*u = (struct user_event){event, false};
+	pthread_mutex_lock(&users_lock);
+	struct user_event **found = tsearch(u, &unset_users, by_event);
+	if (!found || *found != u) free(u);
+	pthread_mutex_unlock(&users_lock);
+}
+
+void guard_user_event_ended(word event, int32_t status) {
+	if (!guarding) return;
+	pthread_mutex_lock(&users_lock);
+	struct user_event **found = tfind(&(struct user_event){event, false}, &unset_users, by_event), *u = found ? *found : NULL;
+	if (u) {
+		if (status < COMPLETE) has_failed = true;
+		gates -= u->awaited;
+		tdelete(u, &unset_users, by_event);
+		free(u);
+	}
+	pthread_mutex_unlock(&users_lock);
+}
+
+static void note_gate(word event) {
+	pthread_mutex_lock(&users_lock);
+	struct user_event **found = tfind(&(struct user_event){event, false}, &unset_users, by_event);
+	if (found && !(*found)->awaited) (*found)->awaited = true, gates++;
+	pthread_mutex_unlock(&users_lock);
+}
+
+static bool may_block(void) { return guarding && !in_callback && !gates && !has_failed; }
+
+static word event_field(word event, word key) {
+	word value;
+	return NEXT(clGetEventInfo, event, key, sizeof value, (word)&value) ? 0 : value;
+}
+
+static void flush(struct queue *q) {
+	if (!q || !atomic_exchange(&q->unflushed, false)) return;
+	q->guard_flushed = true;
+	EMIT(.type = GUARD, .value = FLUSHED, .other = 1, .queue = q->handle);
+	NEXT(clFlush, q->handle);
+}
+
+void guard_flush_for(word event) {
+	if (guarding && event) flush(queue_of(event_field(event, EVENT_QUEUE), false));
+}
+
+// await returns the event's status when it has ended, or when waiting is no longer safe.
+static int32_t await(word event) {
+	int32_t status;
+	long pause = 20;
+	for (uint64_t began = now(); (status = status_of(event)) > COMPLETE && may_block() && now() - began < PATIENCE;) {
+		pause_for(pause);
+		if (pause < 400) pause *= 2;
+	}
+	return status;
+}
+
+void guard_hold_back(struct queue *q) {
+	if (!may_block() || status_of(q->sample) <= COMPLETE) return;
+	flush(q);
+	EMIT(.type = GUARD, .value = HELD_BACK, .other = 1);
+	await(q->sample);
+}
+
+// Some drivers return from clFinish at once if the queue was flushed just before.
+// The guard's flushes must not bring that on a program.
+void guard_finish(struct queue *q) {
+	word marker;
+	if (!q || !atomic_exchange(&q->guard_flushed, false) || NEXT(clEnqueueMarkerWithWaitList, q->handle, 0, 0, (word)&marker)) return;
+	NEXT(clFlush, q->handle);
+	if (!has_failed) NEXT(clWaitForEvents, 1, (word)&marker);
+	NEXT(clReleaseEvent, marker);
+}
+
+// guard_waits copies to kept those of a command's waits that the driver must see.
+uint32_t guard_waits(struct queue *q, enum slot slot, const word *waits, uint32_t count, word *kept) {
+	static _Atomic unsigned links;
+	// These need a list, or on an out-of-order queue wait for everything without one.
+	bool is_marker = slot == clEnqueueMarkerWithWaitList_ || slot == clEnqueueBarrierWithWaitList_;
+	bool may_drop = slot != clEnqueueWaitForEvents_ && (q->in_order || !is_marker), is_link = false, cuts = false;
+	uint32_t left = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		word event = waits[i], source = event ? event_field(event, EVENT_QUEUE) : 0;
+		int32_t status = event ? status_of(event) : INT32_MAX;
+		if (!source && status > COMPLETE) note_gate(event);
+		// What the driver would refuse, or fail the command for, it must still see.
+		bool is_sound = status >= COMPLETE && status != INT32_MAX && !has_failed && (source == q->handle || event_field(event, EVENT_CONTEXT) == q->context);
+		bool is_implied = source == q->handle && q->in_order && !gates;
+
+		if (is_sound && status > COMPLETE && source && !is_implied) {
+			if (!is_link) is_link = true, cuts = links++ % CHAIN >= CHAIN - CUT && may_drop && may_block();
+			if (source != q->handle || cuts) flush(queue_of(source, false));
+			if (cuts && (status = await(event)) == COMPLETE) EMIT(.type = GUARD, .value = CUT_CHAIN, .other = 1);
+		}
+		if (!may_drop || !is_sound || (status != COMPLETE && !is_implied)) kept[left++] = event;
+	}
+	if (left < count) EMIT(.type = GUARD, .value = DROPPED_WAIT, .other = count - left);
+	return left;
+}

@@ -1,0 +1,71 @@
+// The table of command queues, and how far behind the device is on each.
+// No lock is ever held during a call of the driver, which may run callbacks.
+#include "opencl.h"
+
+enum { MAX_QUEUES = 256, SAMPLE_PERIOD = 512, QUEUE_CONTEXT = 0x1090, QUEUE_PROPERTIES = 0x1093, OUT_OF_ORDER = 1 };
+
+static struct queue queues[MAX_QUEUES];
+static _Atomic int queues_used;
+
+struct queue *queue_of(word handle, bool create) {
+	if (!handle) return NULL;
+	for (int i = 0; i < queues_used; i++)
+		if (queues[i].handle == handle) return &queues[i];
+
+	word context;
+	uint64_t properties;
+	if (!create || NEXT(clGetCommandQueueInfo, handle, QUEUE_CONTEXT, sizeof context, (word)&context) ||
+	    NEXT(clGetCommandQueueInfo, handle, QUEUE_PROPERTIES, sizeof properties, (word)&properties))
+		return NULL;
+
+	static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
+	pthread_mutex_lock(&adding);
+	struct queue *q = queue_of(handle, false);
+	for (int i = 0; !q && i < MAX_QUEUES; i++) {
+		if (queues[i].handle) continue;
+		q = &queues[i];
+		q->context = context, q->in_order = !(properties & OUT_OF_ORDER);
+		q->commands = 0;
+		q->unflushed = q->guard_flushed = false;
+		q->handle = handle;
+		if (i >= queues_used) queues_used = i + 1;
+	}
+	pthread_mutex_unlock(&adding);
+	return q;
+}
+
+// forget_queue is called at every release, since the count is not known. The next command brings the queue back.
+void forget_queue(word handle) {
+	struct queue *q = queue_of(handle, false);
+	if (!q || atomic_exchange(&q->sampling, true)) return; // another thread is using it, so it lives on
+	if (guarding && q->unflushed) NEXT(clFlush, handle);
+	word sample = q->sample;
+	q->sample = 0;
+	q->sampling = false;
+	q->handle = 0;
+	if (sample) NEXT(clReleaseEvent, sample);
+}
+
+int32_t status_of(word event) {
+	int32_t status;
+	return NEXT(clGetEventInfo, event, EVENT_STATUS, sizeof status, (word)&status) ? INT32_MAX : status;
+}
+
+// The sample is a marker, and not one of the program's events: holding one of
+// those would change when the driver frees its chain. All commands after an
+// unfinished marker are unfinished, so the backlog is never overstated.
+void count_command(struct queue *q, word site) {
+	q->unflushed = true;
+	uint64_t commands = ++q->commands;
+	if (commands % SAMPLE_PERIOD || atomic_exchange(&q->sampling, true)) return;
+
+	if (q->sample) guard_hold_back(q);
+	if (q->sample && status_of(q->sample) > COMPLETE) {
+		EMIT(.type = BACKLOG, .site = site, .queue = q->handle, .other = commands - q->sampled_at);
+	} else {
+		if (q->sample) NEXT(clReleaseEvent, q->sample);
+		if (NEXT(clEnqueueMarkerWithWaitList, q->handle, 0, 0, (word)&q->sample)) q->sample = 0;
+		q->sampled_at = commands;
+	}
+	q->sampling = false;
+}
