@@ -39,7 +39,7 @@ func run() (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
 	var failures []error
-	for _, r := range races() {
+	for _, r := range []race{cudaRace(), watchRace()} {
 		if wanted.MatchString(r.name) {
 			failures = append(failures, r.run(os.Stdout))
 		}

@@ -11,10 +11,13 @@ import (
 	tm "github.com/tidemark/tidemark"
 )
 
-// A race is one workload on one device. Its first contender is Tidemark.
+// A race is one workload on one device. Ratios are to its first contender.
 type race struct {
 	name, unit string
 	device     string
+	// turns is how often each contender runs, if more than once. Taking turns
+	// spreads the machine's noise over all of them.
+	turns      int
 	contenders []contender
 }
 
@@ -41,8 +44,9 @@ func (r race) run(out io.Writer) error {
 	}
 
 	var first *sample
-	for _, c := range r.contenders {
-		runs, err := c.run()
+	results, errs := r.takeTurns()
+	for i, c := range r.contenders {
+		runs, err := results[i], errs[i]
 		if errors.Is(err, errAbsent) {
 			fmt.Fprintf(out, "  %-34s %v\n", c.name, err)
 			continue
@@ -60,4 +64,18 @@ func (r race) run(out io.Writer) error {
 		fmt.Fprintf(out, "  %-34s %10.1f  (%.1f to %.1f)  %.2f×\n", c.name, median.cost, runs[0].cost, runs[len(runs)-1].cost, median.cost/first.cost)
 	}
 	return nil
+}
+
+func (r race) takeTurns() (results [][]sample, errs []error) {
+	results, errs = make([][]sample, len(r.contenders)), make([]error, len(r.contenders))
+	for range max(1, r.turns) {
+		for i, c := range r.contenders {
+			if errs[i] == nil {
+				var runs []sample
+				runs, errs[i] = c.run()
+				results[i] = append(results[i], runs...)
+			}
+		}
+	}
+	return results, errs
 }

@@ -11,7 +11,7 @@ var (
 	cudaSimulation = cudaPeer("cuda_simulation")
 )
 
-func races() []race {
+func cudaRace() race {
 	const steps = 25_600
 	r := race{name: "cuda/simulation", unit: "ns a launch", device: "cuda", contenders: []contender{
 		simulation("Tidemark", "--device", "cuda", "--system", "figure8", "--steps", fmt.Sprint(steps)),
@@ -20,7 +20,7 @@ func races() []race {
 	for _, size := range []int{4, 16, 64} {
 		r.contenders = append(r.contenders, peer(fmt.Sprintf("C, a graph of %d steps", size), cudaSimulation, nbodyCubin, *samples+1, steps, size))
 	}
-	return []race{r}
+	return r
 }
 
 // simulation runs the n-body example itself. Each sample is a new process, so

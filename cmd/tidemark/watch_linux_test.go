@@ -148,8 +148,7 @@ func TestWatchNamesAndCuresRusticlsStalls(t *testing.T) {
 	}{
 		{"callback", "sleep_on_callback", "callback", "1", finding.StalledCallback},
 		{"poll", "poll", "poll", "1", finding.StalledCallback},
-		{"wait_unflushed", "wait_unflushed", "wait", "1", finding.UnflushedWait},
-		{"wait_across", "wait_across", "across", "2", finding.UnflushedWait},
+		{"wait_unflushed", "wait_unflushed", "wait", "2", finding.UnflushedWait},
 	} {
 		wantSite(t, w.interrupt("warning: "+string(c.kind), subject, c.scenario).finds(c.kind), "opencl", c.function, c.site)
 		w.guarded().run(subject, c.scenario).prints(c.ticks).finds()

@@ -17,9 +17,9 @@ type simulation[R float] struct {
 
 	pairs, rowSums, scale, addHalf, add, addWeighted, record *tm.Kernel
 
-	mass, x, v         *tm.Buffer[R] // mass is multiplied by G
-	pull               *tm.Buffer[R] // of each body on each
-	trialX, trialV     *tm.Buffer[R]
+	mass, x, v         *tm.Buffer[R]    // mass is multiplied by G
+	pull               *tm.Buffer[R]    // of each body on each
+	trialX, trialV     [4]*tm.Buffer[R] // the state that each stage starts from
 	dx, dv             [4]*tm.Buffer[R] // the change over dt, by each stage's estimate
 	historyX, historyV *tm.Buffer[R]
 
@@ -30,17 +30,15 @@ type simulation[R float] struct {
 // rk4 queues one step of the classical Runge-Kutta method. It waits for nothing
 // and names no event: the buffers order the two streams.
 func (s *simulation[R]) rk4() {
-	x, v := s.x, s.v
+	x, v, dx, dv := s.trialX, s.trialV, s.dx, s.dv
 	for stage, advance := range [...]*tm.Kernel{s.addHalf, s.addHalf, s.add, nil} {
-		s.accelerate(s.dv[stage], x)
-		s.b.Launch(s.scale, s.vector, tm.Out(s.dx[stage]), tm.In(v), s.dt, s.n)
+		s.accelerate(dv[stage], x[stage])
+		s.b.Launch(s.scale, s.vector, tm.Out(dx[stage]), tm.In(v[stage]), s.dt, s.n)
 		if advance != nil {
-			x, v = s.trialX, s.trialV
-			s.a.Launch(advance, s.vector, tm.Out(v), tm.In(s.v), tm.In(s.dv[stage]), s.n)
-			s.b.Launch(advance, s.vector, tm.Out(x), tm.In(s.x), tm.In(s.dx[stage]), s.n)
+			s.a.Launch(advance, s.vector, tm.Out(v[stage+1]), tm.In(s.v), tm.In(dv[stage]), s.n)
+			s.b.Launch(advance, s.vector, tm.Out(x[stage+1]), tm.In(s.x), tm.In(dx[stage]), s.n)
 		}
 	}
-	dv, dx := s.dv, s.dx
 	s.a.Launch(s.addWeighted, s.vector, tm.InOut(s.v), tm.In(dv[0]), tm.In(dv[1]), tm.In(dv[2]), tm.In(dv[3]), s.n)
 	s.b.Launch(s.addWeighted, s.vector, tm.InOut(s.x), tm.In(dx[0]), tm.In(dx[1]), tm.In(dx[2]), tm.In(dx[3]), s.n)
 }
@@ -110,12 +108,15 @@ func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, dt 
 		add: kernel("add"), addWeighted: kernel("add_weighted"), record: kernel("record"),
 
 		pull: buffer(3 * n * n), mass: buffer(n), x: buffer(3 * n), v: buffer(3 * n),
-		trialX: buffer(3 * n), trialV: buffer(3 * n), historyX: buffer(3 * n * rows), historyV: buffer(3 * n * rows),
+		historyX: buffer(3 * n * rows), historyV: buffer(3 * n * rows),
 
 		square: tm.Grid{X: n, Y: n}, vector: tm.Grid{X: 3 * n}, n: tm.Value(int32(n)), dt: tm.Value(R(dt)),
 	}
 	for stage := range s.dx {
-		s.dx[stage], s.dv[stage] = buffer(3*n), buffer(3*n)
+		s.dx[stage], s.dv[stage], s.trialX[stage], s.trialV[stage] = buffer(3*n), buffer(3*n), s.x, s.v
+		if stage > 0 {
+			s.trialX[stage], s.trialV[stage] = buffer(3*n), buffer(3*n)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -13,6 +13,9 @@ const (
 	// trusted is how often a kernel's values must change without changing its
 	// duration before new values are assumed to do the same.
 	trusted = 6
+	// harmless is a duration that a whole group could be wrong about without
+	// holding up a cancellation for long. Below it, differences may be noise.
+	harmless = 4 * sendAhead / maxGroup
 )
 
 // A costTable holds what a kernel, or a kind of copy, takes at each size, by
@@ -65,6 +68,9 @@ func (sch *scheduler) learn(g *group, least, most time.Duration) {
 			return
 		}
 		known, took := c.cost, max(most, 1)
+		if known.duration != 0 && most < harmless {
+			took = min(max(known.duration, least), took)
+		}
 		switch {
 		case !sch.alike(took, known.duration):
 			known.trust = 0
@@ -91,5 +97,5 @@ func (sch *scheduler) learn(g *group, least, most time.Duration) {
 }
 
 func (sch *scheduler) alike(a, b time.Duration) bool {
-	return max(a, b) < max(sch.dev.traits.Short, min(a, b)*3/2)
+	return max(a, b) < max(sch.dev.traits.Short, harmless, min(a, b)*3/2)
 }

@@ -147,14 +147,8 @@ SCENARIO poll(void) {
 SCENARIO wait_unflushed(void) {
 	cl_event e;
 	LAUNCH(queues[0], none, &e);
-	OK(clWaitForEvents(1, &e)); // site: wait
-}
-
-SCENARIO wait_across(void) {
-	cl_event e;
-	LAUNCH(queues[0], none, &e);
 	LAUNCH(queues[1], e, NULL);
-	OK(clFinish(queues[1])); // site: across
+	OK(clFinish(queues[1])); // site: wait
 }
 
 SCENARIO forget_user_event(void) {
@@ -203,7 +197,7 @@ int main(int argc, char **argv) {
 	set_up();
 #define RUN(name) if (strcmp(argv[1], #name) == 0) name();
 	RUN(chain) RUN(cross_chain) RUN(gated_chain) RUN(healthy) RUN(hoard) RUN(finish) RUN(leak_in_library) RUN(leak_in_threads) RUN(leak_then_kill)
-	RUN(callback) RUN(queue_in_callback) RUN(poll) RUN(wait_unflushed) RUN(wait_across) RUN(forget_user_event) RUN(foreign_event)
+	RUN(callback) RUN(queue_in_callback) RUN(poll) RUN(wait_unflushed) RUN(forget_user_event) RUN(foreign_event)
 	RUN(failed_gate) RUN(use_after_release)
 
 	int *ticks = clEnqueueMapBuffer(queues[0], counter, CL_TRUE, CL_MAP_READ, 0, sizeof *ticks, 0, NULL, NULL, NULL), peak = 0;

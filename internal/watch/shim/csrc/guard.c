@@ -13,8 +13,6 @@ enum {
 // the very thread that waits: for a lock that a callback takes, say.
 static const uint64_t PATIENCE = 5000000000;
 
-THREAD_LOCAL int in_callback;
-
 // Unset user events. While a command waits for one, nothing may block, and
 // since it may yet fail, no unfinished wait may be dropped.
 struct user_event { word event; bool awaited; };
@@ -58,7 +56,7 @@ static void note_gate(word event) {
 	pthread_mutex_unlock(&users_lock);
 }
 
-static bool may_block(void) { return guarding && !in_callback && !gates && !has_failed; }
+static bool may_block(void) { return guarding && !calling.event && !gates && !has_failed; }
 
 static word event_field(word event, word key) {
 	word value;

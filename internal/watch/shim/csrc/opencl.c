@@ -130,6 +130,8 @@ static word ask(enum slot slot, word args[MAX_ARGS], word site) {
 word on_clGetEventInfo(word args[MAX_ARGS], word site) { return ask(clGetEventInfo_, args, site); }
 word on_clGetEventProfilingInfo(word args[MAX_ARGS], word site) { return ask(clGetEventProfilingInfo_, args, site); }
 
+THREAD_LOCAL struct calling calling;
+
 struct callback {
 	void (*function)(word event, int32_t status, word data);
 	word data, event;
@@ -139,9 +141,10 @@ static void run_callback(word event, int32_t status, struct callback *registered
 	struct callback c = *registered;
 	EMIT(.type = CALLED, .event = c.event, .other = (word)registered);
 	free(registered);
-	in_callback++;
+	struct calling outer = calling;
+	calling = (struct calling){c.event, status};
 	c.function(event, status, c.data);
-	in_callback--;
+	calling = outer;
 	EMIT(.type = CALLED, .event = c.event);
 }
 

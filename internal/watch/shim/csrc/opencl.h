@@ -64,8 +64,10 @@ void count_command(struct queue *q, word site);
 // status_of returns INT32_MAX if the event is not valid.
 int32_t status_of(word event);
 
+// The event whose callback this thread is running, if any, and its status.
+extern THREAD_LOCAL struct calling { word event; int32_t status; } calling;
+
 // The guard. Each of its functions does nothing unless guarding.
-extern THREAD_LOCAL int in_callback;
 void guard_flush_for(word event);
 uint32_t guard_waits(struct queue *, enum slot, const word *waits, uint32_t count, word *kept);
 void guard_hold_back(struct queue *);

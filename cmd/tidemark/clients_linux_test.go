@@ -1,0 +1,66 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/tidemark/tidemark/internal/finding"
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+// measurement matches what differs between two runs of a client.
+var measurement = regexp.MustCompile(`[\d.]+ us|0x[0-9a-f]+`)
+
+// behavesAlike runs a client bare, watched and guarded on PoCL.
+func behavesAlike(t *testing.T, findings []finding.Kind, client ...string) {
+	t.Helper()
+	w := watcher{t: t, env: testenv.PoCL.Env(t)}
+	c := exec.CommandContext(t.Context(), client[0], client[1:]...)
+	c.Env = append(os.Environ(), w.env...)
+	bare := finish(t, c)
+	for _, w := range []watcher{w, w.guarded()} {
+		r := w.run(client...)
+		if r.want(bare.code); measurement.ReplaceAllString(r.stdout, "") != measurement.ReplaceAllString(bare.stdout, "") {
+			t.Errorf("with %v it printed\n%s\nand bare\n%s", w.flags, r.stdout, bare.stdout)
+		}
+		if r.Calls > 0 || len(findings) > 0 || filepath.Dir(client[0]) != piglit {
+			r.finds(findings...)
+		}
+	}
+}
+
+func TestRealClients(t *testing.T) {
+	t.Run("clpeak", func(t *testing.T) {
+		testenv.NeedTool(t, "clpeak")
+		behavesAlike(t, nil, "clpeak", "--kernel-latency")
+	})
+	t.Run("CLBlast", func(t *testing.T) {
+		testenv.NeedTool(t, "clblast_test_xaxpy")
+		behavesAlike(t, nil, "clblast_test_xaxpy", "-q")
+	})
+	t.Run("PyOpenCL", func(t *testing.T) {
+		const python = "/usr/bin/python3"
+		if err := exec.Command(python, "-c", "import pyopencl").Run(); err != nil {
+			testenv.Missing(t, "needs python3-pyopencl: %v", err)
+		}
+		behavesAlike(t, []finding.Kind{finding.LongChain}, python, "testdata/chain.py")
+	})
+}
+
+const piglit = "/usr/lib/x86_64-linux-gnu/piglit/bin"
+
+// Piglit is large, so CI does not install it.
+func TestPiglit(t *testing.T) {
+	all, _ := filepath.Glob(filepath.Join(piglit, "cl-*"))
+	about := regexp.MustCompile(`event|queue|flush`)
+	if all = slices.DeleteFunc(all, func(path string) bool { return !about.MatchString(filepath.Base(path)) }); len(all) == 0 {
+		t.Skip("needs Debian's piglit package")
+	}
+	for _, path := range all {
+		t.Run(filepath.Base(path), func(t *testing.T) { behavesAlike(t, nil, path) })
+	}
+}

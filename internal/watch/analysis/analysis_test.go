@@ -1,0 +1,121 @@
+package analysis
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/finding"
+	"github.com/tidemark/tidemark/internal/plain"
+	"github.com/tidemark/tidemark/internal/testenv"
+	"github.com/tidemark/tidemark/internal/watch/ring"
+)
+
+// A script plays a program whose timing no real driver here would give.
+type script struct {
+	*Analysis
+	now      int64
+	idle     bool
+	warnings []*finding.Finding
+}
+
+func newScript() *script {
+	s := &script{now: 1, idle: true}
+	s.Analysis = New(false, func(f *finding.Finding) { s.warnings = append(s.warnings, f) })
+	return s
+}
+
+func (*script) Alive(int) bool  { return true }
+func (s *script) Idle(int) bool { return s.idle }
+
+func (s *script) send(r ring.Record, events ...uint64) {
+	s.now++
+	r.Process, r.Time = 1, s.now
+	s.Handle(&r, plain.Bytes(events))
+}
+
+func (s *script) enqueue(queue, event uint64, after ...uint64) {
+	s.send(ring.Record{Type: ring.Use}, after...)
+	s.send(ring.Record{Type: ring.Enqueue, Site: 1, Queue: queue, Event: event, Value: 1})
+}
+
+func (s *script) pass(d time.Duration) {
+	s.now += int64(d)
+	s.Tick(s.now, s)
+}
+
+func (s *script) want(t *testing.T, warnings int, summaries ...string) {
+	t.Helper()
+	findings := s.Finish(s.now)
+	if len(s.warnings) != warnings || len(findings) != len(summaries) {
+		t.Fatalf("%d warnings and the findings %+v, want %d and %q", len(s.warnings), findings, warnings, summaries)
+	}
+	for i, summary := range summaries {
+		if !strings.Contains(findings[i].Summary, summary) {
+			t.Errorf("got %q, want %q", findings[i].Summary, summary)
+		}
+	}
+}
+
+func TestAHangIsTracedToAnotherQueueThatWasNotFlushed(t *testing.T) {
+	for _, flushed := range []bool{false, true} {
+		s := newScript()
+		s.enqueue(10, 100)
+		s.enqueue(20, 0, 100)
+		if flushed {
+			s.send(ring.Record{Type: ring.Flush, Queue: 10})
+		}
+		s.send(ring.Record{Type: ring.Block, Queue: 20})
+		if s.pass(5 * time.Second); flushed {
+			s.want(t, 0)
+		} else {
+			s.want(t, 1, "queue 2, where a command from an unknown place waits for queue 1, which has not been flushed")
+		}
+	}
+}
+
+func TestASlowKernelIsNoStall(t *testing.T) {
+	for _, idle := range []bool{false, true} {
+		s := newScript()
+		s.idle = idle
+		s.enqueue(10, 100)
+		s.send(ring.Record{Type: ring.Callback, Event: 100, Other: 7})
+		s.pass(5 * time.Second)
+		s.send(ring.Record{Type: ring.Called, Event: 100, Other: 7})
+		s.want(t, map[bool]int{true: 1}[idle])
+	}
+}
+
+func TestACallbackThatNeededALateFlushIsReported(t *testing.T) {
+	s := newScript()
+	s.enqueue(10, 100)
+	s.send(ring.Record{Type: ring.Callback, Event: 100, Other: 7})
+	s.pass(5 * time.Second)
+	s.send(ring.Record{Type: ring.Flush, Queue: 10})
+	s.send(ring.Record{Type: ring.Called, Event: 100, Other: 7})
+	s.want(t, 1, "a callback waits here")
+}
+
+func TestNoUseIsCalledStaleOnceRecordsAreLost(t *testing.T) {
+	s := newScript()
+	s.enqueue(10, 100)
+	s.send(ring.Record{Type: ring.Release, Event: 100})
+	s.Lost()
+	s.enqueue(10, 0, 100)
+	s.want(t, 0)
+}
+
+func TestMemoryIsBoundedAndCountsStayExact(t *testing.T) {
+	const made, released = 1_500_000, 1_000_000
+	s, before := newScript(), testenv.HeapInUse()
+	for event := range uint64(made) {
+		s.enqueue(10, 1+event)
+	}
+	if grown := testenv.HeapInUse() - before; grown > 32<<20 {
+		t.Errorf("the heap grew by %d bytes", grown)
+	}
+	for event := range uint64(released) {
+		s.send(ring.Record{Type: ring.Release, Event: 1 + event})
+	}
+	s.want(t, 1, "500,000 events made here were never released")
+}
