@@ -160,7 +160,7 @@ func TestGuardChangesNoResult(t *testing.T) {
 	rusticl.guarded().run(subject, "finish", "2000").prints("2000")
 	rusticl.guarded().run(subject, "failed_gate").prints("failed")
 	rusticl.guarded().run(subject, "foreign_event").prints("-34 0")
-	rusticl.guarded().run(subject, "queue_in_callback", "2000").prints("2000")
+	rusticl.guarded().run(subject, "queue_in_callback", "4500").prints("4500")
 
 	pocl, _ := on(t, testenv.PoCL)
 	r := pocl.guarded().run(subject, "gated_chain", "50000").prints("50000")

@@ -12,6 +12,8 @@ const (
 	deepChain = 8_000
 	// deepBacklog takes about 10 MB in a driver.
 	deepBacklog = 20_000
+	// samplePeriod is the least backlog that the shim can see.
+	samplePeriod = 2048
 
 	maxQueues  = 1024
 	maxThreads = 1024
@@ -227,7 +229,8 @@ func (p *process) enqueue(r *ring.Record) {
 	}
 
 	depth, since := int32(1), p.now
-	if r.Value == 1 {
+	if r.Value > 0 {
+		p.Actions[ring.DroppedWait] += int(r.Value - 1)
 		for _, before := range cl.thread(r.Thread).used {
 			if before.depth >= depth {
 				depth, since = min(before.depth, 1<<31-2)+1, before.chainSince
@@ -259,7 +262,7 @@ func (p *process) enqueue(r *ring.Record) {
 
 func (p *process) backlog(r *ring.Record) {
 	q, count := p.cl.queue(r.Queue), int(r.Other)
-	if count <= 512 {
+	if count <= samplePeriod {
 		q.emptyAt = p.now
 	}
 	if count >= deepBacklog {

@@ -15,7 +15,7 @@ const (
 	Opaque             // the program can make events that the shim does not see
 	Guard              // the guard took the Action Value, Other times; a flush was of Queue
 
-	Enqueue      // a command on Queue, with Event and the kernel Other; if Value is 1 it waits for the thread's last Use; the payload, if any, is when the call began
+	Enqueue      // a command on Queue, with Event and the kernel Other; unless Value is 0 it waits for the thread's last Use, of which the guard dropped Value-1; the payload, if any, is when the call began
 	Use          // the payload is events that a call is about to be given
 	Retain       // of Event
 	Release      // of Event

@@ -80,7 +80,7 @@ static int32_t await(word event) {
 	long pause = 20;
 	for (uint64_t began = now(); (status = status_of(event)) > COMPLETE && may_block() && now() - began < PATIENCE;) {
 		pause_for(pause);
-		if (pause < 400) pause *= 2;
+		if (pause < 1000) pause *= 2;
 	}
 	return status;
 }
@@ -124,6 +124,5 @@ uint32_t guard_waits(struct queue *q, enum slot slot, const word *waits, uint32_
 		}
 		if (!may_drop || !is_sound || (status != COMPLETE && !is_implied)) kept[left++] = event;
 	}
-	if (left < count) EMIT(.type = GUARD, .value = DROPPED_WAIT, .other = count - left);
 	return left;
 }

@@ -44,8 +44,9 @@ word enqueue(enum slot slot, word args[MAX_ARGS], word site, int waits_at, int e
 
 	struct queue *q = queue_of(handle, true);
 	word local[LOCAL_WAITS], *kept = !guarding || !q || !count ? NULL : count <= LOCAL_WAITS ? local : malloc(count * sizeof *kept);
+	uint32_t dropped = 0;
 	if (kept) {
-		args[waits_at] = guard_waits(q, slot, waits, count, kept);
+		args[waits_at] = guard_waits(q, slot, waits, count, kept), dropped = count - args[waits_at];
 		args[waits_at + 1] = args[waits_at] ? (word)kept : 0;
 	}
 	if (blocks) EMIT(.type = BLOCK, .site = site, .queue = handle, .value = count > 0);
@@ -58,7 +59,7 @@ word enqueue(enum slot slot, word args[MAX_ARGS], word site, int waits_at, int e
 		word kernel = slot == clEnqueueNDRangeKernel_ || slot == clEnqueueTask_ ? args[1] : 0;
 		word event = event_at && args[event_at] ? *(word *)args[event_at] : 0;
 		if (kernel) name_kernel(kernel);
-		emit_with((struct record){.type = ENQUEUE, .site = site, .queue = handle, .event = event, .other = kernel, .value = count > 0},
+		emit_with((struct record){.type = ENQUEUE, .site = site, .queue = handle, .event = event, .other = kernel, .value = count ? 1 + dropped : 0},
 		          &began, tracing ? sizeof began : 0);
 		if (q) count_command(q, site);
 	}

@@ -2,7 +2,7 @@
 // No lock is ever held during a call of the driver, which may run callbacks.
 #include "opencl.h"
 
-enum { MAX_QUEUES = 256, SAMPLE_PERIOD = 512, QUEUE_CONTEXT = 0x1090, QUEUE_PROPERTIES = 0x1093, OUT_OF_ORDER = 1 };
+enum { MAX_QUEUES = 256, SAMPLE_PERIOD = 2048, QUEUE_CONTEXT = 0x1090, QUEUE_PROPERTIES = 0x1093, OUT_OF_ORDER = 1 };
 
 static struct queue queues[MAX_QUEUES];
 static _Atomic int queues_used;
