@@ -174,7 +174,8 @@ func TestGuardBoundsPoCLsMemory(t *testing.T) {
 	w.run(subject, "healthy").prints("1") // fills the driver's cache, so that the compiler's memory is not counted
 	r := w.guarded().run(subject, "chain", "1000000").prints("1000000")
 	var kilobytes int
-	_, err := fmt.Sscanf(r.stderr[strings.Index(r.stderr, "peak "):], "peak %d kB", &kilobytes)
+	_, peak, _ := strings.Cut(r.stderr, "peak ")
+	_, err := fmt.Sscan(peak, &kilobytes)
 	if t.Logf("the peak is %d MB", kilobytes<<10/1e6); err != nil || kilobytes<<10 > 130e6 || len(r.Findings) != 1 {
 		t.Errorf("%v\n%s", err, r.stderr)
 	}
@@ -285,7 +286,7 @@ func TestWatchLeavesTheProgramAlone(t *testing.T) {
 	w.interrupt("ready", "sh", "-c", "echo ready >&2; exec sleep 100")
 
 	tidemark(t, nil, "watch").want(125, "name a program")
-	tidemark(t, nil, "watch", "--gaurd", "true").want(125, "--gaurd")
+	tidemark(t, nil, "watch", "--shield", "true").want(125, "--shield")
 	tidemark(t, nil, "watch", "--", "/absent/program").want(125, "/absent/program")
 	tidemark(t, nil, "watch", "--report", "/absent/report.json", "--", "true").want(125, "/absent/report.json")
 }

@@ -175,6 +175,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for form, save := range map[string]func(string) string{
 		"CRLF":               eachLine("$0\r"),
 		"CR":                 strings.NewReplacer("\n", "\r").Replace,
+		"no-break spaces":    strings.NewReplacer(" ", "\u00a0").Replace,
 		"quoted":             eachLine(">    $0"),
 		"grep":               eachLine("logs/a.log:7:$0"),
 		"launcher":           eachLine("(Worker_1 pid=4711) ERROR 03-02 09:14:51 [executor.py:88] $0"),

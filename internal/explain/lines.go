@@ -96,6 +96,9 @@ func readLines(r io.Reader, f func(number int, line []byte)) error {
 		if bytes.IndexByte(line, 0x1b) >= 0 || bytes.Contains(line, []byte("[0m")) {
 			line = escapes.ReplaceAll(line, nil)
 		}
+		if bytes.Contains(line, []byte("\u00a0")) { // as text copied from a web page has
+			line = bytes.ReplaceAll(line, []byte("\u00a0"), []byte(" "))
+		}
 		number++
 		f(number, line)
 	}
