@@ -12,7 +12,7 @@ var (
 )
 
 func cudaRace() race {
-	const steps = 25_600
+	const steps = 64_000
 	r := race{name: "cuda/simulation", unit: "ns a launch", device: "cuda", contenders: []contender{
 		simulation("Tidemark", "--device", "cuda", "--system", "figure8", "--steps", fmt.Sprint(steps)),
 		peer("C, two streams, reused events", cudaSimulation, nbodyCubin, *samples+1, steps, 0),

@@ -161,8 +161,10 @@ func TestGuardChangesNoResult(t *testing.T) {
 	rusticl.guarded().run(subject, "failed_gate").prints("failed")
 	rusticl.guarded().run(subject, "foreign_event").prints("-34 0")
 	rusticl.guarded().run(subject, "queue_in_callback", "4500").prints("4500")
+	rusticl.guarded().run(subject, "locked_callback", "2200").prints("2200")
 
 	pocl, _ := on(t, testenv.PoCL)
+	pocl.run(subject, "copy_queue", "30000").prints("30000").finds(finding.Backlog)
 	r := pocl.guarded().run(subject, "gated_chain", "50000").prints("50000")
 	if r.finds(finding.LongChain, finding.Backlog); r.Guard.BacklogPauses+r.Guard.WaitsDropped > 0 {
 		t.Errorf("behind an unset user event, the guard did %+v", r.Guard)

@@ -71,6 +71,15 @@ func open(t *testing.T, config fake.Config, options ...tm.Option) *setup {
 	return s
 }
 
+func (s *setup) compile(body tm.GoKernel) *tm.Kernel {
+	s.Helper()
+	program, err := s.dev.Compile(s.Context(), tm.Source{Go: map[string]tm.GoKernel{"k": body}})
+	testenv.Must(s, err)
+	kernel, err := program.Kernel("k")
+	testenv.Must(s, err)
+	return kernel
+}
+
 func (s *setup) launch(stream, count int, k uint32) tm.Event {
 	s.added[count] += k
 	return s.streams[stream].Launch(s.add, one, tm.InOut(s.counts[count]), tm.Value(k))
@@ -193,10 +202,12 @@ func (s *setup) weave(stages int) {
 
 func TestNativeChainsAreCut(t *testing.T) {
 	config := allLong
-	config.MaxDepth, config.Lazy = 600, true
-	s := open(t, config, tm.MaxInFlight(1<<16))
-	s.backlog(func() { s.weave(5000) })
-	if waits := s.Calls("Wait"); waits < 2*config.MaxDepth {
+	config.MaxDepth, config.Lazy = 501, true
+	s := open(t, config)
+	// A slow device keeps the engine ahead, so that no link is cut by chance.
+	s.add = s.compile(func(w tm.Work) { time.Sleep(2 * time.Millisecond); source.Go["add"](w) })
+	s.backlog(func() { s.weave(1000) })
+	if waits := s.Calls("Wait"); waits < config.MaxDepth {
 		t.Errorf("only %d native waits, too few to show anything", waits)
 	}
 }
@@ -217,10 +228,7 @@ func TestWorkFinishesWhileAnotherProcessTakesTheEventIDs(t *testing.T) {
 func TestWaitingOnALongKernelBacksOff(t *testing.T) {
 	s := open(t, fake.Config{})
 	const duration = 100 * time.Millisecond
-	program, err := s.dev.Compile(t.Context(), tm.Source{Go: map[string]tm.GoKernel{"long": func(tm.Work) { time.Sleep(duration) }}})
-	testenv.Must(t, err)
-	long, err := program.Kernel("long")
-	testenv.Must(t, err)
+	long := s.compile(func(tm.Work) { time.Sleep(duration) })
 	for range 3 {
 		testenv.Must(t, s.streams[0].Launch(long, one).Wait(t.Context()))
 	}

@@ -138,6 +138,14 @@ func TestGoKeepsItsSignals(t *testing.T) {
 			c := open(t)
 			c.chain(1, c.stream())
 
+			// This comes first, since a driver's handler may remove itself at the first fault.
+			testenv.Must(t, syscall.Kill(os.Getpid(), syscall.SIGUSR1))
+			select {
+			case <-received:
+			case <-time.After(testenv.Patience):
+				t.Error("SIGUSR1 was lost")
+			}
+
 			var recovered atomic.Int32
 			var panickers sync.WaitGroup
 			for range 2 {
@@ -152,12 +160,6 @@ func TestGoKeepsItsSignals(t *testing.T) {
 				t.Errorf("%d panics were recovered", recovered.Load())
 			}
 
-			testenv.Must(t, syscall.Kill(os.Getpid(), syscall.SIGUSR1))
-			select {
-			case <-received:
-			case <-time.After(testenv.Patience):
-				t.Error("SIGUSR1 was lost")
-			}
 			// OpenCL says that this gives some value, and no exception.
 			testenv.Must(t, c.launch(c.stream(), 0).Wait(t.Context()))
 		})

@@ -58,6 +58,7 @@ type process struct {
 	*Analysis
 	id    uint32
 	now   int64
+	busy  bool // at the latest Tick
 	texts map[uint64]string
 	sites map[uint64]*site
 	// cases are the faults suspected so far.
@@ -172,7 +173,8 @@ func (a *Analysis) ProcessIDs() (ids []int) {
 func (a *Analysis) Tick(now int64, system System) {
 	for id, p := range a.processes {
 		if p.now = now; system.Alive(int(id)) {
-			p.findHangs(warnAfter, system.Idle(int(id)))
+			p.busy = !system.Idle(int(id))
+			p.findHangs(warnAfter)
 		} else {
 			a.End(int(id), now, "")
 		}
@@ -190,7 +192,7 @@ func (a *Analysis) End(id int, now int64, death string) {
 	warn := a.Warn
 	a.Warn = nil // what follows is for the report
 	defer func() { a.Warn = warn }()
-	p.findHangs(reportAfter, true)
+	p.findHangs(reportAfter)
 	p.findUnsetUserEvents()
 	p.findLeaks(death)
 

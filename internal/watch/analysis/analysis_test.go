@@ -119,3 +119,29 @@ func TestMemoryIsBoundedAndCountsStayExact(t *testing.T) {
 	}
 	s.want(t, 1, "500,000 events made here were never released")
 }
+
+func TestAHealthyCallbackDoesNotExcuseALaterStall(t *testing.T) {
+	s := newScript()
+	s.enqueue(10, 100)
+	s.send(ring.Record{Type: ring.Callback, Event: 100, Other: 7})
+	s.send(ring.Record{Type: ring.Use}, 100)
+	s.send(ring.Record{Type: ring.Block, Value: 1})
+	s.pass(5 * time.Second)
+	s.send(ring.Record{Type: ring.Called, Event: 100, Other: 7})
+	s.send(ring.Record{Type: ring.Unblock})
+	s.enqueue(10, 101)
+	s.send(ring.Record{Type: ring.Callback, Event: 101, Other: 8})
+	s.pass(5 * time.Second)
+	s.want(t, 1, "a callback waits here")
+}
+
+func TestSettingAnotherUserEventDoesNotExcuseAStrandedOne(t *testing.T) {
+	s := newScript()
+	for i, end := range []ring.Type{ring.Release, ring.SetUserEvent} {
+		event := uint64(100 + i)
+		s.send(ring.Record{Type: ring.UserEvent, Site: 2, Event: event})
+		s.enqueue(10, 0, event)
+		s.send(ring.Record{Type: end, Event: event})
+	}
+	s.want(t, 1, "was released unset")
+}

@@ -124,6 +124,12 @@ func (a *ascend) synchronized(r *ring.Record) {
 	switch e := a.events.get(r.Event); ring.Finished(r.Value) {
 	case ring.AStream:
 		a.finished.merge(a.streams[r.Queue])
+	case ring.AStreamForGood:
+		a.finished.merge(a.streams[r.Queue])
+		delete(a.streams, r.Queue)
+		for _, c := range a.streams {
+			delete(c, r.Queue)
+		}
 	case ring.TheDevice:
 		for _, c := range a.streams {
 			a.finished.merge(c)

@@ -42,7 +42,10 @@ func (p *process) handleWaiting(r *ring.Record) {
 			v.targets = append(v.targets, point{queue: v.flushes, command: v.flushes.commands})
 		}
 		for i := 0; r.Value == 1 && i < len(t.used); i++ {
-			v.targets = append(v.targets, t.used[i].point)
+			target := t.used[i].point
+			if v.targets = append(v.targets, target); v.flushes == nil && target.queue != nil {
+				target.queue.flush(p.now) // a wait flushes the queues of its own events
+			}
 		}
 		t.blocked, t.blockedSince = v, p.now
 	case ring.Unblock:
@@ -72,12 +75,6 @@ func (p *process) handleWaiting(r *ring.Record) {
 func (p *process) unblock(v *vigil) {
 	if v.accused.kind == finding.UnflushedWait {
 		delete(p.cases, v.accused) // the work was only slow
-	}
-	for _, target := range v.targets {
-		if target.unflushed() {
-			p.cl.flushesOnWait = true
-			target.queue.flush(p.now)
-		}
 	}
 	if v.flushes != nil {
 		v.flushes.flush(p.now)
@@ -115,8 +112,8 @@ func (p *process) arrived(v *vigil) {
 
 // findHangs accuses the causes of waits that have lasted for limit. Unless the
 // process is idle, a driver may simply be at work.
-func (p *process) findHangs(limit int64, idle bool) {
-	cl := &p.cl
+func (p *process) findHangs(limit int64) {
+	cl, idle := &p.cl, !p.busy
 	for _, t := range cl.threads {
 		if v := t.blocked; v != nil && p.now-v.since >= limit {
 			p.accuse(v, finding.UnflushedWait, idle && !cl.runsUnflushed)
@@ -137,8 +134,7 @@ func (p *process) findHangs(limit int64, idle bool) {
 // A lead is something that a vigil waits for, and how it comes to.
 type lead struct {
 	point
-	story  string
-	direct bool
+	story string
 }
 
 // accuse follows v through the queues that wait for each other, and reports an
@@ -149,7 +145,7 @@ func (p *process) accuse(v *vigil, kind finding.Kind, flushMatters bool) {
 	}
 	var leads []lead
 	for _, target := range v.targets {
-		leads = append(leads, lead{point: target, direct: true})
+		leads = append(leads, lead{point: target})
 	}
 	var unflushed *lead
 	for i := 0; i < len(leads); i++ {
@@ -162,9 +158,7 @@ func (p *process) accuse(v *vigil, kind finding.Kind, flushMatters bool) {
 		if l.queue == nil {
 			continue
 		}
-		// A wait should flush the queues of its own events, and on most drivers does.
-		excused := l.direct && kind == finding.UnflushedWait && p.cl.flushesOnWait
-		if unflushed == nil && l.unflushed() && !excused {
+		if unflushed == nil && l.unflushed() {
 			unflushed = l
 		}
 		for other, e := range l.queue.needs {
@@ -213,7 +207,7 @@ func (u *userEvent) behind() (commands int) {
 
 func (p *process) suspectUnset(user *userEvent, summary string) {
 	p.suspect(caseKey{finding.UnsetUserEvent, user.site}, suspicion{
-		count: max(1, user.behind()), summary: says(summary),
+		user: user, count: max(1, user.behind()), summary: says(summary),
 		advice: "Call clSetUserEventStatus on every path, error paths included, before waiting for the work behind the event and before releasing it.",
 	})
 }

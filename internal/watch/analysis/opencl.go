@@ -31,8 +31,8 @@ type openCL struct {
 
 	opaque  bool // events may be made unseen
 	renamed bool // a kernel's handle may have a new name
-	// What the driver has shown itself to do.
-	runsUnflushed, flushesOnWait bool
+	// runsUnflushed says that the driver has shown itself to need no flush.
+	runsUnflushed bool
 }
 
 func newOpenCL() openCL {
@@ -152,7 +152,9 @@ func (p *process) handleOpenCL(r *ring.Record, payload []byte) {
 		if e := p.use(r.Event, r.Site); e != nil && e.user != nil {
 			e.user.set = true
 			delete(cl.unset, r.Event)
-			delete(p.cases, caseKey{finding.UnsetUserEvent, e.site})
+			if s := p.cases[caseKey{finding.UnsetUserEvent, e.site}]; s != nil && s.user == e.user {
+				delete(p.cases, caseKey{finding.UnsetUserEvent, e.site})
+			}
 		}
 	default:
 		p.handleWaiting(r)

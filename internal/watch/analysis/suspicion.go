@@ -23,6 +23,7 @@ type suspicion struct {
 	since, last int64 // when count began to grow, and last did
 	summary     func(count string) string
 	advice      string
+	user        *userEvent // whose being set would withdraw it
 }
 
 // suspect returns the suspicion for key, which it raises if it is new.

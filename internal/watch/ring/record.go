@@ -71,6 +71,7 @@ const (
 	AnEvent
 	ItsWaits
 	TheDevice
+	AStreamForGood // it was destroyed
 )
 
 // A Record fills one slot of the ring. Its payload fills those that follow.

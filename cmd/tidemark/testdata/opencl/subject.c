@@ -138,6 +138,41 @@ static void sleep_on_callback(void *more) {
 SCENARIO callback(void) { sleep_on_callback(NULL); }
 SCENARIO queue_in_callback(void) { sleep_on_callback(&count); }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static cl_event later;
+
+static void CL_CALLBACK look_ahead(cl_event e, cl_int status, void *unused) {
+	(void)e, (void)unused;
+	pthread_mutex_lock(&lock);
+	OK(clGetEventInfo(later, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+	pthread_mutex_unlock(&lock);
+}
+
+// The callback needs a lock that the queueing thread holds, and then polls while that thread waits.
+SCENARIO locked_callback(void) {
+	cl_event last;
+	pthread_mutex_lock(&lock);
+	LAUNCH(queues[0], none, &last);
+	OK(clSetEventCallback(last, CL_COMPLETE, look_ahead, NULL));
+	for (int i = 2; i < count; i++, last = later) {
+		LAUNCH(queues[i % 2], last, &later);
+		OK(clFlush(queues[i % 2]) || clReleaseEvent(last));
+	}
+	LAUNCH(queues[0], last, &later);
+	pthread_mutex_unlock(&lock);
+}
+
+// As the C++ bindings do, it takes and drops a reference to the queue at every launch.
+SCENARIO copy_queue(void) {
+	cl_event gate = clCreateUserEvent(context, NULL);
+	for (int i = 0; i < count; i++) {
+		OK(clRetainCommandQueue(queues[0]));
+		LAUNCH(queues[0], *(i ? &none : &gate), NULL);
+		OK(clReleaseCommandQueue(queues[0]));
+	}
+	OK(clSetUserEventStatus(gate, CL_COMPLETE));
+}
+
 SCENARIO poll(void) {
 	cl_event e;
 	LAUNCH(queues[0], none, &e);
@@ -198,7 +233,7 @@ int main(int argc, char **argv) {
 #define RUN(name) if (strcmp(argv[1], #name) == 0) name();
 	RUN(chain) RUN(cross_chain) RUN(gated_chain) RUN(healthy) RUN(hoard) RUN(finish) RUN(leak_in_library) RUN(leak_in_threads) RUN(leak_then_kill)
 	RUN(callback) RUN(queue_in_callback) RUN(poll) RUN(wait_unflushed) RUN(forget_user_event) RUN(foreign_event)
-	RUN(failed_gate) RUN(use_after_release)
+	RUN(failed_gate) RUN(locked_callback) RUN(copy_queue) RUN(use_after_release)
 
 	int *ticks = clEnqueueMapBuffer(queues[0], counter, CL_TRUE, CL_MAP_READ, 0, sizeof *ticks, 0, NULL, NULL, NULL), peak = 0;
 	printf("%d\n", *ticks);

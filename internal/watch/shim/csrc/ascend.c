@@ -3,19 +3,23 @@
 
 enum { NO_EVENT_ID = 207007, UNSUPPORTED = 207000, MAX_STREAMS = 2048, STEP = 64 };
 enum { KIND_DEFAULT, KIND_FIXED, KIND_EX, KIND_MARKER, WAITABLE = 1 };
+// What ACL_SYNC says has finished.
+enum { A_STREAM = 1, AN_EVENT, ITS_WAITS, THE_DEVICE, A_STREAM_FOR_GOOD };
 static const uint64_t PATIENCE = 30000000000;
 
-static void *real(void *_Atomic *cache, const char *name) {
-	static const char *const libraries[] = {"libascendcl.so", "libacl_rt.so", NULL};
+// The first call of all comes straight from an exported function, so its caller is the program's.
+static void *real(void *_Atomic *cache, const char *name, word caller) {
+	static _Atomic word first_caller;
 	static char missing;
 	if (!*cache) {
-		void *found = find_real(name, libraries);
+		if (!first_caller) first_caller = caller;
+		void *found = find_real(name, first_caller);
 		*cache = found ? found : &missing;
 	}
 	return *cache == &missing ? NULL : *cache;
 }
 
-#define FIND(name) ({ static void *_Atomic cache; real(&cache, #name); })
+#define FIND(name) ({ static void *_Atomic cache; real(&cache, #name, CALLER); })
 #define REAL(name, ...) ({ \
 	int (*function)(word, word, word) = FIND(name); \
 	word args[3] = {__VA_ARGS__}; \
@@ -96,7 +100,7 @@ static void stream_gone(word stream) {
 	for (int i = 0; i < stream_count; i++)
 		if (streams[i] == stream) streams[i] = streams[--stream_count];
 	pthread_mutex_unlock(&streams_lock);
-	EMIT(.type = ACL_SYNC, .queue = stream, .value = 1);
+	EMIT(.type = ACL_SYNC, .queue = stream, .value = A_STREAM_FOR_GOOD);
 }
 
 static bool is_busy(word stream) {
@@ -147,9 +151,6 @@ static int queued(int code, enum type type, word event, word stream, word site) 
 EXPORT int aclrtStreamWaitEvent(word stream, word event) { return queued(REAL(aclrtStreamWaitEvent, stream, event), ACL_WAIT, event, stream, CALLER); }
 EXPORT int aclrtResetEvent(word event, word stream) { return queued(REAL(aclrtResetEvent, event, stream), ACL_RESET, event, stream, CALLER); }
 
-// What ACL_SYNC says has finished.
-enum { A_STREAM = 1, AN_EVENT, ITS_WAITS, THE_DEVICE };
-
 static int synchronized(int code, int what, word stream, word event) {
 	if (!code) EMIT(.type = ACL_SYNC, .value = what, .queue = stream, .event = event);
 	return code;
@@ -166,4 +167,21 @@ EXPORT int aclrtSynchronizeStreamWithTimeout(word stream, int32_t ms) {
 EXPORT int aclrtQueryEventWaitStatus(word event, int *status) {
 	int code = REAL(aclrtQueryEventWaitStatus, event, (word)status);
 	return code || *status ? code : synchronized(0, ITS_WAITS, 0, event);
+}
+
+EXPORT int aclrtSynchronizeEventWithTimeout(word event, int32_t ms) {
+	return synchronized(REAL(aclrtSynchronizeEventWithTimeout, event, ms), AN_EVENT, 0, event);
+}
+
+EXPORT int aclrtSynchronizeDeviceWithTimeout(int32_t ms) { return synchronized(REAL(aclrtSynchronizeDeviceWithTimeout, ms), THE_DEVICE, 0, 0); }
+
+// Here, unlike in the other queries, 1 means complete.
+EXPORT int aclrtQueryEventStatus(word event, int *status) {
+	int code = REAL(aclrtQueryEventStatus, event, (word)status);
+	return code || *status != 1 ? code : synchronized(0, AN_EVENT, 0, event);
+}
+
+EXPORT int aclrtStreamQuery(word stream, int *status) {
+	int code = REAL(aclrtStreamQuery, stream, (word)status);
+	return code || *status ? code : synchronized(0, A_STREAM, stream, 0);
 }

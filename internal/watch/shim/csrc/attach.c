@@ -10,6 +10,7 @@ typedef word (*function)(word, word, word, word, word, word, word, word, word, w
 static void *const *below; // the table that a layer forwards to
 static uint32_t below_slots;
 static void *_Atomic loader[DISPATCH_SLOTS];
+static _Atomic word first_caller;
 // A preloaded function knows the call's site better than the layer behind it.
 static THREAD_LOCAL word preloaded_site;
 
@@ -22,8 +23,7 @@ static word call(void *address, const word *a) {
 }
 
 static void *in_loader(enum slot slot) {
-	static const char *const libraries[] = {"libOpenCL.so.1", "libOpenCL.so", NULL};
-	if (!loader[slot]) loader[slot] = find_real(names[slot], libraries);
+	if (!loader[slot]) loader[slot] = find_real(names[slot], first_caller);
 	return loader[slot];
 }
 
@@ -49,7 +49,8 @@ word forward(enum slot slot, const word args[MAX_ARGS]) {
 	EXPORT word name(word first, ...) { \
 		GATHER(count); \
 		word site = CALLER; \
-		if (!below) return wrapped; \
+		if (!first_caller) first_caller = site; \
+		if (!below || !in_loader(name##_)) return wrapped; \
 		preloaded_site = site; \
 		word result = call(in_loader(name##_), args); \
 		preloaded_site = 0; \

@@ -9,9 +9,18 @@ enum {
 	// cuts several chains even if they take turns.
 	CHAIN = 1021, CUT = 32,
 };
-// A wait of the guard's own gives up after this long, since the work may need
-// the very thread that waits: for a lock that a callback takes, say.
-static const uint64_t PATIENCE = 5000000000;
+// The work that the guard waits for may need the very thread that waits. So it
+// gives up after PATIENCE, or once a callback, which may be waiting for one of
+// the thread's locks, has run for SLOW_CALLBACK.
+static const uint64_t PATIENCE = 5000000000, SLOW_CALLBACK = 50000000;
+static _Atomic int callbacks_running;
+static _Atomic uint64_t callback_began;
+
+void guard_callback(int change) {
+	if (!guarding) return;
+	if (change > 0) callback_began = now();
+	callbacks_running += change;
+}
 
 // Unset user events. While a command waits for one, nothing may block, and
 // since it may yet fail, no unfinished wait may be dropped.
@@ -56,22 +65,37 @@ static void note_gate(word event) {
 	pthread_mutex_unlock(&users_lock);
 }
 
-static bool may_block(void) { return guarding && !calling.event && !gates && !has_failed; }
+static bool may_block(void) {
+	uint64_t began = callback_began;
+	return guarding && !calling.event && !gates && !has_failed && (!callbacks_running || now() - began < SLOW_CALLBACK);
+}
 
 static word event_field(word event, word key) {
 	word value;
 	return NEXT(clGetEventInfo, event, key, sizeof value, (word)&value) ? 0 : value;
 }
 
-static void flush(struct queue *q) {
+static void *flush_and_release(void *handle) {
+	NEXT(clFlush, (word)handle);
+	NEXT(clReleaseCommandQueue, (word)handle);
+	return NULL;
+}
+
+void guard_flush(struct queue *q) {
 	if (!q || !atomic_exchange(&q->unflushed, false)) return;
+	word handle = q->handle;
 	q->guard_flushed = true;
-	EMIT(.type = GUARD, .value = FLUSHED, .other = 1, .queue = q->handle);
-	NEXT(clFlush, q->handle);
+	EMIT(.type = GUARD, .value = FLUSHED, .other = 1, .queue = handle);
+	// In a callback a flush can deadlock with a thread that waits for the same queue.
+	pthread_t flusher;
+	if (!calling.event) NEXT(clFlush, handle);
+	else if (NEXT(clRetainCommandQueue, handle)) return;
+	else if (pthread_create(&flusher, NULL, flush_and_release, (void *)handle)) NEXT(clReleaseCommandQueue, handle);
+	else pthread_detach(flusher);
 }
 
 void guard_flush_for(word event) {
-	if (guarding && event) flush(queue_of(event_field(event, EVENT_QUEUE), false));
+	if (guarding && event) guard_flush(queue_of(event_field(event, EVENT_QUEUE), false));
 }
 
 // await returns the event's status when it has ended, or when waiting is no longer safe.
@@ -87,7 +111,7 @@ static int32_t await(word event) {
 
 void guard_hold_back(struct queue *q) {
 	if (!may_block() || status_of(q->sample) <= COMPLETE) return;
-	flush(q);
+	guard_flush(q);
 	EMIT(.type = GUARD, .value = HELD_BACK, .other = 1);
 	await(q->sample);
 }
@@ -117,10 +141,15 @@ uint32_t guard_waits(struct queue *q, enum slot slot, const word *waits, uint32_
 		bool is_sound = status >= COMPLETE && status != INT32_MAX && !has_failed && (source == q->handle || event_field(event, EVENT_CONTEXT) == q->context);
 		bool is_implied = source == q->handle && q->in_order && !gates;
 
-		if (is_sound && status > COMPLETE && source && !is_implied) {
+		if (status > COMPLETE && source && !is_implied) {
 			if (!is_link) is_link = true, cuts = links++ % CHAIN >= CHAIN - CUT && may_drop && may_block();
-			if (source != q->handle || cuts) flush(queue_of(source, false));
-			if (cuts && (status = await(event)) == COMPLETE) EMIT(.type = GUARD, .value = CUT_CHAIN, .other = 1);
+			if (source != q->handle || cuts) guard_flush(queue_of(source, false));
+			if (cuts && (status = await(event)) == COMPLETE) {
+				EMIT(.type = GUARD, .value = CUT_CHAIN, .other = 1);
+			} else if (cuts) { // once is enough to give up
+				cuts = false;
+				links = 0;
+			}
 		}
 		if (!may_drop || !is_sound || (status != COMPLETE && !is_implied)) kept[left++] = event;
 	}

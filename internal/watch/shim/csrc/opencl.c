@@ -84,9 +84,16 @@ word on_clFlush(word args[MAX_ARGS], word site UNUSED) {
 	return forward(clFlush_, args);
 }
 
+word on_clRetainCommandQueue(word args[MAX_ARGS], word site UNUSED) {
+	int32_t result = forward(clRetainCommandQueue_, args);
+	struct queue *q = result ? NULL : queue_of(args[0], true);
+	if (q) q->retained++;
+	return result;
+}
+
 word on_clReleaseCommandQueue(word args[MAX_ARGS], word site UNUSED) {
 	EMIT(.type = FLUSH, .queue = args[0]);
-	forget_queue(args[0]);
+	release_queue(args[0]);
 	return forward(clReleaseCommandQueue_, args);
 }
 
@@ -144,7 +151,9 @@ static void run_callback(word event, int32_t status, struct callback *registered
 	free(registered);
 	struct calling outer = calling;
 	calling = (struct calling){c.event, status};
+	guard_callback(1);
 	c.function(event, status, c.data);
+	guard_callback(-1);
 	calling = outer;
 	EMIT(.type = CALLED, .event = c.event);
 }

@@ -21,7 +21,7 @@
 
 // The other functions that are wrapped: the name, the slot and the number of arguments.
 #define OTHERS(X) \
-	X(clReleaseCommandQueue, 11, 1) X(clReleaseKernel, 37, 1) X(clWaitForEvents, 41, 2) X(clGetEventInfo, 42, 5) \
+	X(clRetainCommandQueue, 10, 1) X(clReleaseCommandQueue, 11, 1) X(clReleaseKernel, 37, 1) X(clWaitForEvents, 41, 2) X(clGetEventInfo, 42, 5) \
 	X(clRetainEvent, 43, 1) X(clReleaseEvent, 44, 1) X(clGetEventProfilingInfo, 45, 5) X(clFlush, 46, 1) X(clFinish, 47, 1) \
 	X(clGetExtensionFunctionAddress, 65, 1) X(clSetEventCallback, 81, 4) X(clCreateUserEvent, 84, 2) \
 	X(clSetUserEventStatus, 85, 2) X(clGetExtensionFunctionAddressForPlatform, 107, 2)
@@ -50,6 +50,7 @@ struct queue {
 	word context;
 	bool in_order;
 	_Atomic bool unflushed, guard_flushed, sampling;
+	_Atomic int retained; // by the program, beyond its first reference
 	_Atomic uint64_t commands;
 	// sample is a marker of the shim's own, after this many commands.
 	word sample;
@@ -58,7 +59,7 @@ struct queue {
 
 // queue_of returns null for a bad handle, or if there are too many queues.
 struct queue *queue_of(word handle, bool create);
-void forget_queue(word handle);
+void release_queue(word handle);
 // count_command notes one more command on q, measures the backlog, and has the guard bound it.
 void count_command(struct queue *q, word site);
 // status_of returns INT32_MAX if the event is not valid.
@@ -68,6 +69,8 @@ int32_t status_of(word event);
 extern THREAD_LOCAL struct calling { word event; int32_t status; } calling;
 
 // The guard. Each of its functions does nothing unless guarding.
+void guard_callback(int change);
+void guard_flush(struct queue *);
 void guard_flush_for(word event);
 uint32_t guard_waits(struct queue *, enum slot, const word *waits, uint32_t count, word *kept);
 void guard_hold_back(struct queue *);

@@ -25,7 +25,7 @@ struct queue *queue_of(word handle, bool create) {
 		if (queues[i].handle) continue;
 		q = &queues[i];
 		q->context = context, q->in_order = !(properties & OUT_OF_ORDER);
-		q->commands = 0;
+		q->commands = q->retained = 0;
 		q->unflushed = q->guard_flushed = false;
 		q->handle = handle;
 		if (i >= queues_used) queues_used = i + 1;
@@ -34,14 +34,12 @@ struct queue *queue_of(word handle, bool create) {
 	return q;
 }
 
-// forget_queue is called at every release, since the count is not known. The next command brings the queue back.
-void forget_queue(word handle) {
+void release_queue(word handle) {
 	struct queue *q = queue_of(handle, false);
-	if (!q || atomic_exchange(&q->sampling, true)) return; // another thread is using it, so it lives on
-	if (guarding && q->unflushed) NEXT(clFlush, handle);
+	if (!q || q->retained-- > 0) return;
+	if (guarding && q->unflushed) guard_flush(q);
 	word sample = q->sample;
 	q->sample = 0;
-	q->sampling = false;
 	q->handle = 0;
 	if (sample) NEXT(clReleaseEvent, sample);
 }
@@ -53,8 +51,8 @@ int32_t status_of(word event) {
 }
 
 // The sample is a marker, and not one of the program's events: holding one of
-// those would change when the driver frees its chain. All commands after an
-// unfinished marker are unfinished, so the backlog is never overstated.
+// those would change when the driver frees its chain. In an in-order queue,
+// all commands after an unfinished marker are unfinished, so the backlog is never overstated.
 void count_command(struct queue *q, word site) {
 	q->unflushed = true;
 	uint64_t commands = ++q->commands;
@@ -62,7 +60,7 @@ void count_command(struct queue *q, word site) {
 
 	if (q->sample) guard_hold_back(q);
 	if (q->sample && status_of(q->sample) > COMPLETE) {
-		EMIT(.type = BACKLOG, .site = site, .queue = q->handle, .other = commands - q->sampled_at);
+		if (q->in_order) EMIT(.type = BACKLOG, .site = site, .queue = q->handle, .other = commands - q->sampled_at);
 	} else {
 		if (q->sample) NEXT(clReleaseEvent, q->sample);
 		if (NEXT(clEnqueueMarkerWithWaitList, q->handle, 0, 0, (word)&q->sample)) q->sample = 0;

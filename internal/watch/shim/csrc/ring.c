@@ -149,13 +149,12 @@ void emit_with(struct record r, const void *payload, size_t size) {
 
 void emit_text(word key, const char *text) { emit_with((struct record){.type = TEXT, .other = key}, text, strlen(text)); }
 
-void *find_real(const char *name, const char *const *libraries) {
+void *find_real(const char *name, word caller) {
 	void *function = dlsym(RTLD_NEXT, name);
-	// A plug-in, such as a Python module, loads its libraries out of the global scope.
-	for (; !function && *libraries; libraries++) {
-		void *library = dlopen(*libraries, RTLD_LAZY | RTLD_NOLOAD);
-		if (library) function = dlsym(library, name);
-	}
+	// A plug-in, such as a Python module, has its libraries outside the global scope, under any name.
+	Dl_info info;
+	void *plug_in = !function && dladdr((void *)caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	if (plug_in) function = dlsym(plug_in, name);
 	dlerror();
 	return function;
 }

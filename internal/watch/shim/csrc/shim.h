@@ -46,5 +46,5 @@ void emit_with(struct record, const void *payload, size_t size);
 void emit_text(word key, const char *text);
 // catch_up waits until the watcher has acted on all that was sent.
 void catch_up(void);
-// find_real looks a function up in the library that the program would have used.
-void *find_real(const char *name, const char *const *libraries);
+// find_real looks a function up in the library that the code at caller would have used.
+void *find_real(const char *name, word caller);
