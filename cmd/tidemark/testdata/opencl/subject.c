@@ -153,7 +153,8 @@ SCENARIO locked_callback(void) {
 	cl_event last;
 	pthread_mutex_lock(&lock);
 	LAUNCH(queues[0], none, &last);
-	OK(clSetEventCallback(last, CL_COMPLETE, look_ahead, NULL));
+	OK(clSetEventCallback(last, CL_COMPLETE, look_ahead, NULL) || clFlush(queues[0]));
+	usleep(200000); // by now the callback waits for the lock
 	for (int i = 2; i < count; i++, last = later) {
 		LAUNCH(queues[i % 2], last, &later);
 		OK(clFlush(queues[i % 2]) || clReleaseEvent(last));

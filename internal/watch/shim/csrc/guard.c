@@ -1,9 +1,6 @@
 // Cures for OpenCL's faults that leave a program's results as they are.
 #include "opencl.h"
 
-#include <search.h>
-#include <stdlib.h>
-
 enum {
 	// Of each CHAIN commands with waits, the last CUT wait on the host. That
 	// cuts several chains even if they take turns.
@@ -13,61 +10,20 @@ enum {
 // gives up after PATIENCE, or once a callback, which may be waiting for one of
 // the thread's locks, has run for SLOW_CALLBACK.
 static const uint64_t PATIENCE = 5000000000, SLOW_CALLBACK = 50000000;
+static THREAD_LOCAL int in_callback;
 static _Atomic int callbacks_running;
 static _Atomic uint64_t callback_began;
 
 void guard_callback(int change) {
 	if (!guarding) return;
+	in_callback += change;
 	if (change > 0) callback_began = now();
 	callbacks_running += change;
 }
 
-// Unset user events. While a command waits for one, nothing may block, and
-// since it may yet fail, no unfinished wait may be dropped.
-struct user_event { word event; bool awaited; };
-static pthread_mutex_t users_lock = PTHREAD_MUTEX_INITIALIZER;
-static void *unset_users;
-static _Atomic int gates;
-static _Atomic bool has_failed; // after which some drivers report false statuses
-
-static int by_event(const void *left, const void *right) {
-	word a = ((const struct user_event *)left)->event, b = ((const struct user_event *)right)->event;
-	return (a > b) - (a < b);
-}
-
-void guard_user_event_made(word event) {
-	struct user_event *u = guarding ? malloc(sizeof *u) : NULL;
-	if (!u) return;
-	*u = (struct user_event){event, false};
-	pthread_mutex_lock(&users_lock);
-	struct user_event **found = tsearch(u, &unset_users, by_event);
-	if (!found || *found != u) free(u);
-	pthread_mutex_unlock(&users_lock);
-}
-
-void guard_user_event_ended(word event, int32_t status) {
-	if (!guarding) return;
-	pthread_mutex_lock(&users_lock);
-	struct user_event **found = tfind(&(struct user_event){event, false}, &unset_users, by_event), *u = found ? *found : NULL;
-	if (u) {
-		if (status < COMPLETE) has_failed = true;
-		gates -= u->awaited;
-		tdelete(u, &unset_users, by_event);
-		free(u);
-	}
-	pthread_mutex_unlock(&users_lock);
-}
-
-static void note_gate(word event) {
-	pthread_mutex_lock(&users_lock);
-	struct user_event **found = tfind(&(struct user_event){event, false}, &unset_users, by_event);
-	if (found && !(*found)->awaited) (*found)->awaited = true, gates++;
-	pthread_mutex_unlock(&users_lock);
-}
-
 static bool may_block(void) {
 	uint64_t began = callback_began;
-	return guarding && !calling.event && !gates && !has_failed && (!callbacks_running || now() - began < SLOW_CALLBACK);
+	return guarding && !in_callback && !gates && !has_failed && (!callbacks_running || now() - began < SLOW_CALLBACK);
 }
 
 static word event_field(word event, word key) {
@@ -88,7 +44,7 @@ void guard_flush(struct queue *q) {
 	EMIT(.type = GUARD, .value = FLUSHED, .other = 1, .queue = handle);
 	// In a callback a flush can deadlock with a thread that waits for the same queue.
 	pthread_t flusher;
-	if (!calling.event) NEXT(clFlush, handle);
+	if (!in_callback) NEXT(clFlush, handle);
 	else if (NEXT(clRetainCommandQueue, handle)) return;
 	else if (pthread_create(&flusher, NULL, flush_and_release, (void *)handle)) NEXT(clReleaseCommandQueue, handle);
 	else pthread_detach(flusher);
@@ -102,7 +58,7 @@ void guard_flush_for(word event) {
 static int32_t await(word event) {
 	int32_t status;
 	long pause = 20;
-	for (uint64_t began = now(); (status = status_of(event)) > COMPLETE && may_block() && now() - began < PATIENCE;) {
+	for (uint64_t began = now(); (status = safe_status_of(event)) > COMPLETE && may_block() && now() - began < PATIENCE;) {
 		pause_for(pause);
 		if (pause < 1000) pause *= 2;
 	}
@@ -135,8 +91,8 @@ uint32_t guard_waits(struct queue *q, enum slot slot, const word *waits, uint32_
 	uint32_t left = 0;
 	for (uint32_t i = 0; i < count; i++) {
 		word event = waits[i], source = event ? event_field(event, EVENT_QUEUE) : 0;
-		int32_t status = event ? status_of(event) : INT32_MAX;
-		if (!source && status > COMPLETE) note_gate(event);
+		int32_t status = event ? safe_status_of(event) : INT32_MAX;
+		if (!source && status > COMPLETE) mark_awaited(event);
 		// What the driver would refuse, or fail the command for, it must still see.
 		bool is_sound = status >= COMPLETE && status != INT32_MAX && !has_failed && (source == q->handle || event_field(event, EVENT_CONTEXT) == q->context);
 		bool is_implied = source == q->handle && q->in_order && !gates;

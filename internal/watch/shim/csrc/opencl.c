@@ -126,7 +126,7 @@ static word ask(enum slot slot, word args[MAX_ARGS], word site) {
 	int32_t result = forward(slot, args), status = QUEUED;
 	if (slot == clGetEventInfo_ && (result || (uint32_t)args[1] != EVENT_STATUS || !args[3])) return result;
 	if (slot == clGetEventInfo_) status = *(int32_t *)args[3];
-	else if (result != PROFILING_NOT_READY) status = guarding ? status_of(event) : COMPLETE; // some drivers answer too early
+	else if (result != PROFILING_NOT_READY) status = guarding ? safe_status_of(event) : COMPLETE; // some drivers answer too early
 	if (status > COMPLETE) guard_flush_for(event);
 	if (is_due || status <= COMPLETE) {
 		last.event = event, last.at = now(), last.pending = status > COMPLETE;
@@ -138,8 +138,6 @@ static word ask(enum slot slot, word args[MAX_ARGS], word site) {
 word on_clGetEventInfo(word args[MAX_ARGS], word site) { return ask(clGetEventInfo_, args, site); }
 word on_clGetEventProfilingInfo(word args[MAX_ARGS], word site) { return ask(clGetEventProfilingInfo_, args, site); }
 
-THREAD_LOCAL struct calling calling;
-
 struct callback {
 	void (*function)(word event, int32_t status, word data);
 	word data, event;
@@ -149,12 +147,10 @@ static void run_callback(word event, int32_t status, struct callback *registered
 	struct callback c = *registered;
 	EMIT(.type = CALLED, .event = c.event, .other = (word)registered);
 	free(registered);
-	struct calling outer = calling;
-	calling = (struct calling){c.event, status};
 	guard_callback(1);
 	c.function(event, status, c.data);
 	guard_callback(-1);
-	calling = outer;
+	mark_callbacks(c.event, -1);
 	EMIT(.type = CALLED, .event = c.event);
 }
 
@@ -167,10 +163,12 @@ word on_clSetEventCallback(word args[MAX_ARGS], word site) {
 
 	// The callback may release the event before the call has returned.
 	bool held = guarding && NEXT(clRetainEvent, event) == 0;
+	mark_callbacks(event, 1);
 	int32_t result = NEXT(clSetEventCallback, event, args[1], (word)run_callback, key);
 	if (result) {
 		EMIT(.type = CALLED, .event = event, .other = key, .value = result);
 		EMIT(.type = CALLED, .event = event);
+		mark_callbacks(event, -1);
 		free(c);
 	}
 	if (held) guard_flush_for(event), NEXT(clReleaseEvent, event);
@@ -179,7 +177,7 @@ word on_clSetEventCallback(word args[MAX_ARGS], word site) {
 
 word on_clCreateUserEvent(word args[MAX_ARGS], word site) {
 	word event = forward(clCreateUserEvent_, args);
-	if (event) EMIT(.type = USER_EVENT, .site = site, .event = event), guard_user_event_made(event);
+	if (event) EMIT(.type = USER_EVENT, .site = site, .event = event), mark_unset(event);
 	return event;
 }
 
@@ -187,9 +185,9 @@ word on_clSetUserEventStatus(word args[MAX_ARGS], word site) {
 	int32_t status = args[1];
 	if (status > COMPLETE) return forward(clSetUserEventStatus_, args);
 	EMIT(.type = SET_USER_EVENT, .site = site, .event = args[0]);
-	if (status < COMPLETE) guard_user_event_ended(args[0], status); // before anything can be seen to fail
+	if (status < COMPLETE) mark_set(args[0], status); // before anything can be seen to fail
 	int32_t result = forward(clSetUserEventStatus_, args);
-	if (status == COMPLETE && result == 0) guard_user_event_ended(args[0], status);
+	if (status == COMPLETE && result == 0) mark_set(args[0], status);
 	return result;
 }
 

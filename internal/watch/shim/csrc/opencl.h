@@ -65,8 +65,17 @@ void count_command(struct queue *q, word site);
 // status_of returns INT32_MAX if the event is not valid.
 int32_t status_of(word event);
 
-// The event whose callback this thread is running, if any, and its status.
-extern THREAD_LOCAL struct calling { word event; int32_t status; } calling;
+// gates counts the unset user events that commands wait for. While there is
+// one, nothing may block, and since it may yet fail, no unfinished wait may be dropped.
+extern _Atomic int gates;
+// has_failed says that a user event has, after which some drivers report false statuses.
+extern _Atomic bool has_failed;
+void mark_callbacks(word event, int change);
+void mark_unset(word event);
+void mark_set(word event, int32_t status);
+void mark_awaited(word event);
+// safe_status_of is status_of for the program's events. It may call a finished one unfinished.
+int32_t safe_status_of(word event);
 
 // The guard. Each of its functions does nothing unless guarding.
 void guard_callback(int change);
@@ -75,5 +84,3 @@ void guard_flush_for(word event);
 uint32_t guard_waits(struct queue *, enum slot, const word *waits, uint32_t count, word *kept);
 void guard_hold_back(struct queue *);
 void guard_finish(struct queue *);
-void guard_user_event_made(word event);
-void guard_user_event_ended(word event, int32_t status);

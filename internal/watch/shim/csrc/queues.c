@@ -45,7 +45,6 @@ void release_queue(word handle) {
 }
 
 int32_t status_of(word event) {
-	if (event == calling.event) return calling.status; // a driver may hold the event's lock meanwhile
 	int32_t status;
 	return NEXT(clGetEventInfo, event, EVENT_STATUS, sizeof status, (word)&status) ? INT32_MAX : status;
 }
