@@ -13,6 +13,7 @@ var data = []func(*rig){
 	buffersStartZeroed,
 	uploadCopiesAtOnceAndDeferredInOrder,
 	downloadsToOneSliceLandInOrder,
+	hostBuffersBehaveLikeSlicesEvenAfterClosing,
 	copiesAndFillsTakeAnyOffsetAndElement,
 	copiesCrossDevices,
 	viewsCountAsTheirBuffer,
@@ -64,6 +65,44 @@ func uploadCopiesAtOnceAndDeferredInOrder(r *rig) {
 		b.holds(y, sequence(n, 1)...)
 		b.holds(z, sequence(n, 7)...)
 	}
+}
+
+func hostBuffersBehaveLikeSlicesEvenAfterClosing(r *rig) {
+	b := r.open()
+	for _, n := range sizes {
+		locked, err := tidemark.NewHostBuffer[uint32](b.Device, n+3)
+		r.must(err)
+		wantSlice(r, "a new host buffer", locked.Data(), make([]uint32, n+3))
+		s, t, x, y, z, host := b.stream(), b.stream(), b.buffer(n), b.buffer(n), b.buffer(n), locked.Data()[3:]
+		// It is open, then closed behind queued copies, then being unlocked.
+		for round := range uint32(4) {
+			gate := b.gated(s)
+			b.ramp(s, x, round)
+			t.After(x.Download(s, host))
+			if round == 1 {
+				r.must(locked.Close())
+			}
+			y.UploadDeferred(t, host)
+			t.Do(func(context.Context) error { copy(host, sequence(n, 7+round)); return nil })
+			done := z.UploadDeferred(t, host)
+			gate.Open()
+			r.wait(done)
+			b.holds(y, sequence(n, round)...)
+			b.holds(z, sequence(n, 7+round)...)
+		}
+	}
+
+	kept, err := tidemark.NewHostBuffer[uint32](b.Device, 2)
+	r.must(err)
+	s, x := b.stream(), b.buffer(2)
+	b.ramp(s, x, 5)
+	x.Download(s, kept.Data())
+	r.must(b.Close())
+	wantSlice(r, "after closing the device", kept.Data(), []uint32{5, 6})
+	_, err = tidemark.NewHostBuffer[uint32](b.Device, 1)
+	r.wantErr(err, tidemark.ErrClosed)
+	_, err = tidemark.NewHostBuffer[uint32](b.Device, 1<<60)
+	r.wantErr(err, tidemark.ErrOutOfMemory, "the host's memory")
 }
 
 func downloadsToOneSliceLandInOrder(r *rig) {

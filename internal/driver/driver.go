@@ -128,6 +128,13 @@ type HostMemory struct {
 	Free  func() error
 }
 
+// A PageLocker is a Device that can make any pinned Go memory as good as HostMemory.
+type PageLocker interface {
+	Device
+	// LockPages takes whole pages.
+	LockPages(memory []byte) (unlock func() error, err error)
+}
+
 // A Queue runs what it is given in order.
 type Queue interface {
 	// Submit queues op. A copy may block unless op.Host lies in HostMemory.

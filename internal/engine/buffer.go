@@ -35,11 +35,8 @@ func (b *buffer) String() string {
 // NewBuffer returns a view of n zeroed elements of type elem.
 func (d *Device) NewBuffer(elem reflect.Type, n int, name string) (View, error) {
 	size := int(elem.Size())
-	if n < 0 {
-		return View{}, errors.New("the length is negative")
-	}
-	if int64(n) > d.info.MaxBuffer/int64(size) {
-		return View{}, fmt.Errorf("%w: the device's largest buffer is %d bytes", driver.ErrOutOfMemory, d.info.MaxBuffer)
+	if err := checkLength(n, size, d.info.MaxBuffer, "the device's largest buffer"); err != nil {
+		return View{}, err
 	}
 	size *= n
 
@@ -59,6 +56,17 @@ func (d *Device) NewBuffer(elem reflect.Type, n int, name string) (View, error) 
 	}
 	runtime.AddCleanup(h, (*buffer).close, b)
 	return View{Handle: h, Size: size}, nil
+}
+
+// checkLength refuses n elements of the given size that would exceed most bytes.
+func checkLength(n, size int, most int64, what string) error {
+	switch {
+	case n < 0:
+		return errors.New("the length is negative")
+	case int64(n) > most/int64(size):
+		return fmt.Errorf("%w: %s is %d bytes", driver.ErrOutOfMemory, what, most)
+	}
+	return nil
 }
 
 // allocate calls alloc until it succeeds, or until no closed or dropped buffer

@@ -27,6 +27,8 @@ type command struct {
 	// direct says that op.Host is the user's memory, to be touched only after
 	// all that came before is over.
 	direct bool
+	// pageLocked says that op.Host lies in a HostBuffer.
+	pageLocked bool
 	// endsGroup says that the command is reported without waiting for later ones.
 	endsGroup bool
 

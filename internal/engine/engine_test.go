@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -264,6 +265,23 @@ func TestMemoryIsFreedAfterItsLastUse(t *testing.T) {
 	testenv.Eventually(t, "dropped things are freed", func() bool { return s.Live("memory") == len(s.counts) && s.Live("program") == 0 })
 }
 
+func TestCopiesUseAHostBufferDirectlyUntilItIsDropped(t *testing.T) {
+	s := open(t, batching)
+	host, err := tm.NewHostBuffer[uint32](s.dev, 100)
+	testenv.Must(t, err)
+	data := host.Data()
+	for i := range data {
+		s.launch(0, 0, 1)
+		s.counts[0].Download(s.streams[0], data[i:i+1])
+	}
+	testenv.Must(t, s.streams[0].Sync(t.Context()))
+	if staging := s.Live("host memory") - 1; staging != 0 || data[99] != 100 {
+		t.Errorf("the last count is %d, through %d pieces of staging memory", data[99], staging)
+	}
+	runtime.KeepAlive(host)
+	testenv.Eventually(t, "it is unlocked", func() bool { return s.Live("host memory") == 0 })
+}
+
 // mixedWork makes every kind of driver call.
 func (s *setup) mixedWork() error {
 	profiled := s.dev.NewStream(s.Context(), tm.Profiled())
@@ -273,6 +291,11 @@ func (s *setup) mixedWork() error {
 	}
 	large.Fill(profiled, [3]uint32{1, 2, 3})
 	large.Download(profiled, make([][3]uint32, large.Len()))
+	host, err := tm.NewHostBuffer[[3]uint32](s.dev, large.Len())
+	if err != nil {
+		return err
+	}
+	large.UploadDeferred(profiled, host.Data())
 	profiled.Native(func(tm.Native) error { return nil }, tm.In(large))
 	s.weave(3)
 	for round := range uint32(3) {

@@ -92,7 +92,7 @@ func (sch *scheduler) submit(g *group, c *command) (err error) {
 		c.op.Ticket = c
 		return g.queue.native.Submit(&c.op)
 	}
-	if c.op.Host == nil {
+	if c.op.Host == nil || c.pageLocked {
 		return g.queue.native.Submit(&c.op)
 	}
 

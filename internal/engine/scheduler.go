@@ -19,12 +19,13 @@ type scheduler struct {
 	active  []*Stream  // streams whose ring is not empty
 	unsent  int        // commands in rings that are not dispatched
 
-	queues    []*queue
-	maxQueues int
-	markers   markerPool
-	staging   []driver.HostMemory // spare
-	graphs    *graphCache         // nil without batching
-	transfers [driver.Fill + 1]costTable
+	queues      []*queue
+	maxQueues   int
+	markers     markerPool
+	staging     []driver.HostMemory // spare
+	hostBuffers []*HostBuffer       // page-locked, by address
+	graphs      *graphCache         // nil without batching
+	transfers   [driver.Fill + 1]costTable
 
 	open       *group // being filled
 	deferred   []*Stream
@@ -164,6 +165,9 @@ func (sch *scheduler) intake() {
 		}
 		sch.order++
 		c.order = sch.order
+		if len(c.op.Host) > 0 {
+			sch.useHostBuffer(c)
+		}
 		sch.derive(c)
 		if c.stillborn {
 			sch.recycle(c)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/plain"
+	"github.com/tidemark/tidemark/internal/rss"
 )
 
 // Backend is the embedded CPU back end.
@@ -26,15 +27,15 @@ func (Backend) Devices() ([]driver.Info, error) {
 		Name:      fmt.Sprintf("%s CPU, %d cores", runtime.GOARCH, runtime.GOMAXPROCS(0)),
 		Driver:    runtime.Version(),
 		Kind:      driver.CPU,
-		Memory:    physicalMemory(),
-		MaxBuffer: min(physicalMemory(), math.MaxInt),
+		Memory:    rss.Physical(),
+		MaxBuffer: min(rss.Physical(), math.MaxInt),
 		ViewAlign: 1,
 		Float64:   true,
 	}}, nil
 }
 
 // Open implements driver.Backend.
-func (Backend) Open(int) (driver.Device, error) { return &device{memory: physicalMemory()}, nil }
+func (Backend) Open(int) (driver.Device, error) { return &device{memory: rss.Physical()}, nil }
 
 type device struct {
 	memory   int64

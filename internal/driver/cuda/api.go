@@ -31,6 +31,8 @@ type api struct {
 	free      dl.Func `c:"cuMemFree_v2"`
 	allocHost dl.Func `c:"cuMemAllocHost_v2"`
 	freeHost  dl.Func `c:"cuMemFreeHost"`
+	lock      dl.Func `c:"cuMemHostRegister_v2"`
+	unlock    dl.Func `c:"cuMemHostUnregister"`
 	upload    dl.Func `c:"cuMemcpyHtoDAsync_v2"`
 	download  dl.Func `c:"cuMemcpyDtoHAsync_v2"`
 	copy      dl.Func `c:"cuMemcpyDtoDAsync_v2"`

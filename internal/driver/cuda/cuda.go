@@ -152,3 +152,8 @@ func (d *device) AllocHost(bytes int) (driver.HostMemory, error) {
 	}
 	return driver.HostMemory{Bytes: dl.Bytes(address, bytes), Free: func() error { return d.cu.call(d.cu.freeHost, address) }}, nil
 }
+
+func (d *device) LockPages(memory []byte) (unlock func() error, err error) {
+	address := uintptr(unsafe.Pointer(&memory[0]))
+	return func() error { return d.cu.call(d.cu.unlock, address) }, d.cu.call(d.cu.lock, address, uintptr(len(memory)), 0)
+}

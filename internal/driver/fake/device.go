@@ -118,8 +118,14 @@ type hostMemory struct {
 }
 
 func (d *device) AllocHost(bytes int) (driver.HostMemory, error) {
-	m := &hostMemory{d, plain.Aligned(bytes)}
-	return driver.HostMemory{Bytes: m.bytes, Free: m.free}, d.call("AllocHost", func() error {
+	memory := plain.Aligned(bytes)
+	free, err := d.LockPages(memory)
+	return driver.HostMemory{Bytes: memory, Free: free}, err
+}
+
+func (d *device) LockPages(memory []byte) (unlock func() error, err error) {
+	m := &hostMemory{d, memory}
+	return m.free, d.call("LockPages", func() error {
 		d.createLocked(m, "host memory")
 		d.hosts = append(d.hosts, m)
 		return nil

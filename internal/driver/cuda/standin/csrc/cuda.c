@@ -60,6 +60,14 @@ int cuMemFree_v2(void *memory) { return depth ? unmake(memory) : NO_CONTEXT; }
 int cuMemAllocHost_v2(void **memory, size_t size) { return cuMemAlloc_v2(memory, size); }
 int cuMemFreeHost(void *memory) { return cuMemFree_v2(memory); }
 
+int cuMemHostRegister_v2(void *memory, size_t size, unsigned flags) {
+	ENTER();
+	if (((uintptr_t)memory | size) % 4096 || flags) return INVALID_VALUE;
+	live++;
+	return 0;
+}
+int cuMemHostUnregister(void) { return depth ? unmake(NULL) : NO_CONTEXT; }
+
 // A record is one cuEventRecord. Waits bind to it, not to the event.
 struct record { int references, reached; struct timespec at; };
 struct event { struct context *context; unsigned flags; struct record *latest; };

@@ -1,8 +1,9 @@
-package cpu
+package rss
 
 import "golang.org/x/sys/unix"
 
-func physicalMemory() int64 {
+// Physical returns the machine's memory in bytes.
+func Physical() int64 {
 	var info unix.Sysinfo_t
 	if unix.Sysinfo(&info) != nil {
 		return 1 << 40
