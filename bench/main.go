@@ -9,12 +9,14 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 )
 
 var (
-	only    = flag.String("only", "", "run only the races whose names match this `regexp`")
-	samples = flag.Int("samples", 5, "timed runs of each contender")
-	nbody   = flag.String("nbody", "", "a built examples/nbody, for a machine without Go")
+	only     = flag.String("only", "", "run only the races whose names match this `regexp`")
+	samples  = flag.Int("samples", 5, "timed runs of each contender")
+	prebuilt = flag.String("prebuilt", "", "a `folder` of programs that are already built, for a machine without Go")
+	plot     = flag.String("plot", "", "write the sweep's efficiencies to this SVG `file`")
 )
 
 func main() {
@@ -30,6 +32,9 @@ func run() (err error) {
 	if err != nil {
 		return err
 	}
+	if *samples < 1 {
+		return errors.New("-samples must be at least 1")
+	}
 	if _, err := os.Stat(peersDir); err != nil {
 		return fmt.Errorf("run it from the root of the repository: %w", err)
 	}
@@ -38,11 +43,22 @@ func run() (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
+	races := slices.Concat(
+		[]race{cudaStepRace(), simulationRace(), randomRace()}, latencyRaces(), copyRaces(), sweepRaces(), overheadRaces("cuda"),
+		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, overheadRaces("cpu"),
+	)
+	races = slices.DeleteFunc(races, func(r race) bool { return !wanted.MatchString(r.name) })
+	if len(races) == 0 {
+		return fmt.Errorf("no race matches %q", *only)
+	}
 	var failures []error
-	for _, r := range []race{cudaRace(), watchRace()} {
-		if wanted.MatchString(r.name) {
-			failures = append(failures, r.run(os.Stdout))
-		}
+	medians := map[string][]float64{}
+	for _, r := range races {
+		medians[r.name], err = r.run(os.Stdout)
+		failures = append(failures, err)
+	}
+	if *plot != "" {
+		failures = append(failures, plotSweep(*plot, medians))
 	}
 	return errors.Join(failures...)
 }

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/backends"
 )
 
 // A race is one workload on one device. Ratios are to its first contender.
@@ -26,42 +26,47 @@ type contender struct {
 	run  func() ([]sample, error)
 }
 
-// A sample is one timed run, with a result that all contenders must agree on.
+// A sample is one timed run. All contenders must agree on the result of each.
 type sample struct{ cost, result float64 }
 
 // errAbsent marks a contender that this machine cannot run.
 var errAbsent = errors.New("not run")
 
-func (r race) run(out io.Writer) error {
-	dev, err := tm.Open(r.device)
-	if err != nil {
-		fmt.Fprintf(out, "\n%s: not run, for want of the device %s\n", r.name, r.device)
-		return nil
+// run prints the race, and returns each contender's median, or zero if it has none.
+func (r race) run(out io.Writer) (medians []float64, err error) {
+	medians = make([]float64, len(r.contenders))
+	device, absent := backends.Find(r.device)
+	if absent != nil {
+		fmt.Fprintf(out, "%s: not run, for want of the device %s\n", r.name, r.device)
+		return medians, nil
 	}
-	fmt.Fprintf(out, "\n%s on %s (%s), %s\n", r.name, dev.Info().Name, dev.Info().Driver, r.unit)
-	if err := dev.Close(); err != nil {
-		return err
-	}
+	fmt.Fprintf(out, "%s on %s (%s), %s\n", r.name, device.Name, device.Driver, r.unit)
 
-	var first *sample
 	results, errs := r.takeTurns()
 	for i, c := range r.contenders {
-		runs, err := results[i], errs[i]
-		if errors.Is(err, errAbsent) {
-			fmt.Fprintf(out, "  %-34s %v\n", c.name, err)
-			continue
-		} else if err != nil {
-			return fmt.Errorf("%s, %s: %w", r.name, c.name, err)
-		}
-		slices.SortFunc(runs, func(a, b sample) int { return cmp.Compare(a.cost, b.cost) })
-		median := runs[len(runs)/2]
-		first = cmp.Or(first, &median)
-		for _, s := range runs {
-			if !(math.Abs(s.result-first.result) <= 1e-9*math.Abs(first.result)) {
-				return fmt.Errorf("%s, %s: the result is %v, not %v", r.name, c.name, s.result, first.result)
+		if problem := cmp.Or(errs[i], disagreement(results[i], results[0])); problem != nil {
+			fmt.Fprintf(out, "  %-34s %v\n", c.name, problem)
+			if !errors.Is(problem, errAbsent) {
+				err = errors.Join(err, fmt.Errorf("%s: %s failed", r.name, c.name))
 			}
+			continue
 		}
-		fmt.Fprintf(out, "  %-34s %10.1f  (%.1f to %.1f)  %.2f×\n", c.name, median.cost, runs[0].cost, runs[len(runs)-1].cost, median.cost/first.cost)
+		runs := slices.SortedFunc(slices.Values(results[i]), func(a, b sample) int { return cmp.Compare(a.cost, b.cost) })
+		medians[i] = runs[len(runs)/2].cost
+		fmt.Fprintf(out, "  %-34s %10.1f  (%.1f to %.1f)", c.name, medians[i], runs[0].cost, runs[len(runs)-1].cost)
+		if i > 0 && medians[0] > 0 {
+			fmt.Fprintf(out, "  %.3f×", medians[i]/medians[0])
+		}
+		fmt.Fprintln(out)
+	}
+	return medians, err
+}
+
+func disagreement(got, want []sample) error {
+	for i := range min(len(got), len(want)) {
+		if a, b := got[i].result, want[i].result; !(math.Abs(a-b) <= 1e-9*math.Abs(b)) {
+			return fmt.Errorf("the result of sample %d is %v, not %v", i, a, b)
+		}
 	}
 	return nil
 }

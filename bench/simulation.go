@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 )
 
 var (
@@ -11,30 +12,36 @@ var (
 	cudaSimulation = cudaPeer("cuda_simulation")
 )
 
-func cudaRace() race {
+func simulationRace() race {
 	const steps = 64_000
-	r := race{name: "cuda/simulation", unit: "ns a launch", device: "cuda", contenders: []contender{
-		simulation("Tidemark", "--device", "cuda", "--system", "figure8", "--steps", fmt.Sprint(steps)),
-		peer("C, two streams, reused events", cudaSimulation, nbodyCubin, *samples+1, steps, 0),
+	r := race{name: "cuda/simulation", unit: perKernel, device: "cuda", contenders: []contender{
+		simulation("Tidemark", nil, "--device", "cuda", "--system", "figure8", "--steps", fmt.Sprint(steps)),
+		peer(cStreams, cudaSimulation, nbodyCubin, runs(), steps, 0),
 	}}
 	for _, size := range []int{4, 16, 64} {
-		r.contenders = append(r.contenders, peer(fmt.Sprintf("C, a graph of %d steps", size), cudaSimulation, nbodyCubin, *samples+1, steps, size))
+		r.contenders = append(r.contenders, peer(cGraph(size), cudaSimulation, nbodyCubin, runs(), steps, size))
 	}
 	return r
 }
 
+func coresRace() race {
+	args := []string{"--device", "cpu", "--bodies", "4096", "--steps", "3"}
+	return race{name: "cpu/cores", unit: perKernel, device: "cpu", contenders: []contender{
+		simulation("4,096 bodies on two cores", []string{"GOMAXPROCS=2"}, args...),
+		simulation("on one", []string{"GOMAXPROCS=1"}, args...),
+	}}
+}
+
 // simulation runs the n-body example itself. Each sample is a new process, so
 // it includes the time that Tidemark takes to learn the loop.
-func simulation(name string, args ...string) contender {
-	return contender{name, func() (runs []sample, err error) {
-		program := *nbody
-		if program == "" {
-			if program, err = nbodyProgram(); err != nil {
-				return nil, err
-			}
+func simulation(name string, env []string, args ...string) contender {
+	return contender{name, func() (taken []sample, err error) {
+		program, err := nbodyProgram()
+		if err != nil {
+			return nil, err
 		}
 		for range *samples {
-			out, err := output(program, append(args, "--json")...)
+			out, err := output("env", slices.Concat(env, []string{program, "--json"}, args)...)
 			if err != nil {
 				return nil, err
 			}
@@ -45,8 +52,8 @@ func simulation(name string, args ...string) contender {
 			if err := json.Unmarshal(out, &summary); err != nil {
 				return nil, err
 			}
-			runs = append(runs, sample{summary.Seconds * 1e9 / summary.Launches, summary.Bodies[0].Position[0]})
+			taken = append(taken, sample{summary.Seconds * 1e9 / summary.Launches, summary.Bodies[0].Position[0]})
 		}
-		return runs, nil
+		return taken, nil
 	}}
 }

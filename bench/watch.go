@@ -1,16 +1,14 @@
 package main
 
-import "path/filepath"
-
 var (
 	tidemarkProgram = built("tidemark", "go build", "./cmd/tidemark")
-	openCLLoop      = built("opencl_loop", "cc", "-O2", "-g", filepath.Join(peersDir, "opencl_loop.c"), "-lOpenCL")
+	openCLLoop      = cPeer("opencl_loop", "-lOpenCL")
 )
 
 // watchRace measures what tidemark watch adds to an unmodified C program.
 func watchRace() race {
 	const kernels, runs = 20_000, 1 + 3
-	return race{name: "opencl/watch", unit: "ns a kernel", device: "opencl:0", turns: 3 * *samples, contenders: []contender{
+	return race{name: "opencl/watch", unit: perKernel, device: "opencl:0", turns: 3 * *samples, contenders: []contender{
 		peer("C, an event chain", openCLLoop, runs, kernels),
 		peer("watched", tidemarkProgram, "watch", "--", openCLLoop, runs, kernels),
 		peer("guarded", tidemarkProgram, "watch", "--guard", "--", openCLLoop, runs, kernels),

@@ -54,7 +54,8 @@ int main(int argc, char **argv) {
 		exec = end_graph();
 	}
 
-	while (samples--) {
+	for (long all_steps = steps, done = 0; done < samples; done++) {
+		steps = done ? all_steps : rows; // the warm-up is brief
 		CU(cuMemcpyHtoD(mass, masses, sizeof masses));
 		CU(cuMemcpyHtoD(state[X], start_x, sizeof start_x));
 		CU(cuMemcpyHtoD(state[V], start_v, sizeof start_v));

@@ -46,6 +46,12 @@ static inline CUdeviceptr allocate(size_t bytes) {
 	return memory;
 }
 
+static inline unsigned word_at(CUdeviceptr address) {
+	unsigned word;
+	CU(cuMemcpyDtoH(&word, address, sizeof word));
+	return word;
+}
+
 // one_block describes a launch of a single block of x by y threads.
 static inline CUDA_KERNEL_NODE_PARAMS one_block(CUfunction f, int x, int y, void **params) {
 	return (CUDA_KERNEL_NODE_PARAMS){.func = f, .gridDimX = 1, .gridDimY = 1, .gridDimZ = 1,

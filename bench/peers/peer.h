@@ -14,3 +14,6 @@ static inline double now(void) {
 }
 
 static inline void sample(double nanoseconds, double result) { printf("%.17g %.17g\n", nanoseconds, result); }
+
+// factor is the k of a launch of the two-wide step. One in eight changes.
+static inline unsigned factor(long step, int stage, int lane) { return stage == 0 && lane == 0 ? 2 * (step % 1000 + 1) : 2; }

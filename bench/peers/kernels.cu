@@ -1,0 +1,36 @@
+// The kernels that Tidemark and every CUDA peer run.
+
+static __device__ unsigned long long clock_ns() {
+	unsigned long long t;
+	asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t));
+	return t;
+}
+
+static __device__ void spin(unsigned ns) {
+	if (ns == 0) return;
+	for (unsigned long long end = clock_ns() + ns; clock_ns() < end;) {}
+}
+
+// With an even k no stage loses information, so any wrong order shows in the result.
+extern "C" __global__ void blend(unsigned *out, const unsigned *own, const unsigned *other, unsigned k, unsigned ns) {
+	spin(ns);
+	*out = *own + k * *other;
+}
+
+#define STIR(name, factor) \
+	extern "C" __global__ void name(unsigned *x, const unsigned *y, unsigned k) { \
+		if (blockIdx.x == 0) *x = *x * factor + (*y >> 1) + k; \
+	}
+STIR(stir3, 3)
+STIR(stir5, 5)
+STIR(stir7, 7)
+STIR(stir9, 9)
+
+extern "C" __global__ void tick(unsigned *x) { ++*x; }
+
+// It takes one thread for each element, and at least ns in all.
+extern "C" __global__ void increment(unsigned *x, unsigned ns) {
+	unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+	if (i == 0) spin(ns);
+	x[i]++;
+}

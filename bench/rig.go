@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"runtime"
+	"time"
+
+	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/guard"
+)
+
+var (
+	//go:embed peers/kernels.cu
+	cudaKernels string
+	//go:embed peers/kernels.cl
+	openCLKernels string
+
+	goKernels = map[string]tm.GoKernel{
+		"blend": func(w tm.Work) {
+			if ns := tm.ValueArg[uint32](w, 4); ns > 0 {
+				time.Sleep(time.Duration(ns)) // so that only the waiting uses the processor
+			}
+			tm.SliceArg[uint32](w, 0)[0] = tm.SliceArg[uint32](w, 1)[0] + tm.ValueArg[uint32](w, 3)*tm.SliceArg[uint32](w, 2)[0]
+		},
+		"stir3": func(w tm.Work) {
+			x := tm.SliceArg[uint32](w, 0)
+			x[0] = x[0]*3 + tm.SliceArg[uint32](w, 1)[0]>>1 + tm.ValueArg[uint32](w, 2)
+		},
+		"tick": func(w tm.Work) { tm.SliceArg[uint32](w, 0)[0]++ },
+	}
+
+	one = tm.Grid{X: 1}
+	ctx = context.Background()
+)
+
+type buffer = tm.Buffer[uint32]
+
+// A rig is an open device with the kernels. Its methods panic on an error.
+type rig struct {
+	*tm.Device
+	program *tm.Program
+}
+
+// A workload prepares a device, and returns the function that takes one sample.
+type workload func(rig) func() sample
+
+// own returns a contender that uses Tidemark, in this process.
+func own(name, device string, prepare workload) contender {
+	return contender{name, func() (taken []sample, err error) {
+		dev, err := tm.Open(device)
+		if err != nil {
+			return nil, err
+		}
+		guard.Run(func() {
+			source := tm.Source{CUDA: cudaKernels, OpenCL: openCLKernels, Go: goKernels}
+			taken = repeat(prepare(rig{dev, must(dev.Compile(ctx, source))}))
+		}, func(panicked error) { err = panicked })
+		return taken, errors.Join(err, dev.Close())
+	}}
+}
+
+// repeat takes the samples, after a warm-up.
+func repeat(take func() sample) (taken []sample) {
+	runtime.GC()
+	for range runs() {
+		taken = append(taken, take())
+	}
+	return taken[1:]
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func (r rig) kernel(name string) *tm.Kernel { return must(r.program.Kernel(name)) }
+
+func (r rig) buffers(n, length int) (buffers []*buffer) {
+	for range n {
+		buffers = append(buffers, must(tm.NewBuffer[uint32](r.Device, length)))
+	}
+	return buffers
+}
+
+func (r rig) streams(n int) (streams []*tm.Stream) {
+	for range n {
+		streams = append(streams, r.NewStream(ctx))
+	}
+	return streams
+}
+
+// timed returns the nanoseconds for each of count things that add does, up to
+// the end of the work on streams.
+func timed(count int, streams []*tm.Stream, add func()) float64 {
+	began := time.Now()
+	add()
+	for _, s := range streams {
+		check(s.Sync(ctx))
+	}
+	return float64(time.Since(began)) / float64(count)
+}
+
+// wordIn returns the last element of x.
+func wordIn(x *buffer, s *tm.Stream) float64 {
+	var word [1]uint32
+	check(x.Slice(x.Len()-1, x.Len()).Download(s, word[:]).Wait(ctx))
+	return float64(word[0])
+}
