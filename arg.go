@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/engine"
 	"github.com/tidemark/tidemark/internal/plain"
 )
@@ -23,29 +22,42 @@ func coreArgs(args []Arg) []engine.Arg {
 }
 
 // In passes a buffer that the command reads.
-func In[T any](b *Buffer[T]) Arg { return Arg{b.region().Arg(engine.Read)} }
+func In[T any](b *Buffer[T]) (arg Arg) {
+	arg.core.SetBuffer(b.region(), engine.Read)
+	return arg
+}
 
 // Out passes a buffer that the command writes, without regard to its contents.
-func Out[T any](b *Buffer[T]) Arg { return Arg{b.region().Arg(engine.Write)} }
+func Out[T any](b *Buffer[T]) (arg Arg) {
+	arg.core.SetBuffer(b.region(), engine.Write)
+	return arg
+}
 
 // InOut passes a buffer that the command reads and writes.
-func InOut[T any](b *Buffer[T]) Arg { return Arg{b.region().Arg(engine.Read | engine.Write)} }
+func InOut[T any](b *Buffer[T]) (arg Arg) {
+	arg.core.SetBuffer(b.region(), engine.Read|engine.Write)
+	return arg
+}
 
 // Unordered passes a buffer that orders nothing and carries no failure, for
 // atomics or for commands that work on disjoint parts. It is still kept alive.
-func Unordered[T any](b *Buffer[T]) Arg { return Arg{b.region().Arg(0)} }
+func Unordered[T any](b *Buffer[T]) (arg Arg) {
+	arg.core.SetBuffer(b.region(), 0)
+	return arg
+}
 
 // Value passes a copy of v: a fixed-size number, or an array or struct of them.
 // int, uint and uintptr are refused, so write Value(int32(n)), not Value(n).
 func Value[T any](v T) (arg Arg) {
 	t := reflect.TypeFor[T]()
 	kind := t.Kind()
-	if arg.core.Scalar, arg.core.Align = uint8(kind), uint8(unsafe.Alignof(v)); !plain.IsNumber(kind) {
+	if !plain.IsNumber(kind) {
 		if err := plain.CheckValue(t); err != nil {
-			return Arg{engine.Invalid(err)}
+			arg.core.SetInvalid(err)
+			return arg
 		}
 	}
-	arg.core.SetValue(plain.BytesOf(&v))
+	arg.core.SetValue(plain.BytesOf(&v), kind, int(unsafe.Alignof(v)))
 	return arg
 }
 
@@ -55,11 +67,13 @@ func Value[T any](v T) (arg Arg) {
 // Ascend has none.
 func Local[T any](n int) (arg Arg) {
 	if err := plain.CheckElement(reflect.TypeFor[T]()); err != nil {
-		return Arg{engine.Invalid(err)}
+		arg.core.SetInvalid(err)
+		return arg
 	}
 	if most := math.MaxInt32 / sizeOf[T](); n < 1 || n > most {
-		return Arg{engine.Invalid(fmt.Errorf("local memory of %d elements is out of range: give a number from 1 to %d", n, most))}
+		arg.core.SetInvalid(fmt.Errorf("local memory of %d elements is out of range: give a number from 1 to %d", n, most))
+		return arg
 	}
-	arg.core.Kind, arg.core.Size = driver.LocalArg, n*sizeOf[T]()
+	arg.core.SetLocal(n * sizeOf[T]())
 	return arg
 }

@@ -2,9 +2,9 @@ package tidemark
 
 import (
 	"reflect"
-	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/plain"
 )
 
 // A GoKernel is a kernel for the CPU. One launch may call it many times at
@@ -36,8 +36,12 @@ func (w Work) Grid() Grid {
 
 // SliceArg returns argument i, which must be a Buffer[T] or local memory.
 func SliceArg[T any](w Work, i int) []T {
-	data, bytes := w.call.Slice(i, reflect.TypeFor[T]())
-	return unsafe.Slice((*T)(data), bytes/sizeOf[T]())
+	if arg := w.call.Buffer(i); arg != nil {
+		if _, ok := arg.Memory.Elem.(*T); ok {
+			return plain.Elements[T](arg.Contents())
+		}
+	}
+	return plain.Elements[T](w.call.Local(i, reflect.TypeFor[T]()))
 }
 
 // ValueArg returns argument i, which must be a [Value] of type T.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
-	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/engine"
 	"github.com/tidemark/tidemark/internal/plain"
@@ -32,7 +31,7 @@ func NewHostBuffer[T any](d *Device, n int) (*HostBuffer[T], error) {
 	if err != nil {
 		return nil, fmt.Errorf("tidemark: a host buffer of %d %v for %s: %w", n, elem, d.info.ID, err)
 	}
-	h.data = unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(h.core.Bytes))), n)
+	h.data = plain.Elements[T](h.core.Bytes)[:n:n]
 	runtime.AddCleanup(h, (*engine.HostBuffer).Close, h.core)
 	return h, nil
 }

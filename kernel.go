@@ -94,5 +94,3 @@ type Grid struct {
 	// Tidemark chooses one.
 	Group [3]int
 }
-
-func (g Grid) native() driver.Grid { return driver.Grid{Size: [3]int{g.X, g.Y, g.Z}, Group: g.Group} }

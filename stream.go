@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 
+	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/engine"
 )
 
@@ -58,7 +59,9 @@ func (s *Stream) Launch(k *Kernel, g Grid, args ...Arg) Event {
 	if k != nil {
 		kernel = k.core
 	}
-	e := s.core.Launch(kernel, g.native(), coreArgs(args))
+	var grid driver.Grid
+	grid.Size[0], grid.Size[1], grid.Size[2], grid.Group = g.X, g.Y, g.Z, g.Group
+	e := s.core.Launch(kernel, &grid, coreArgs(args))
 	runtime.KeepAlive(k)
 	return s.added(e)
 }

@@ -8,7 +8,6 @@ package driver
 
 import (
 	"errors"
-	"reflect"
 	"runtime"
 	"time"
 )
@@ -118,8 +117,10 @@ type Memory struct {
 	Handle uintptr // an address, or an opaque handle if Opaque
 	Opaque bool
 	Size   int
-	Bytes  []byte       // the contents, on devices that use Go memory
-	Elem   reflect.Type // set by the engine, for Go kernels
+	Bytes  []byte // the contents, on devices that use Go memory
+	// Elem is a nil pointer to the element type, which the engine sets. A Go
+	// kernel can check that more quickly than a reflect.Type.
+	Elem any
 }
 
 // HostMemory is memory that stays in place, and is page-locked where that matters.

@@ -79,16 +79,22 @@ func (c *Call) Run(op *Op, lo, hi int) {
 // Grid returns the grid of the running launch.
 func (c *Call) Grid() Grid { return c.op.Grid }
 
-// Slice returns argument i, a buffer or local memory, as elements of type elem.
-// It panics if the argument is something else.
-func (c *Call) Slice(i int, elem reflect.Type) (data unsafe.Pointer, bytes int) {
+// Buffer returns argument i if it is a buffer, or else nil.
+func (c *Call) Buffer(i int) *Arg {
+	if args := c.op.Args; uint(i) < uint(len(args)) && args[i].Kind == BufferArg {
+		return &args[i]
+	}
+	return nil
+}
+
+// Local returns argument i, which is no buffer of elem, as local memory. It
+// panics if the argument is something else.
+func (c *Call) Local(i int, elem reflect.Type) []byte {
 	arg := c.arg(i)
-	switch {
-	case arg.Kind == BufferArg && arg.Memory.Elem == elem:
-		return unsafe.Pointer(unsafe.SliceData(arg.Contents())), arg.Size
-	case arg.Kind == BufferArg:
-		panic(fmt.Errorf("argument %d is a buffer of %v, but the kernel reads it as %v", i, arg.Memory.Elem, elem))
-	case arg.Kind == ValueArg:
+	switch arg.Kind {
+	case BufferArg:
+		panic(fmt.Errorf("argument %d is a buffer of %v, but the kernel reads it as %v", i, reflect.TypeOf(arg.Memory.Elem).Elem(), elem))
+	case ValueArg:
 		panic(fmt.Errorf("argument %d is a value: read it with ValueArg, not SliceArg", i))
 	}
 	if err := plain.CheckElement(elem); err != nil {
@@ -100,7 +106,7 @@ func (c *Call) Slice(i int, elem reflect.Type) (data unsafe.Pointer, bytes int) 
 	if words := arg.Size/8 + 1; len(c.local[i]) < words {
 		c.local[i] = make([]uint64, words)
 	}
-	return unsafe.Pointer(&c.local[i][0]), arg.Size
+	return plain.Bytes(c.local[i])[:arg.Size]
 }
 
 // Value returns the address of argument i, a value of type t. It panics if the

@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"hash/maphash"
 	"time"
 	"unsafe"
 )
@@ -72,55 +71,33 @@ func (k ArgKind) String() string {
 type Arg struct {
 	Memory *Memory
 	Size   int       // bytes
-	words  [4]uint64 // a buffer's offset, a small value, or a large value's hash
-	large  *byte
+	Words  [4]uint64 // a buffer's offset, a small value, or a large value's hash
+	Large  *byte     // a value that does not fit in Words
 	Kind   ArgKind
 	// Scalar is a value's reflect.Kind, and Align its alignment.
 	Scalar, Align uint8
 }
 
-// InlineBytes is the largest value that an Arg holds without allocating.
-const InlineBytes = 32
-
 // Range returns the Arg for size bytes of m.
 func Range(m *Memory, offset, size int) Arg {
-	return Arg{Kind: BufferArg, Memory: m, Size: size, words: [4]uint64{uint64(offset)}}
-}
-
-var valueSeed = maphash.MakeSeed()
-
-// SetValue makes a zero Arg hold a copy of value.
-func (a *Arg) SetValue(value []byte) {
-	a.Kind, a.Size = ValueArg, len(value)
-	if len(value) > InlineBytes {
-		copied := make([]byte, (len(value)+7)&^7) // a multiple of 8 is aligned for any number
-		copy(copied, value)
-		a.large, a.words[0] = &copied[0], maphash.Bytes(valueSeed, copied)
-		return
-	}
-	copy((*[InlineBytes]byte)(unsafe.Pointer(&a.words))[:], value)
+	return Arg{Kind: BufferArg, Memory: m, Size: size, Words: [4]uint64{uint64(offset)}}
 }
 
 // Offset returns where a buffer's range starts, in bytes.
-func (a *Arg) Offset() int { return int(a.words[0]) }
+func (a *Arg) Offset() int { return int(a.Words[0]) }
 
 // Address returns where a buffer's range starts, if its Memory is not Opaque.
-func (a *Arg) Address() uintptr { return a.Memory.Handle + uintptr(a.words[0]) }
+func (a *Arg) Address() uintptr { return a.Memory.Handle + uintptr(a.Words[0]) }
 
 // Contents returns a buffer's range on a device that uses Go memory.
 func (a *Arg) Contents() []byte { return a.Memory.Bytes[a.Offset():][:a.Size] }
 
 // Value returns a value's bytes, which the caller must not change.
 func (a *Arg) Value() []byte {
-	if a.large != nil {
-		return unsafe.Slice(a.large, a.Size)
+	if a.Large != nil {
+		return unsafe.Slice(a.Large, a.Size)
 	}
-	return (*[InlineBytes]byte)(unsafe.Pointer(&a.words))[:a.Size]
-}
-
-// Digest returns a number that nearly always differs between different values.
-func (a *Arg) Digest() uint64 {
-	return a.words[0] + 3*a.words[1] + 5*a.words[2] + 7*a.words[3]
+	return (*[unsafe.Sizeof(a.Words)]byte)(unsafe.Pointer(&a.Words))[:a.Size]
 }
 
 // Repeat fills dst with copies of pattern.

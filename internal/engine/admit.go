@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/tidemark/tidemark/internal/driver"
 )
 
-// maxStillborn bounds the inbox against a program that keeps feeding a failed
-// stream, which no longer has backpressure.
-const maxStillborn = 4096
+// maxInbox is how far admission may run ahead of the scheduler. It keeps the
+// commands of many streams in the cache, and bounds those of a failed stream,
+// which no longer has backpressure.
+const maxInbox = 2048
 
 // begin waits for room and returns a command with its arguments in place, and
 // with Device.mu held until commit. A command whose arguments are bad still
@@ -16,8 +19,15 @@ const maxStillborn = 4096
 func (s *Stream) begin(kind commandKind, args []Arg, staged int, problem error) (*command, error) {
 	d := s.dev
 	d.mu.Lock()
-	for problem == nil && s.fullLocked(staged) {
-		s.room.Wait()
+	for admitted := false; !admitted; {
+		switch {
+		case problem == nil && s.fullLocked(staged):
+			s.room.Wait()
+		case len(d.inbox) >= maxInbox && !d.deaf:
+			d.inboxTaken.Wait()
+		default:
+			admitted = true
+		}
 	}
 	if s.closed || d.closing {
 		problem = errDeviceClosed
@@ -26,15 +36,12 @@ func (s *Stream) begin(kind commandKind, args []Arg, staged int, problem error) 
 		}
 		s = s.afterlifeLocked()
 	}
-	for s.doomed && len(d.inbox) >= maxStillborn && !d.deaf {
-		d.inboxTaken.Wait()
-	}
 
 	c := d.pool.get()
 	c.kind, c.stream, c.staged = kind, s, staged
 	d.pool.reserve(c, len(args))
 	for i := range args {
-		if err := c.addLocked(&args[i]); err != nil && problem == nil {
+		if err := c.setArgLocked(i, &args[i]); err != nil && problem == nil {
 			problem = fmt.Errorf("argument %d: %w", i, err)
 		}
 	}
@@ -61,13 +68,11 @@ func (s *Stream) afterlifeLocked() *Stream {
 	return s.afterlife
 }
 
-func (c *command) addLocked(arg *Arg) error {
-	c.op.Args = append(c.op.Args, arg.Arg)
-	if arg.Kind == 0 {
+func (c *command) setArgLocked(i int, arg *Arg) error {
+	arg.store(&c.op.Args[i])
+	if arg.kind != driver.BufferArg || arg.handle == nil {
+		c.values = c.values*hashMix + arg.digest()
 		return arg.problem()
-	}
-	if arg.handle == nil {
-		return nil
 	}
 	b := arg.handle.buffer
 	switch {
@@ -76,7 +81,7 @@ func (c *command) addLocked(arg *Arg) error {
 	case b.closed:
 		return fmt.Errorf("%v is %w", b, ErrClosed)
 	}
-	c.uses = append(c.uses, use{b, arg.access, arg.Size == b.size})
+	c.uses = append(c.uses, use{b, arg.access, arg.bytes() == b.size})
 	return nil
 }
 
@@ -139,8 +144,8 @@ func checkStep(noFunc bool, uses []Arg) error {
 		return errors.New("the function is nil")
 	}
 	for i := range uses {
-		if uses[i].Kind != 0 && uses[i].handle == nil {
-			return fmt.Errorf("argument %d is %v: only buffers can order a step", i, uses[i].Kind)
+		if kind := uses[i].kind; kind != 0 && kind != driver.BufferArg {
+			return fmt.Errorf("argument %d is %v: only buffers can order a step", i, kind)
 		}
 	}
 	return nil

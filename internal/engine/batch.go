@@ -9,6 +9,9 @@ import (
 // minBatch is the fewest launches that are worth a graph.
 const minBatch = 8
 
+// hashMix is odd and has no pattern, so multiplying by it stirs a hash.
+const hashMix = 0x9e3779b97f4a7c15
+
 // launchesFrom returns how many launches follow each other from g.commands[i] on.
 func launchesFrom(g *group, i int) int {
 	for n, c := range g.commands[i:] {
@@ -42,16 +45,15 @@ func batchCut(g *group) int {
 		return size
 	}
 
-	const mix = 0x9e3779b97f4a7c15
 	var rolling uint64 // the shift makes it forget all but the last 32 commands
 	cut, lowest := size, ^uint64(0)
 	for i := max(0, size/2-32); i < size; i++ {
 		content := uint64(g.commands[i].kernel.id)
 		for _, back := range g.edgesOf(i) {
-			content = content*mix + uint64(back)
+			content = content*hashMix + uint64(back)
 		}
-		rolling = rolling<<2 + (content*mix)>>32
-		if hash := rolling * mix; i >= size/2 && hash <= lowest {
+		rolling = rolling<<2 + (content*hashMix)>>32
+		if hash := rolling * hashMix; i >= size/2 && hash <= lowest {
 			cut, lowest = i+1, hash
 		}
 	}

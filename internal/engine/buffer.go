@@ -13,9 +13,12 @@ import (
 // A Handle is a user's hold on a buffer. The engine keeps none, so the buffer
 // closes once the last one is dropped.
 type Handle struct {
-	buffer  *buffer
-	memory  *driver.Memory
-	problem error // of an invalid Arg, whose Handle has nothing else
+	buffer *buffer
+	memory *driver.Memory
+
+	// An Arg that is no buffer keeps its pointer here.
+	large   *byte
+	problem error
 }
 
 type buffer struct {
@@ -23,6 +26,7 @@ type buffer struct {
 	name string
 	resource
 	hazards
+	_ cacheLine
 }
 
 func (b *buffer) String() string {
@@ -47,7 +51,7 @@ func (d *Device) NewBuffer(elem reflect.Type, n int, name string) (View, error) 
 		if err != nil {
 			return err
 		}
-		h.memory, memory.Elem = memory, elem
+		h.memory, memory.Elem = memory, reflect.Zero(reflect.PointerTo(elem)).Interface()
 		d.track(&b.resource, func() error { return d.driver.Free(memory) })
 		return nil
 	})

@@ -35,7 +35,8 @@ type command struct {
 	stream *Stream
 	pos    uint64
 	uses   []use
-	deps   []dep // from After; intake adds those from buffers
+	deps   depSet // from After; intake adds those from buffers
+	values uint64 // digest of the arguments that are not buffers
 	kernel *Kernel
 	op     driver.Op
 
@@ -52,7 +53,6 @@ type command struct {
 	group    *group
 	index    int // in group
 	cost     *cost
-	values   uint64    // digest of the value arguments
 	staging  []byte    // page-locked memory that a download lands in
 	waiters  []*Stream // to wake when the command is sent or settles
 }
@@ -77,12 +77,16 @@ func (c *command) String() string {
 	return fmt.Sprintf("stream %q, command %d (%s)", c.stream.name, c.pos, c.label())
 }
 
-// reset drops what a settled command refers to, and keeps its slices.
+// reset empties a settled command, and keeps its slices. The old arguments stay
+// until they are overwritten, since they keep no buffer or stream alive.
 func (c *command) reset() {
-	clear(c.uses)
-	clear(c.deps)
-	clear(c.op.Args)
-	*c = command{uses: c.uses[:0], deps: c.deps[:0], waiters: c.waiters, op: driver.Op{Args: c.op.Args[:0]}}
+	for i := range c.uses {
+		c.uses[i].buffer = nil
+	}
+	c.deps.reset()
+	uses, deps, args, waiters := c.uses[:0], c.deps, c.op.Args[:0], c.waiters
+	*c = command{}
+	c.uses, c.deps, c.op.Args, c.waiters = uses, deps, args, waiters
 }
 
 // maxSpareCommands bounds what a burst of work leaves allocated.
@@ -109,13 +113,13 @@ func (p *commandPool) get() *command {
 	return c
 }
 
-// reserve gives c room for n arguments.
+// reserve gives c n arguments to overwrite.
 func (p *commandPool) reserve(c *command, n int) {
 	if n > cap(c.op.Args) {
-		n = (n + 3) &^ 3
-		c.op.Args = carve(&p.args, n, 512)[:0]
-		c.uses = carve(&p.uses, n, 512)[:0]
+		room := (n + 1) &^ 1
+		c.op.Args, c.uses = carve(&p.args, room, 512), carve(&p.uses, room, 512)[:0]
 	}
+	c.op.Args = c.op.Args[:n]
 }
 
 func (p *commandPool) put(settled []*command) {

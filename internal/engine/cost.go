@@ -3,8 +3,6 @@ package engine
 import (
 	"math/bits"
 	"time"
-
-	"github.com/tidemark/tidemark/internal/driver"
 )
 
 const (
@@ -47,14 +45,9 @@ func (sch *scheduler) findCost(c *command) {
 	case c.kind == nativeCommand:
 		c.cost = new(cost) // nothing says that two calls are alike
 	case c.kernel == nil:
-		c.cost = &sch.transfers[c.op.Kind][bits.Len(uint(c.op.Args[0].Size))]
+		c.cost, c.values = &sch.transfers[c.op.Kind][bits.Len(uint(c.op.Args[0].Size))], 0
 	default:
 		c.cost = &c.kernel.costs[bits.Len(uint(c.op.Grid.Items()))]
-		for i := range c.op.Args {
-			if arg := &c.op.Args[i]; arg.Kind == driver.ValueArg {
-				c.values = c.values*0x9e3779b97f4a7c15 + arg.Digest()
-			}
-		}
 	}
 }
 

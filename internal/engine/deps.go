@@ -77,6 +77,8 @@ func (set *depSet) reset() {
 	if cap(*set) > maxKept {
 		*set = nil
 	}
-	clear(*set)
+	for i := range *set {
+		(*set)[i].line = nil // quicker than clear for the usual one or two
+	}
 	*set = (*set)[:0]
 }

@@ -34,8 +34,14 @@ func (sch *scheduler) over(d dep) bool {
 
 // derive completes c.deps, and records c in the buffers that it uses.
 func (sch *scheduler) derive(c *command) {
-	sch.found = sch.found[:0]
-	for _, d := range c.deps {
+	given := c.deps
+	if len(given) > 0 {
+		sch.given = append(sch.given, given...)
+		given = sch.given
+		defer sch.given.reset()
+		c.deps.reset()
+	}
+	for _, d := range given {
 		if s := sch.local(d.line); s != nil && d.pos > s.queued {
 			// A stillborn command stands for its stream's ring and debts.
 			for _, debt := range s.debts {
@@ -59,9 +65,6 @@ func (sch *scheduler) derive(c *command) {
 			}
 		}
 	}
-	clear(c.deps)
-	c.deps = append(c.deps[:0], sch.found...)
-	clear(sch.found)
 
 	if c.stillborn {
 		sch.recordStillborn(c)
@@ -76,7 +79,7 @@ func (sch *scheduler) derive(c *command) {
 func (sch *scheduler) need(c *command, d dep) {
 	s := sch.local(d.line)
 	if s == nil {
-		sch.found = append(sch.found, d)
+		c.deps = append(c.deps, d)
 		return
 	}
 	if s == c.stream || d.pos <= s.settled && (!d.carries || !s.doomedAt(d.pos)) {
@@ -87,12 +90,12 @@ func (sch *scheduler) need(c *command, d dep) {
 		slot = &s.neededBy[1]
 	}
 	if slot.order == c.order {
-		found := &sch.found[slot.index]
+		found := &c.deps[slot.index]
 		found.pos = max(found.pos, d.pos)
 		return
 	}
-	slot.order, slot.index = c.order, len(sch.found)
-	sch.found = append(sch.found, d)
+	slot.order, slot.index = c.order, len(c.deps)
+	c.deps = append(c.deps, d)
 }
 
 func (sch *scheduler) record(u use, e Event) {

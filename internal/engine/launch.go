@@ -9,8 +9,8 @@ import (
 	"github.com/tidemark/tidemark/internal/driver"
 )
 
-// Launch adds a run of k over grid, which is as the user gave it.
-func (s *Stream) Launch(k *Kernel, grid driver.Grid, args []Arg) Event {
+// Launch adds a run of k over grid, which is as the user gave it until Launch completes it.
+func (s *Stream) Launch(k *Kernel, grid *driver.Grid, args []Arg) Event {
 	d := s.dev
 	switch {
 	case k == nil:
@@ -18,7 +18,7 @@ func (s *Stream) Launch(k *Kernel, grid driver.Grid, args []Arg) Event {
 	case k.program.dev != d:
 		return s.Reject("launch "+k.name, errors.New("the kernel belongs to another device: compile its source on this one"), args...)
 	}
-	problem := d.completeGrid(&grid, &k.signature)
+	problem := d.completeGrid(grid, &k.signature)
 	if problem == nil {
 		problem = d.checkArgs(args, &k.signature)
 	}
@@ -31,7 +31,7 @@ func (s *Stream) Launch(k *Kernel, grid driver.Grid, args []Arg) Event {
 	if grid.Size[0] == 0 {
 		c.kind = emptyCommand
 	}
-	c.kernel, c.op.Kernel, c.op.Grid = k, k.native, grid
+	c.kernel, c.op.Kernel, c.op.Grid = k, k.native, *grid
 	return c.commit(problem)
 }
 
@@ -98,14 +98,14 @@ func (d *Device) checkArgs(args []Arg, signature *driver.Signature) error {
 	params, local := 0, 0
 	for i := range args {
 		arg := &args[i]
-		size := arg.Size
-		switch arg.Kind {
+		size := int(arg.size)
+		switch arg.kind {
 		case driver.BufferArg:
-			if size = pointerSize; arg.Offset()&(d.info.ViewAlign-1) != 0 {
-				return fmt.Errorf("argument %d: the view starts at byte %d, which is no multiple of DeviceInfo.ViewAlign (%d)", i, arg.Offset(), d.info.ViewAlign)
+			if size = pointerSize; int(arg.words[0])&(d.info.ViewAlign-1) != 0 {
+				return fmt.Errorf("argument %d: the view starts at byte %d, which is no multiple of DeviceInfo.ViewAlign (%d)", i, arg.words[0], d.info.ViewAlign)
 			}
 		case driver.LocalArg:
-			if local += arg.Size; arg.Size > signature.MaxLocal || local > signature.MaxLocal {
+			if local += size; size > signature.MaxLocal || local > signature.MaxLocal {
 				return fmt.Errorf("argument %d: the kernel has room for only %d bytes of local memory", i, signature.MaxLocal)
 			}
 			if !signature.LocalIsParam {
@@ -117,10 +117,10 @@ func (d *Device) checkArgs(args []Arg, signature *driver.Signature) error {
 		}
 		if params < len(signature.Params) {
 			switch param := signature.Params[params]; {
-			case param.Kind != 0 && param.Kind != arg.Kind:
-				return fmt.Errorf("argument %d is %v, but the kernel takes %v", i, arg.Kind, param.Kind)
+			case param.Kind != 0 && param.Kind != arg.kind:
+				return fmt.Errorf("argument %d is %v, but the kernel takes %v", i, arg.kind, param.Kind)
 			case param.Size != 0 && param.Size != size:
-				return fmt.Errorf("argument %d is %v of %d bytes, but the kernel takes %d bytes", i, arg.Kind, size, param.Size)
+				return fmt.Errorf("argument %d is %v of %d bytes, but the kernel takes %d bytes", i, arg.kind, size, param.Size)
 			}
 		}
 		params++

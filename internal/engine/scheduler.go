@@ -48,7 +48,7 @@ type scheduler struct {
 
 	// Scratch space.
 	mail, stepsOver []*command
-	found           []dep
+	given           depSet
 	before          []*command
 	slow            clock
 }

@@ -34,6 +34,7 @@ type Stream struct {
 
 	_ cacheLine
 	lane
+	_ cacheLine
 }
 
 // NewStream returns an empty stream. An empty name is replaced by a number.

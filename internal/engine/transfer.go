@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/tidemark/tidemark/internal/driver"
@@ -35,7 +36,7 @@ func (s *Stream) Fill(dst View, value []byte) Event {
 	var pattern Arg
 	width := period(value)
 	if s.dev.onHost || width&(width-1) == 0 && width <= s.dev.traits.MaxFill && dst.Offset%width == 0 {
-		pattern.SetValue(value[:width])
+		pattern.SetValue(value[:width], reflect.Array, 1)
 		return s.transfer("fill", driver.Op{Kind: driver.Fill}, 0, false, dst.Arg(Write), pattern)
 	}
 	seed := make([]byte, min(dst.Size, max(1, fillSeed/len(value))*len(value)))
@@ -94,7 +95,7 @@ func (s *Stream) transfer(verb string, op driver.Op, staged int, direct bool, ar
 	c, problem := s.begin(deviceCommand, args, staged, nil)
 	c.verb, c.op.Kind, c.op.Host = verb, op.Kind, op.Host
 	c.direct = direct && !s.dev.onHost
-	if args[0].Size == 0 {
+	if args[0].bytes() == 0 {
 		c.kind = emptyCommand
 	}
 	c.endsGroup = op.Kind == driver.Download
