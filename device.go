@@ -2,6 +2,8 @@ package tidemark
 
 import (
 	"fmt"
+	"io"
+	"time"
 
 	"github.com/tidemark/tidemark/internal/backends"
 	"github.com/tidemark/tidemark/internal/engine"
@@ -84,12 +86,31 @@ type Stats struct {
 	NativeEvents     int64 // driver events held now; at most MaxEvents
 	PeakNativeEvents int64
 	NativeQueues     int64 // driver queues, which all streams share
+	Resources        int64 // buffers, host buffers and programs that are not yet freed
 
 	Batched int64 // launches that were sent in graphs
+
+	// What became of the edges between streams, from buffers and from After.
+	NativeWaits  int64 // the driver was told to wait
+	HostWaits    int64 // the command was sent only after the wait was over
+	DroppedWaits int64 // the wait was over already, or implied by other order
+
+	// Backpressure is how long calls have waited for room, summed over
+	// goroutines. It grows whenever the program is ahead of the device.
+	Backpressure time.Duration
 }
 
 // Stats returns the device's figures at this moment.
 func (d *Device) Stats() Stats { return Stats(d.core.Stats()) }
+
+// Dump writes what waits on what at this moment: a line for each stream that has
+// work, then the gates that are not open and the calls that wait for room. The
+// text is for people, and may change. Dump waits for no work, so a signal
+// handler, a callback or a host step may call it.
+func (d *Device) Dump(w io.Writer) error {
+	_, err := fmt.Fprintf(w, "%s (%s)\n%s", d.info.ID, d.info.Name, d.core.Dump())
+	return err
+}
 
 // Close fails unopened gates with [ErrClosed], waits for queued work and frees
 // everything. It returns a failure that no Wait, Sync, Err or callback has

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"os"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/engine"
@@ -21,6 +22,7 @@ func configure(opts []Option) (engine.Config, error) {
 		MaxStaged:   64 << 20,
 		Batching:    true,
 		StallAfter:  10 * time.Second,
+		Trace:       os.Getenv("TIDEMARK_TRACE"),
 	}
 	for _, opt := range opts {
 		if opt.apply == nil {
@@ -88,6 +90,17 @@ func StallAfter(d time.Duration) Option {
 func Logger(l *slog.Logger) Option {
 	return Option{func(c *engine.Config) error {
 		c.Logger = l
+		return nil
+	}}
+}
+
+// Trace keeps a timeline of the latest 65,536 commands in the file at path, for
+// Perfetto. The file is replaced at least once a minute while there is news, and
+// by [Device.Close]. Devices that are open at the same time may share one. The
+// default is $TIDEMARK_TRACE, and "" turns tracing off.
+func Trace(path string) Option {
+	return Option{func(c *engine.Config) error {
+		c.Trace = path
 		return nil
 	}}
 }

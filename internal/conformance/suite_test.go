@@ -12,7 +12,7 @@ import (
 )
 
 // behaviours is the table. Each function is named for what it shows.
-var behaviours = slices.Concat(order, progress, backpressure, failure, cancellation, callbacks, timing, closing, hangs, data, cost, []func(*rig){randomProgramsMatchASequentialModel})
+var behaviours = slices.Concat(order, progress, backpressure, failure, cancellation, callbacks, timing, closing, hangs, data, cost, inside, []func(*rig){randomProgramsMatchASequentialModel})
 
 func run(t *testing.T, target target) {
 	for _, behaviour := range behaviours {

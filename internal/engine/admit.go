@@ -22,9 +22,9 @@ func (s *Stream) begin(kind commandKind, args []Arg, staged int, problem error) 
 	for admitted := false; !admitted; {
 		switch {
 		case problem == nil && s.fullLocked(staged):
-			s.room.Wait()
+			d.blocked.wait(&s.room)
 		case len(d.inbox) >= maxInbox && !d.deaf:
-			d.inboxTaken.Wait()
+			d.blocked.wait(&d.inboxTaken)
 		default:
 			admitted = true
 		}
@@ -61,11 +61,16 @@ func (s *Stream) fullLocked(staged int) bool {
 func (s *Stream) afterlifeLocked() *Stream {
 	if s.afterlife == nil {
 		s.afterlife = s.dev.newStream(context.Background(), s.name)
-		s.afterlife.tail = s.tail
-		s.afterlife.mark.Store(s.tail)
-		s.afterlife.lane = lane{queued: s.tail, dispatched: s.tail, settled: s.tail, retired: true}
+		s.afterlife.startAt(s.tail)
+		s.afterlife.retired = true
 	}
 	return s.afterlife
+}
+
+// startAt has an unused stream count on from pos.
+func (s *Stream) startAt(pos uint64) {
+	s.tail, s.queued, s.dispatched, s.settled = pos, pos, pos, pos
+	s.mark.Store(pos)
 }
 
 func (c *command) setArgLocked(i int, arg *Arg) error {

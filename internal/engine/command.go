@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/tidemark/tidemark/internal/driver"
 )
@@ -48,13 +49,18 @@ type command struct {
 	note    func(*scheduler)
 
 	// Set by the scheduler.
-	order    uint64 // of admission, on the whole device
-	watching bool   // its deps on gates and other devices will wake its stream
-	group    *group
-	index    int // in group
-	cost     *cost
-	staging  []byte    // page-locked memory that a download lands in
-	waiters  []*Stream // to wake when the command is sent or settles
+	order      uint64 // of admission, on the whole device
+	watching   bool   // its deps on gates and other devices will wake its stream
+	group      *group
+	index      int // in group
+	cost       *cost
+	staging    []byte    // page-locked memory that a download lands in
+	waiters    []*Stream // to wake when the command is sent or settles
+	queuedDeps int       // how many of deps were still on a queue when it was sent
+
+	// For the trace.
+	began, ended time.Duration
+	estimated    bool
 }
 
 // A use is a command's access to a buffer.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/trace"
 )
 
 // Config holds a device's settings. Every number is positive, but for
@@ -22,6 +24,7 @@ type Config struct {
 	Batching    bool
 	StallAfter  time.Duration
 	Logger      *slog.Logger // nil means slog.Default
+	Trace       string       // the file for a timeline, if one is wanted
 }
 
 // A Device is an opened driver with its scheduler.
@@ -31,17 +34,19 @@ type Device struct {
 	info    driver.Info
 	traits  driver.Traits
 	config  Config
-	onHost  bool // the driver is a HostDevice
-	spins   bool // there is a core to spare for spinning
+	onHost  bool            // the driver is a HostDevice
+	spins   bool            // there is a core to spare for spinning
+	trace   *trace.Recorder // nil unless tracing
 
-	wake                 chan struct{} // tells the scheduler to go round
-	stopped              chan struct{} // closed when the scheduler has returned
-	lost                 atomic.Pointer[failure]
-	halts                atomic.Bool // some command has failed its ticket
-	streamIDs, kernelIDs atomic.Uint32
-	calls                sync.WaitGroup // driver calls that Close must wait for
-	closed               sync.Once
-	janitor              janitor
+	wake      chan struct{} // tells the scheduler to go round
+	stopped   chan struct{} // closed when the scheduler has returned
+	lost      atomic.Pointer[failure]
+	halts     atomic.Bool // some command has failed its ticket
+	streamIDs atomic.Uint64
+	kernelIDs atomic.Uint32
+	calls     sync.WaitGroup // driver calls that Close must wait for
+	closed    sync.Once
+	janitor   janitor
 
 	_          cacheLine
 	publishing atomic.Bool // marks are being stored
@@ -56,6 +61,8 @@ type Device struct {
 	submitted  int64
 	completed  int64
 	failed     int64
+	waits      waitTally
+	blocked    blockage
 	unfreed    int  // resources that are closed but still in use
 	closing    bool // Close was called
 	deaf       bool // the scheduler takes no more mail
@@ -91,14 +98,35 @@ func Open(native driver.Device, backend string, info driver.Info, config Config)
 		host.OnProgress(d.poke)
 	}
 
-	started := make(chan error)
-	go newScheduler(d).run(started)
-	if err := <-started; err != nil {
-		<-d.stopped
+	if err := d.start(); err != nil {
 		_ = native.Close() // the first error is the useful one
 		return nil, err
 	}
 	return d, nil
+}
+
+func (d *Device) start() (err error) {
+	if path := d.config.Trace; path != "" {
+		if d.trace, err = trace.Open(path, d.backend+": "+d.info.Name); err != nil {
+			return fmt.Errorf("the trace cannot be written to %s: %w; give Trace or TIDEMARK_TRACE a file in a folder that you may write to", path, err)
+		}
+	}
+	started := make(chan error)
+	go newScheduler(d).run(started)
+	if err = <-started; err != nil {
+		<-d.stopped
+		err = errors.Join(err, d.saveTrace())
+	}
+	return err
+}
+
+func (d *Device) saveTrace() error {
+	if d.trace != nil {
+		if err := d.trace.Close(); err != nil {
+			return fmt.Errorf("tidemark: saving the trace: %w", err)
+		}
+	}
+	return nil
 }
 
 // poke makes the scheduler go round.
@@ -179,11 +207,15 @@ func (d *Device) close() error {
 	}
 	d.janitor.wait()
 	d.cleanupFailed(d.driver.Close())
+	unsaved := d.saveTrace()
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	err := d.firstUntoldLocked()
 	d.pool, d.untold = commandPool{}, nil
+	if unsaved != nil {
+		return errors.Join(err, unsaved)
+	}
 	return err
 }
 

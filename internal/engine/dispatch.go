@@ -74,6 +74,7 @@ func (sch *scheduler) resolve(c *command) bool {
 		}
 	}
 	follow(s, dep{Event: Event{&s.timeline, c.pos - 1}})
+	own := len(sch.before)
 	for _, d := range c.deps {
 		t, carries := sch.local(d.line), d.carries && !doomed
 		if t != nil && (!carries || !t.doomedAt(d.pos)) {
@@ -90,6 +91,7 @@ func (sch *scheduler) resolve(c *command) bool {
 		}
 	}
 	if c.watching = true; blocker.line == nil {
+		c.queuedDeps = len(sch.before) - own
 		return true
 	}
 

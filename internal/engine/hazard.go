@@ -82,7 +82,11 @@ func (sch *scheduler) need(c *command, d dep) {
 		c.deps = append(c.deps, d)
 		return
 	}
-	if s == c.stream || d.pos <= s.settled && (!d.carries || !s.doomedAt(d.pos)) {
+	if s == c.stream {
+		return
+	}
+	if d.pos <= s.settled && (!d.carries || !s.doomedAt(d.pos)) {
+		sch.waits.dropped++
 		return
 	}
 	slot := &s.neededBy[0]
@@ -92,6 +96,7 @@ func (sch *scheduler) need(c *command, d dep) {
 	if slot.order == c.order {
 		found := &c.deps[slot.index]
 		found.pos = max(found.pos, d.pos)
+		sch.waits.dropped++
 		return
 	}
 	slot.order, slot.index = c.order, len(c.deps)

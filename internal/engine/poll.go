@@ -82,16 +82,21 @@ func (sch *scheduler) retire(g *group) {
 	case !sch.dev.onHost:
 		sch.learn(g, g.pendingAt-latest, observed-earliest)
 	}
-	g.marker.endedAt = sch.recordTiming(g, earliest, observed)
+	if !sch.dev.onHost {
+		g.marker.endedAt = sch.recordTiming(g, observed)
+	}
 	g.marker.endedAfter = max(earliest, g.pendingAt)
 	q.endedAt, q.endedAfter, q.endedBy = g.marker.endedAt, g.marker.endedAfter, observed
 
+	edges := 0
 	for _, c := range g.commands {
-		if c.staging != nil && !c.stream.doomedAt(c.pos) {
+		if edges += c.queuedDeps; c.staging != nil && !c.stream.doomedAt(c.pos) {
 			copy(c.op.Host, c.staging)
 		}
 		sch.settle(c)
 	}
+	sch.waits.native += int64(len(g.waits))
+	sch.waits.dropped += int64(max(0, edges-len(g.waits)))
 	q.groups, q.done = slices.Delete(q.groups, 0, 1), g.id
 	sch.inFlight--
 	if g.long {

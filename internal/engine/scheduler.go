@@ -41,6 +41,9 @@ type scheduler struct {
 	dirty    []*Stream
 	settled  []*command
 	starting [][]*command
+	waits    waitTally
+
+	dumps []chan<- string // to answer
 
 	idleSince time.Duration
 	timer     *time.Timer
@@ -90,6 +93,7 @@ func (sch *scheduler) run(started chan<- error) {
 		}
 		sch.intake()
 		sch.dispatch()
+		sch.answerDumps()
 		sch.idleSince = 0
 		if working := sch.inFlight+sch.steps > 0; working != d.counters.working.Load() {
 			d.counters.working.Store(working)
@@ -111,13 +115,17 @@ func (sch *scheduler) exchange() bool {
 		d.publishing.Store(false)
 	}
 	d.pool.put(sch.settled)
+	d.waits.take(&sch.waits)
 	sch.mail, d.inbox = d.inbox, sch.mail
 	sch.stepsOver, d.stepsOver = d.stepsOver, sch.stepsOver
 	d.inboxTaken.Broadcast()
 	d.deaf = d.closing && d.completed == d.submitted && sch.inFlight+sch.steps == 0
-	deaf := d.deaf
+	deaf, backlog := d.deaf, d.submitted-d.completed
 	d.mu.Unlock()
 
+	if d.trace != nil {
+		d.trace.Count(int64(now()), int(backlog), int(d.counters.events.Load()))
+	}
 	for _, s := range sch.dirty {
 		s.dirty = false
 		s.notify()
@@ -205,6 +213,10 @@ func (sch *scheduler) settle(c *command) {
 	if c.failure != nil {
 		sch.doom(s, c.failure, c.pos)
 	}
+	if s.track != nil {
+		sch.traceSettled(c)
+	}
+	sch.waits.host += int64(len(c.deps) - c.queuedDeps)
 	for _, u := range c.uses {
 		sch.release(&u.buffer.resource)
 	}

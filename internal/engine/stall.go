@@ -84,12 +84,22 @@ func (sch *scheduler) explain(s *Stream) string {
 			continue
 		case blocker.line == nil:
 			return strings.Join(links, " waits for ") + ", which " + state
-		case blocker.line.stream == nil:
-			links = append(links, fmt.Sprintf("gate %q, which is not open", blocker.line.name))
-		default:
-			links = append(links, fmt.Sprintf("stream %q, command %d, on another device", blocker.line.name, blocker.pos))
 		}
-		return strings.Join(links, " waits for ")
+		return strings.Join(append(links, sch.describe(blocker)), " waits for ")
+	}
+}
+
+// describe names what d, which is not over, stands for.
+func (sch *scheduler) describe(d dep) string {
+	switch s := sch.local(d.line); {
+	case d.line.stream == nil:
+		return fmt.Sprintf("gate %q, which is not open", d.line.name)
+	case s == nil:
+		return fmt.Sprintf("stream %q, command %d, on another device", d.line.name, d.pos)
+	case d.pos > s.settled:
+		return s.at(d.pos).String()
+	default:
+		return fmt.Sprintf("the failure of stream %q", s.name)
 	}
 }
 

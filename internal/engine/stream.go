@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tidemark/tidemark/internal/trace"
 )
 
 // A Stream is an ordered sequence of commands.
@@ -14,10 +16,11 @@ type Stream struct {
 
 	dev       *Device
 	ctx       context.Context
-	endless   bool        // ctx can never end
-	stopWatch func() bool // undoes the watch on ctx
-	helper    bool        // the engine's own, whose failures reach users through another stream
-	timings   *timingLog  // nil unless profiled
+	endless   bool         // ctx can never end
+	stopWatch func() bool  // undoes the watch on ctx
+	helper    bool         // the engine's own, whose failures reach users through another stream
+	timings   *timingLog   // nil unless profiled
+	track     *trace.Track // nil unless traced
 	// halted is the first failure met by a ticket, ahead of the scheduler.
 	halted atomic.Pointer[failure]
 
@@ -66,6 +69,9 @@ func (s *Stream) registerLocked() {
 func (d *Device) newStream(ctx context.Context, name string) *Stream {
 	s := &Stream{dev: d, ctx: ctx, endless: ctx.Done() == nil}
 	s.stream, s.name, s.room.L = s, name, &d.mu
+	if d.trace != nil {
+		s.track = d.trace.NewTrack(name)
+	}
 	return s
 }
 
@@ -91,14 +97,16 @@ func (s *Stream) Err() error {
 
 // After makes the stream's later commands wait for e.
 func (s *Stream) After(e Event) {
-	if ended, f := e.outcome(); ended && f == nil || e.line == &s.timeline {
+	if e.line == nil || e.line == &s.timeline {
 		return
 	}
 	s.dev.mu.Lock()
 	defer s.dev.mu.Unlock()
-	if !s.closed {
+	wanted := len(s.after) + 1
+	if ended, f := e.outcome(); !s.closed && (!ended || f != nil) {
 		s.after.add(dep{e, true}, dep.ended)
 	}
+	s.dev.waits.dropped += int64(wanted - len(s.after))
 }
 
 // Mark returns an event for all that came before. It adds a command only to
@@ -120,7 +128,7 @@ func (s *Stream) Mark(ctx context.Context) (Event, error) {
 			if ctx.Err() != nil {
 				return Event{}, reason(ctx)
 			}
-			s.room.Wait()
+			d.blocked.wait(&s.room)
 		}
 	}
 	if len(s.after) == 0 {

@@ -20,6 +20,9 @@ func (c *command) Begin() bool {
 	if s.timings != nil {
 		s.timings.update(c.pos, func(t *timing) { t.started = now() })
 	}
+	if s.track != nil {
+		c.began = now()
+	}
 	return true
 }
 
@@ -50,6 +53,9 @@ func (c *command) obstacle() *failure {
 
 // End implements driver.Ticket.
 func (c *command) End(err error) {
+	if c.began != 0 {
+		c.ended = now()
+	}
 	if err != nil {
 		c.halt(c.fails(err))
 	}

@@ -68,30 +68,40 @@ func wallTime(t time.Duration) time.Time {
 	return epoch.Add(t)
 }
 
-// recordTiming completes the timing of a profiled command in g, which started
-// no earlier than earliest and was over at observed, and returns when g ended.
-// The device gives the duration. The command is placed as early as what it
-// follows allows, so that no clock has to be matched to another.
-func (sch *scheduler) recordTiming(g *group, earliest, observed time.Duration) (ended time.Duration) {
-	c := g.commands[0]
-	if c.stream.timings == nil || sch.dev.onHost || c.stream.doomedAt(c.pos) {
-		return max(earliest, g.pendingAt)
-	}
+// recordTiming gives times to those commands of g that are profiled or traced,
+// and returns when g, which was over at observed, ended. A group is placed as
+// early as what it follows allows, so that no clock has to be matched to another.
+func (sch *scheduler) recordTiming(g *group, observed time.Duration) (ended time.Duration) {
 	started := max(g.sentAt, g.queue.endedAt)
 	for _, w := range g.waits {
 		started = max(started, w.marker.endedAt)
 	}
-	ended, estimated := observed, true
-	if g.start != nil && !g.unmarked {
-		// Some drivers answer with nonsense, which the host's own clock exposes.
-		const clockSkew = 1.01
-		took, err := g.marker.native.Since(g.start.native)
-		if err == nil && took > 0 && float64(took) <= float64(observed-g.sentAt)*clockSkew {
+	ended, estimated := max(started, g.pendingAt), true
+	switch c := g.commands[0]; {
+	case c.stream.timings != nil && !c.stream.doomedAt(c.pos):
+		ended = observed
+		if took, known := g.measured(observed); known {
 			ended, estimated = min(started+took, observed), false
 		}
+		c.stream.timings.update(c.pos, func(t *timing) { t.started, t.ended, t.estimated = started, ended, estimated })
+	case sch.dev.trace != nil:
+		ended = min(max(ended, started+g.expected), observed)
 	}
-	c.stream.timings.update(c.pos, func(t *timing) { t.started, t.ended, t.estimated = started, ended, estimated })
+	if sch.dev.trace != nil {
+		g.shareOut(started, ended, estimated)
+	}
 	return ended
+}
+
+// measured returns what the device says that g took. Some drivers answer with
+// nonsense, which the host's own clock exposes.
+func (g *group) measured(observed time.Duration) (took time.Duration, known bool) {
+	if g.start == nil || g.unmarked {
+		return 0, false
+	}
+	const clockSkew = 1.01
+	took, err := g.marker.native.Since(g.start.native)
+	return took, err == nil && took > 0 && float64(took) <= float64(observed-g.sentAt)*clockSkew
 }
 
 // recordInstant gives a command that runs nothing its times.

@@ -71,7 +71,7 @@ func (s *Stream) copyAcross(dst, src View) Event {
 	d := s.dev
 	d.mu.Lock()
 	for s.fullLocked(src.Size) {
-		s.room.Wait()
+		d.blocked.wait(&s.room)
 	}
 	hopeless := s.doomed || s.closed || d.closing
 	before := append(slices.Clone(s.after), dep{Event: Event{&s.timeline, s.tail}})

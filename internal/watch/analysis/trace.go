@@ -50,7 +50,7 @@ func (t *Trace) add(p *process, r *ring.Record, payload []byte) {
 		t.Omitted++
 		return
 	}
-	t.Slice(int(p.id), int(r.Thread), name, began, r.Time)
+	t.Slice(name, trace.Point{Process: int(p.id), Track: int(r.Thread), At: began}, r.Time, nil)
 
 	if r.Time-t.countedAt >= counterPeriod {
 		live := 0
