@@ -1,0 +1,68 @@
+// Command callback is driven by callbacks alone: each one queues the next round
+// of work, and the last closes the stream. Meanwhile main sleeps. Written
+// against a bare driver, it hangs unless every round is flushed.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+
+	tm "github.com/tidemark/tidemark"
+)
+
+var source = tm.Source{
+	CUDA:   `extern "C" __global__ void collatz(int *x) { *x = *x % 2 ? 3 * *x + 1 : *x / 2; }`,
+	OpenCL: `__kernel void collatz(__global int *x) { *x = *x % 2 ? 3 * *x + 1 : *x / 2; }`,
+	Go: map[string]tm.GoKernel{"collatz": func(w tm.Work) {
+		if x := tm.SliceArg[int32](w, 0); x[0]%2 == 1 {
+			x[0] = 3*x[0] + 1
+		} else {
+			x[0] /= 2
+		}
+	}},
+}
+
+func main() {
+	steps, err := stepsToOne("", 27)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("27 reaches 1 in", steps, "steps")
+}
+
+func stepsToOne(device string, start int32) (steps int, err error) {
+	dev, err := tm.Open(device)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, dev.Close()) }()
+	program, err := dev.Compile(context.Background(), source)
+	if err != nil {
+		return 0, err
+	}
+	collatz, err := program.Kernel("collatz")
+	if err != nil {
+		return 0, err
+	}
+	x, err := tm.NewBuffer[int32](dev, 1)
+	if err != nil {
+		return 0, err
+	}
+
+	stream, value, finished := dev.NewStream(context.Background()), []int32{start}, make(chan error)
+	var next func(error)
+	next = func(err error) {
+		if err != nil || value[0] == 1 {
+			finished <- errors.Join(err, stream.Close())
+			return
+		}
+		steps++
+		stream.Launch(collatz, tm.Grid{X: 1}, tm.InOut(x))
+		x.Download(stream, value).AfterFunc(next)
+	}
+	x.Upload(stream, value).AfterFunc(next)
+	err = <-finished
+	return steps, err
+}

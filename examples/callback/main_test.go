@@ -1,0 +1,15 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/tidemark/tidemark/examples/internal/exampletest"
+)
+
+func TestCallbacksAloneDriveTheWork(t *testing.T) {
+	exampletest.EachDevice(t, func(t *testing.T, device string) {
+		if steps, err := stepsToOne(device, 27); steps != 111 || err != nil {
+			t.Errorf("%d steps: %v", steps, err)
+		}
+	})
+}

@@ -1,0 +1,71 @@
+// Command soak runs a long random workload that checks its own results, and
+// fails if the process grows meanwhile.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"time"
+)
+
+type settings struct {
+	device   string
+	commands int64
+	seed     uint64
+}
+
+const rounds, workers = 10, 2
+
+func main() {
+	var s settings
+	flag.StringVar(&s.device, "device", "", "the device's ID")
+	flag.Int64Var(&s.commands, "commands", 100_000_000, "how many commands to run")
+	flag.Uint64Var(&s.seed, "seed", 1, "of the workload")
+	flag.Parse()
+	if err := soak(s, os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, "soak:", err)
+		os.Exit(1)
+	}
+}
+
+// soak keeps one device open throughout, and takes the process's vital signs
+// after each round.
+func soak(s settings, out io.Writer) (err error) {
+	home, err := openSite(s.device)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, home.Close()) }()
+	fmt.Fprintf(out, "%s (%s), seed %d\n%s\n", home.Info().Name, home.Info().Driver, s.seed, vitalsHeading)
+
+	var history []vitals
+	var visiting int64 // commands on the devices that have come and gone
+	start := time.Now()
+	for round := range int64(rounds) {
+		quota := (s.commands*(round+1)/rounds - home.Stats().Submitted - visiting + workers - 1) / workers
+		var all sync.WaitGroup
+		var crew [workers]worker
+		var errs [workers]error
+		for i := range crew {
+			crew[i] = worker{home: home, random: rand.New(rand.NewPCG(s.seed, uint64(round)*workers+uint64(i)))}
+			all.Go(func() { errs[i] = crew[i].work(context.Background(), quota) })
+		}
+		all.Wait()
+		if err := errors.Join(errs[:]...); err != nil {
+			return fmt.Errorf("round %d: %w", round+1, err)
+		}
+		for _, w := range crew {
+			visiting += w.visiting
+		}
+		v := takeVitals(home.Device)
+		fmt.Fprintf(out, "%11d %7.1f %v\n", home.Stats().Submitted+visiting, time.Since(start).Seconds(), v)
+		history = append(history, v)
+	}
+	return checkFlat(history)
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/backends"
+	"github.com/tidemark/tidemark/internal/driver/fake"
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestShortSoak(t *testing.T) {
+	run := func(t *testing.T, device string, commands int64) {
+		if testenv.Race {
+			t.Skip("the race detector's own memory grows")
+		}
+		testenv.Must(t, soak(settings{device, commands, 1}, t.Output()))
+	}
+	t.Run("cpu", func(t *testing.T) { run(t, "cpu", 4_000_000) })
+	t.Run("fake", func(t *testing.T) {
+		backend := fake.New(t, fake.Config{Lazy: true, MaxDepth: 1000, Graphs: true})
+		t.Cleanup(backends.Register(backend))
+		run(t, backend.Name(), 500_000)
+	})
+	t.Run("pocl", func(t *testing.T) {
+		if testenv.PoCL.Only(t) {
+			run(t, "opencl", 500_000)
+		}
+	})
+}
+
+func TestAWrongResultIsSeen(t *testing.T) {
+	right := source.Go["blend"]
+	defer func() { source.Go["blend"] = right }()
+	source.Go["blend"] = func(w tm.Work) {
+		if tm.ValueArg[uint32](w, 2) != 100 {
+			right(w)
+		}
+	}
+	if err := soak(settings{"cpu", 200_000, 1}, t.Output()); err == nil || !strings.Contains(err.Error(), "a buffer holds") {
+		t.Errorf("with some launches lost: %v", err)
+	}
+}
+
+func TestGrowthIsToldFromChance(t *testing.T) {
+	history := slices.Repeat([]vitals{{peakMB: 30}}, rounds)
+	history[rounds-1].peakMB = 60
+	testenv.Must(t, checkFlat(history))
+	history[rounds-2].peakMB = 55
+	if err := checkFlat(history); err == nil || !strings.Contains(err.Error(), "from 30 to 55") {
+		t.Errorf("growth gives %v", err)
+	}
+}

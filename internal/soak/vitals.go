@@ -1,0 +1,60 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"time"
+
+	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/rss"
+)
+
+// vitals are what must not grow. Outside Linux, threads and files read zero.
+type vitals struct{ peakMB, goroutines, threads, files, events, queues, resources int64 }
+
+const vitalsHeading = "   commands seconds peak MB goroutines threads files events queues resources"
+
+func (v vitals) String() string {
+	return fmt.Sprintf("%7d %10d %7d %5d %6d %6d %9d", v.peakMB, v.goroutines, v.threads, v.files, v.events, v.queues, v.resources)
+}
+
+// takeVitals first lets the collector reclaim what the round has dropped.
+func takeVitals(dev *tm.Device) vitals {
+	const program, patience = 1, 10 * time.Second
+	for start := time.Now(); dev.Stats().Resources > program && time.Since(start) < patience; time.Sleep(time.Millisecond) {
+		runtime.GC()
+	}
+	defer rss.ResetPeak()
+	threads, _ := os.ReadDir("/proc/self/task")
+	files, _ := os.ReadDir("/proc/self/fd")
+	stats := dev.Stats()
+	return vitals{
+		peakMB: rss.Peak() >> 20, goroutines: int64(runtime.NumGoroutine()), threads: int64(len(threads)), files: int64(len(files)),
+		events: stats.NativeEvents, queues: stats.NativeQueues, resources: stats.Resources,
+	}
+}
+
+// checkFlat compares the last rounds with the first half, in which pools and
+// caches fill. A leak shows in all of the last rounds, and chance does not.
+func checkFlat(history []vitals) error {
+	var errs []error
+	check := func(what string, slack int64, of func(vitals) int64) {
+		early, late := int64(0), of(history[len(history)-1])
+		for _, v := range history[:len(history)/2] {
+			early = max(early, of(v))
+		}
+		if late = min(late, of(history[len(history)-2])); late > early+slack {
+			errs = append(errs, fmt.Errorf("%s grew from %d to %d", what, early, late))
+		}
+	}
+	check("peak memory (MB)", 16, func(v vitals) int64 { return v.peakMB })
+	check("goroutines", 4, func(v vitals) int64 { return v.goroutines })
+	check("threads", 4, func(v vitals) int64 { return v.threads }) // Go keeps as many as were ever busy at once
+	check("open files", 0, func(v vitals) int64 { return v.files })
+	check("native events", 16, func(v vitals) int64 { return v.events })
+	check("native queues", 4, func(v vitals) int64 { return v.queues })
+	check("buffers and programs", 0, func(v vitals) int64 { return v.resources })
+	return errors.Join(errs...)
+}
