@@ -31,7 +31,8 @@ type command struct {
 	// pageLocked says that op.Host lies in a HostBuffer.
 	pageLocked bool
 	// endsGroup says that the command is reported without waiting for later ones.
-	endsGroup bool
+	endsGroup  bool
+	generation uint8 // of the pool, when it made the command
 
 	stream *Stream
 	pos    uint64
@@ -91,54 +92,6 @@ func (c *command) reset() {
 	}
 	c.deps.reset()
 	uses, deps, args, waiters := c.uses[:0], c.deps, c.op.Args[:0], c.waiters
-	*c = command{}
+	*c = command{generation: c.generation}
 	c.uses, c.deps, c.op.Args, c.waiters = uses, deps, args, waiters
-}
-
-// maxSpareCommands bounds what a burst of work leaves allocated.
-const maxSpareCommands = 1 << 15
-
-// A commandPool makes admission free of allocation: commands are reused, and
-// new ones come from slabs.
-type commandPool struct {
-	spare    []*command
-	commands []command
-	args     []driver.Arg
-	uses     []use
-	deps     []dep
-}
-
-func (p *commandPool) get() *command {
-	if last := len(p.spare) - 1; last >= 0 {
-		c := p.spare[last]
-		p.spare[last], p.spare = nil, p.spare[:last]
-		return c
-	}
-	c := &carve(&p.commands, 1, 64)[0]
-	c.deps = carve(&p.deps, 2, 128)[:0]
-	return c
-}
-
-// reserve gives c n arguments to overwrite.
-func (p *commandPool) reserve(c *command, n int) {
-	if n > cap(c.op.Args) {
-		room := (n + 1) &^ 1
-		c.op.Args, c.uses = carve(&p.args, room, 512), carve(&p.uses, room, 512)[:0]
-	}
-	c.op.Args = c.op.Args[:n]
-}
-
-func (p *commandPool) put(settled []*command) {
-	room := max(0, maxSpareCommands-len(p.spare))
-	p.spare = append(p.spare, settled[:min(room, len(settled))]...)
-}
-
-// carve cuts n elements from a slab, which it renews when too few are left.
-func carve[T any](slab *[]T, n, slabSize int) []T {
-	if len(*slab) < n {
-		*slab = make([]T, max(n, slabSize))
-	}
-	part := (*slab)[:n:n]
-	*slab = (*slab)[n:]
-	return part
 }

@@ -49,10 +49,10 @@ func TestAWrongResultIsSeen(t *testing.T) {
 }
 
 func TestGrowthIsToldFromChance(t *testing.T) {
-	history := slices.Repeat([]vitals{{peakMB: 30}}, rounds)
-	history[rounds-1].peakMB = 60
+	history := slices.Repeat([]vitals{{restMB: 30}}, rounds)
+	history[rounds-1].restMB = 60
 	testenv.Must(t, checkFlat(history))
-	history[rounds-2].peakMB = 55
+	history[rounds-2].restMB = 55
 	if err := checkFlat(history); err == nil || !strings.Contains(err.Error(), "from 30 to 55") {
 		t.Errorf("growth gives %v", err)
 	}

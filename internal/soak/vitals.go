@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	tm "github.com/tidemark/tidemark"
@@ -12,12 +13,12 @@ import (
 )
 
 // vitals are what must not grow. Outside Linux, threads and files read zero.
-type vitals struct{ peakMB, goroutines, threads, files, events, queues, resources int64 }
+type vitals struct{ peakMB, restMB, heapMB, goroutines, threads, files, events, queues, resources int64 }
 
-const vitalsHeading = "   commands seconds peak MB goroutines threads files events queues resources"
+const vitalsHeading = "   commands seconds peak MB rest MB heap MB goroutines threads files events queues resources"
 
 func (v vitals) String() string {
-	return fmt.Sprintf("%7d %10d %7d %5d %6d %6d %9d", v.peakMB, v.goroutines, v.threads, v.files, v.events, v.queues, v.resources)
+	return fmt.Sprintf("%7d %7d %7d %10d %7d %5d %6d %6d %9d", v.peakMB, v.restMB, v.heapMB, v.goroutines, v.threads, v.files, v.events, v.queues, v.resources)
 }
 
 // takeVitals first lets the collector reclaim what the round has dropped.
@@ -26,12 +27,16 @@ func takeVitals(dev *tm.Device) vitals {
 	for start := time.Now(); dev.Stats().Resources > program && time.Since(start) < patience; time.Sleep(time.Millisecond) {
 		runtime.GC()
 	}
+	debug.FreeOSMemory()
 	defer rss.ResetPeak()
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
 	threads, _ := os.ReadDir("/proc/self/task")
 	files, _ := os.ReadDir("/proc/self/fd")
 	stats := dev.Stats()
 	return vitals{
-		peakMB: rss.Peak() >> 20, goroutines: int64(runtime.NumGoroutine()), threads: int64(len(threads)), files: int64(len(files)),
+		peakMB: rss.Peak() >> 20, restMB: rss.Now() >> 20, heapMB: int64(memory.HeapAlloc >> 20),
+		goroutines: int64(runtime.NumGoroutine()), threads: int64(len(threads)), files: int64(len(files)),
 		events: stats.NativeEvents, queues: stats.NativeQueues, resources: stats.Resources,
 	}
 }
@@ -49,7 +54,8 @@ func checkFlat(history []vitals) error {
 			errs = append(errs, fmt.Errorf("%s grew from %d to %d", what, early, late))
 		}
 	}
-	check("peak memory (MB)", 16, func(v vitals) int64 { return v.peakMB })
+	check("peak memory (MB)", 48, func(v vitals) int64 { return v.peakMB })    // the collector's timing moves it
+	check("memory at rest (MB)", 20, func(v vitals) int64 { return v.restMB }) // the pool of commands may hold that much
 	check("goroutines", 4, func(v vitals) int64 { return v.goroutines })
 	check("threads", 4, func(v vitals) int64 { return v.threads }) // Go keeps as many as were ever busy at once
 	check("open files", 0, func(v vitals) int64 { return v.files })

@@ -1,0 +1,61 @@
+package engine
+
+import "github.com/tidemark/tidemark/internal/driver"
+
+// maxSpareCommands bounds what a burst of work leaves allocated.
+const maxSpareCommands = 1 << 15
+
+// A commandPool makes admission free of allocation: commands are reused, and
+// new ones come from slabs.
+type commandPool struct {
+	spare      []*command
+	commands   []command
+	args       []driver.Arg
+	uses       []use
+	deps       []dep
+	generation uint8
+}
+
+func (p *commandPool) get() *command {
+	if last := len(p.spare) - 1; last >= 0 {
+		c := p.spare[last]
+		p.spare[last], p.spare = nil, p.spare[:last]
+		return c
+	}
+	c := &carve(&p.commands, 1, 64)[0]
+	c.deps, c.generation = carve(&p.deps, 2, 128)[:0], p.generation
+	return c
+}
+
+// reserve gives c n arguments to overwrite.
+func (p *commandPool) reserve(c *command, n int) {
+	if n > cap(c.op.Args) {
+		room := (n + 1) &^ 1
+		c.op.Args, c.uses = carve(&p.args, room, 512), carve(&p.uses, room, 512)[:0]
+	}
+	c.op.Args = c.op.Args[:n]
+}
+
+// put takes commands back. With too many, the pool lets all of them go, those
+// still in use too: keeping some of each burst would, in time, keep a whole slab
+// alive for each.
+func (p *commandPool) put(settled []*command) {
+	for _, c := range settled {
+		if c.generation == p.generation {
+			p.spare = append(p.spare, c)
+		}
+	}
+	if len(p.spare) > maxSpareCommands {
+		*p = commandPool{generation: p.generation + 1}
+	}
+}
+
+// carve cuts n elements from a slab, which it renews when too few are left.
+func carve[T any](slab *[]T, n, slabSize int) []T {
+	if len(*slab) < n {
+		*slab = make([]T, max(n, slabSize))
+	}
+	part := (*slab)[:n:n]
+	*slab = (*slab)[n:]
+	return part
+}
