@@ -4,6 +4,8 @@ import tm "github.com/tidemark/tidemark"
 
 const (
 	chunkWords, chunks = 4 << 20, 32 // of 16 MiB
+	// passes over the chunks make a sample long enough for bandwidth, and not latency, to decide it.
+	passes = 4
 	// chunkTime is about how long a chunk takes on the bus, so that overlap matters most.
 	chunkTime = 300_000 // ns
 )
@@ -20,9 +22,9 @@ func copies(up, down bool) workload {
 			host.Data()[i] = uint32(i)
 		}
 		return func() sample {
-			cost := timed(chunks*chunkWords>>18, streams, func() {
-				for i := range chunks {
-					x, chunk := slots[i%len(slots)], host.Data()[i*chunkWords:][:chunkWords]
+			cost := timed(passes*chunks*chunkWords>>18, streams, func() {
+				for i := range passes * chunks {
+					x, chunk := slots[i%len(slots)], host.Data()[i%chunks*chunkWords:][:chunkWords]
 					if up {
 						x.UploadDeferred(streams[0], chunk)
 					}
@@ -45,7 +47,7 @@ func copies(up, down bool) workload {
 
 func copyRaces() []race {
 	c := func(name, mode string) contender {
-		return peer(name, cudaCopy, kernelsCubin, runs(), chunkWords, chunks, chunkTime, mode)
+		return peer(name, cudaCopy, kernelsCubin, runs(), chunkWords, chunks, chunkTime, mode, passes)
 	}
 	of := func(name string, work workload, peers ...contender) race {
 		return race{name: "cuda/copy/" + name, unit: "ns a MiB", device: "cuda", contenders: append([]contender{own("Tidemark", "cuda", work)}, peers...)}

@@ -61,7 +61,7 @@ const cStreams = "C, two streams, reused events"
 func cGraph(steps int) string { return fmt.Sprintf("C, a graph of %d steps", steps) }
 
 func openCLStepRace() race {
-	const steps, device = 2000, "opencl:0"
+	const steps, device = 2000, "opencl"
 	return race{name: "opencl/step", unit: perKernel, device: device, turns: 3, contenders: []contender{
 		own("Tidemark", device, step(steps, 0)),
 		peer("C, two queues", openCLStep, openCLKernels, runs(), steps, "two-queues"),

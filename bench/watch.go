@@ -8,7 +8,7 @@ var (
 // watchRace measures what tidemark watch adds to an unmodified C program.
 func watchRace() race {
 	const kernels, runs = 20_000, 1 + 3
-	return race{name: "opencl/watch", unit: perKernel, device: "opencl:0", turns: 3 * *samples, contenders: []contender{
+	return race{name: "opencl/watch", unit: perKernel, device: "opencl", turns: 3 * *samples, contenders: []contender{
 		peer("C, an event chain", openCLLoop, runs, kernels),
 		peer("watched", tidemarkProgram, "watch", "--", openCLLoop, runs, kernels),
 		peer("guarded", tidemarkProgram, "watch", "--guard", "--", openCLLoop, runs, kernels),

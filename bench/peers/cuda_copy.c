@@ -1,12 +1,12 @@
 // Chunks of page-locked memory that are uploaded, incremented and downloaded, by hand.
-// Usage: cuda_copy CUBIN SAMPLES WORDS CHUNKS NANOSECONDS upload|download|serial|pipeline
+// Usage: cuda_copy CUBIN SAMPLES WORDS CHUNKS NANOSECONDS upload|download|serial|pipeline PASSES
 #include "lanes.h"
 
 enum { UP, RUN, DOWN, SLOTS = 3, THREADS = 256 };
 
 int main(int argc, char **argv) {
-	if (argc != 7) fail("usage: cuda_copy CUBIN SAMPLES WORDS CHUNKS NANOSECONDS upload|download|serial|pipeline");
-	size_t words = atol(argv[3]), chunks = atol(argv[4]), bytes = 4 * words;
+	if (argc != 8) fail("usage: cuda_copy CUBIN SAMPLES WORDS CHUNKS NANOSECONDS upload|download|serial|pipeline PASSES");
+	size_t words = atol(argv[3]), chunks = atol(argv[4]), bytes = 4 * words, passes = atol(argv[7]);
 	unsigned ns = atol(argv[5]), *host;
 	int ups = strcmp(argv[6], "download"), downs = strcmp(argv[6], "upload"), overlaps = !strcmp(argv[6], "pipeline");
 	start(argv[1]);
@@ -22,10 +22,10 @@ int main(int argc, char **argv) {
 
 	for (long samples = atol(argv[2]); samples--;) {
 		double began = now();
-		for (size_t i = 0; i < chunks; i++) {
+		for (size_t i = 0; i < passes * chunks; i++) {
 			CUdeviceptr x = slot[i % SLOTS];
 			if (overlaps) CU(cuStreamWaitEvent(streams[UP], emptied[i % SLOTS], 0));
-			if (ups) CU(cuMemcpyHtoDAsync(x, host + i * words, bytes, streams[UP]));
+			if (ups) CU(cuMemcpyHtoDAsync(x, host + i % chunks * words, bytes, streams[UP]));
 			if (overlaps) signal_from(UP), await(RUN, UP);
 			if (ups && downs) {
 				void *params[] = {&x, &ns};
@@ -34,12 +34,12 @@ int main(int argc, char **argv) {
 				launch(overlaps ? RUN : UP, p);
 			}
 			if (overlaps) signal_from(RUN), await(DOWN, RUN);
-			if (downs) CU(cuMemcpyDtoHAsync(host + i * words, x, bytes, streams[overlaps ? DOWN : UP]));
+			if (downs) CU(cuMemcpyDtoHAsync(host + i % chunks * words, x, bytes, streams[overlaps ? DOWN : UP]));
 			if (overlaps) CU(cuEventRecord(emptied[i % SLOTS], streams[DOWN]));
 		}
 		CU(cuCtxSynchronize());
 		double took = now() - began, sum = word_at(slot[0] + bytes - 4);
 		for (size_t i = 0; i < chunks * words; i += 1021) sum += host[i];
-		sample(took / (chunks * bytes >> 20), sum);
+		sample(took / (passes * chunks * bytes >> 20), sum);
 	}
 }

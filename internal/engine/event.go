@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 )
 
@@ -89,14 +90,21 @@ func (e Event) Wait(ctx context.Context) error {
 	return e.Err()
 }
 
+// takeSpin returns the event's device if this waiter may spin on it. One at a time may.
+func (e Event) takeSpin() *Device {
+	if s := e.line.stream; s != nil && s.dev.spins && s.dev.spinning.CompareAndSwap(false, true) {
+		return s.dev
+	}
+	return nil
+}
+
 // spin watches the mark for about as long as parking and waking would take.
-// One waiter a device may do so.
 func (e Event) spin() (ended bool) {
-	s := e.line.stream
-	if s == nil || !s.dev.spins || !s.dev.spinning.CompareAndSwap(false, true) {
+	d := e.takeSpin()
+	if d == nil {
 		return false
 	}
-	defer s.dev.spinning.Store(false)
+	defer d.spinning.Store(false)
 	for start := now(); !ended && now()-start < spinTime; {
 		ended, _ = e.line.outcome(e.pos)
 	}
@@ -105,12 +113,38 @@ func (e Event) spin() (ended bool) {
 
 // AfterFunc runs f in its own goroutine once the event has ended.
 func (e Event) AfterFunc(f func(error)) (stop func() bool) {
-	start := func() { go func() { f(e.Err()) }() }
+	call := func() { f(e.Err()) }
 	if ended, _ := e.outcome(); ended {
-		start()
+		go call()
 		return func() bool { return false }
 	}
-	return e.line.onEnd(e.pos, start)
+	if e.pos-e.line.mark.Load() <= minBatch { // so the end may be near
+		if d := e.takeSpin(); d != nil {
+			return e.afterSpinning(d, call)
+		}
+	}
+	return e.line.onEnd(e.pos, func() { go call() })
+}
+
+// afterSpinning starts the callback's goroutine ahead of time, since waking a
+// thread for it takes longer than a short kernel. If the event ends while that
+// goroutine spins, it is handed the call.
+func (e Event) afterSpinning(d *Device, call func()) (stop func() bool) {
+	var taken atomic.Bool // by the end of the event, or by the spinner's giving up
+	stop = e.line.onEnd(e.pos, func() {
+		if taken.Swap(true) {
+			go call()
+		}
+	})
+	go func() {
+		for start := now(); !taken.Load() && now()-start < spinTime; {
+			continue
+		}
+		if d.spinning.Store(false); taken.Swap(true) {
+			call()
+		}
+	}()
+	return stop
 }
 
 var epoch = time.Now()

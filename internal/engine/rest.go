@@ -9,9 +9,12 @@ const (
 	// A nap is too short for Go's timers, so it cannot be interrupted.
 	minNap, maxNap = 20 * time.Microsecond, 100 * time.Microsecond
 	// minSleep is the resolution of Go's timers, and maxSleep the longest that
-	// a result goes unreported.
+	// a result goes unreported, unless it comes well before its time.
 	minSleep, maxSleep = time.Millisecond, 4 * time.Millisecond
-	forever            = time.Duration(1<<63 - 1)
+	// mailPeriod is how long mail is left to gather while the device has work.
+	// Taking each command as it comes would slow its caller several times over.
+	mailPeriod = 10 * time.Microsecond
+	forever    = time.Duration(1<<63 - 1)
 )
 
 // rest waits until going round again is worth it, and reports whether the
@@ -24,6 +27,9 @@ func (sch *scheduler) rest() (poked bool) {
 	t := now()
 	if sch.idleSince == 0 {
 		sch.idleSince = t
+	}
+	if d.spins && sch.inFlight > 0 && t-sch.idleSince < mailPeriod {
+		return false
 	}
 	untilStallCheck := sch.checkStalls(t)
 	select {
@@ -73,19 +79,19 @@ func (sch *scheduler) pause(t time.Duration) time.Duration {
 			continue
 		}
 		g := q.groups[0]
-		end, _ := sch.began(g)
+		began, _ := sch.began(g)
+		end := began
 		if g.expected != unknownCost {
 			end += g.expected
 		}
 		switch left := end - t; {
 		case left > 2*spinTime:
-			pause = min(pause, left/2)
+			pause = min(pause, left/2, max(maxSleep, min((t-began)/2, 4*maxSleep)))
 		case left > -spinTime && d.spins:
 			return 0
 		default:
-			pause = min(pause, max(minNap, -left/4))
+			pause = min(pause, max(minNap, -left/4), maxSleep)
 		}
-		pause = min(pause, maxSleep)
 	}
 	return pause
 }
