@@ -28,10 +28,12 @@ static sem_t called;
 static cl_event none;
 
 static void set_up(void) {
-	cl_platform_id platform;
+	cl_platform_id platforms[16];
+	cl_uint found;
 	const char *source = "__kernel void tick(__global int *n) { atomic_inc(n); }";
-	OK(clGetPlatformIDs(1, &platform, NULL));
-	OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+	OK(clGetPlatformIDs(16, platforms, &found));
+	for (cl_uint i = 0; i < found && !device; i++) clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_GPU, 1, &device, NULL);
+	if (!device) OK(clGetDeviceIDs(platforms[0], CL_DEVICE_TYPE_ALL, 1, &device, NULL));
 	context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
 	for (int i = 0; i < 2; i++) queues[i] = clCreateCommandQueue(context, device, 0, NULL);
 	cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
