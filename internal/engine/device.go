@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/trace"
 )
@@ -207,6 +208,9 @@ func (d *Device) close() error {
 	}
 	d.janitor.wait()
 	d.cleanupFailed(d.driver.Close())
+	if !d.onHost {
+		dl.TrimHeap()
+	}
 	unsaved := d.saveTrace()
 
 	d.mu.Lock()

@@ -18,6 +18,9 @@ type commandPool struct {
 
 func (p *commandPool) get() *command {
 	if last := len(p.spare) - 1; last >= 0 {
+		if last%warmBatch == warmBatch-1 {
+			warm(p.spare[last+1-warmBatch:])
+		}
 		c := p.spare[last]
 		p.spare[last], p.spare = nil, p.spare[:last]
 		return c
@@ -25,6 +28,22 @@ func (p *commandPool) get() *command {
 	c := &carve(&p.commands, 1, 64)[0]
 	c.deps, c.generation = carve(&p.deps, 2, 128)[:0], p.generation
 	return c
+}
+
+const warmBatch = 16
+
+// warm writes to the cache lines that admission will. The scheduler's core had
+// them last, and fetching many at once takes little longer than fetching one.
+func warm(spare []*command) {
+	for _, c := range spare {
+		c.kind, c.kernel, c.op.Host, c.staged = 0, nil, nil, 0
+	}
+	for _, c := range spare {
+		args, uses := c.op.Args[:cap(c.op.Args)], c.uses[:cap(c.op.Args)]
+		for i := range args {
+			args[i].Size, uses[i].whole = 0, false
+		}
+	}
 }
 
 // reserve gives c n arguments to overwrite.

@@ -11,3 +11,6 @@ func nap(d time.Duration) {
 	duration := unix.NsecToTimespec(int64(d))
 	_ = unix.Nanosleep(&duration, nil) // waking early does no harm
 }
+
+// preferHugePages is only advice, which a kernel may refuse.
+func preferHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) }

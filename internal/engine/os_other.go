@@ -5,3 +5,5 @@ package engine
 import "time"
 
 func nap(d time.Duration) { time.Sleep(d) }
+
+func preferHugePages([]byte) {}
