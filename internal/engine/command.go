@@ -38,6 +38,7 @@ type command struct {
 	pos    uint64
 	uses   []use
 	deps   depSet // from After; intake adds those from buffers
+	room   [2]dep // for deps, until they outgrow it
 	values uint64 // digest of the arguments that are not buffers
 	kernel *Kernel
 	op     driver.Op
@@ -84,11 +85,22 @@ func (c *command) String() string {
 	return fmt.Sprintf("stream %q, command %d (%s)", c.stream.name, c.pos, c.label())
 }
 
+// maxKept is the most room that a reused slice holds on to.
+const maxKept = 64
+
 // reset empties a settled command, and keeps its slices. The old arguments stay
-// until they are overwritten, since they keep no buffer or stream alive.
+// until they are overwritten, but keep nothing large alive.
 func (c *command) reset() {
 	for i := range c.uses {
 		c.uses[i].buffer = nil
+	}
+	for i := range c.op.Args {
+		if a := &c.op.Args[i]; a.Large != nil {
+			a.Large = nil
+		}
+	}
+	if cap(c.waiters) > maxKept {
+		c.waiters = nil
 	}
 	c.deps.reset()
 	uses, deps, args, waiters := c.uses[:0], c.deps, c.op.Args[:0], c.waiters

@@ -73,7 +73,6 @@ func (set *depSet) dropSucceeded() {
 }
 
 func (set *depSet) reset() {
-	const maxKept = 64
 	if cap(*set) > maxKept {
 		*set = nil
 	}

@@ -116,7 +116,9 @@ func (d *Device) start() (err error) {
 	go newScheduler(d).run(started)
 	if err = <-started; err != nil {
 		<-d.stopped
-		err = errors.Join(err, d.saveTrace())
+		if d.trace != nil {
+			d.trace.Abandon()
+		}
 	}
 	return err
 }

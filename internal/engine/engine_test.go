@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -280,6 +282,47 @@ func TestCopiesUseAHostBufferDirectlyUntilItIsDropped(t *testing.T) {
 	}
 	runtime.KeepAlive(host)
 	testenv.Eventually(t, "it is unlocked", func() bool { return s.Live("host memory") == 0 })
+}
+
+// leaksAllowed hides from a test what a fake says of it.
+type leaksAllowed struct{ *testing.T }
+
+func (leaksAllowed) Errorf(string, ...any) {}
+
+func TestAHostBufferThatCannotBeUnlockedHoldsNothingUp(t *testing.T) {
+	refused := errors.New("refused")
+	var failNext atomic.Bool
+	backend := fake.New(leaksAllowed{t}, fake.Config{FailEnter: func() error {
+		if failNext.Swap(false) {
+			return refused
+		}
+		return nil
+	}})
+	defer backends.Register(backend)()
+	dev, err := tm.Open(backend.Name())
+	testenv.Must(t, err)
+	x, err := tm.NewBuffer[byte](dev, 8)
+	testenv.Must(t, err)
+	host, err := tm.NewHostBuffer[byte](dev, 8)
+	testenv.Must(t, err)
+
+	failNext.Store(true)
+	testenv.Must(t, host.Close())
+	testenv.Eventually(t, "unlocking is tried", func() bool { return !failNext.Load() })
+	copied := x.Download(dev.NewStream(t.Context()), host.Data())
+	testenv.Eventually(t, "a later copy ends", func() bool { return copied.Status() == tm.Complete })
+	if err := dev.Close(); !errors.Is(err, refused) {
+		t.Errorf("Close: %v", err)
+	}
+}
+
+func TestAFailedOpenLeavesTheLastTraceAlone(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "trace.json")
+	testenv.Must(t, os.WriteFile(path, []byte("a crash"), 0o600))
+	_, refusal := tryOpen(t, fake.Config{FailEnter: func() error { return errors.New("refused") }}, tm.Trace(path))
+	if kept, err := os.ReadFile(path); refusal == nil || string(kept) != "a crash" {
+		t.Errorf("Open said %v, and the file holds %q: %v", refusal, kept, err)
+	}
 }
 
 // mixedWork makes every kind of driver call.

@@ -54,11 +54,11 @@ func (d *Device) NewHostBuffer(size, n int) (*HostBuffer, error) {
 			pinner.Unpin()
 			return err
 		}
-		d.track(&h.buffer.resource, func() error {
-			defer pinner.Unpin()
-			defer h.forget()
-			return unlock()
-		})
+		h.buffer.gone = func() {
+			h.forget()
+			pinner.Unpin()
+		}
+		d.track(&h.buffer.resource, unlock)
 		d.note(func(sch *scheduler) {
 			i, _ := sch.searchHostBuffers(h.Bytes)
 			sch.hostBuffers = slices.Insert(sch.hostBuffers, i, h)

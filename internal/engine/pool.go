@@ -12,7 +12,6 @@ type commandPool struct {
 	commands   []command
 	args       []driver.Arg
 	uses       []use
-	deps       []dep
 	generation uint8
 }
 
@@ -26,7 +25,7 @@ func (p *commandPool) get() *command {
 		return c
 	}
 	c := &carve(&p.commands, 1, 64)[0]
-	c.deps, c.generation = carve(&p.deps, 2, 128)[:0], p.generation
+	c.deps, c.generation = c.room[:0], p.generation
 	return c
 }
 

@@ -11,7 +11,8 @@ import (
 type resource struct {
 	dev    *Device
 	free   func() error
-	closed bool // guarded by Device.mu
+	gone   func() // unless nil, it follows free, even if that could not be called
+	closed bool   // guarded by Device.mu
 
 	_ cacheLine
 	// Owned by the scheduler.
@@ -65,7 +66,12 @@ func (d *Device) dispose(r *resource) {
 	}
 	r.closed = true
 	d.mu.Unlock()
-	d.janitor.add(func() { d.cleanupFailed(driver.Entered(d.driver, r.free)) })
+	d.janitor.add(func() {
+		d.cleanupFailed(driver.Entered(d.driver, r.free))
+		if r.gone != nil {
+			r.gone()
+		}
+	})
 }
 
 // A janitor frees things off the scheduler's thread, since a driver may wait

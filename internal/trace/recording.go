@@ -90,10 +90,22 @@ func (r *Recorder) Count(at int64, backlog, events int) {
 	r.recording.unsaved = true
 }
 
-// Close saves the file. The window is let go with its last device.
+// Close saves the file.
 func (r *Recorder) Close() error {
 	recordings.mu.Lock()
 	defer recordings.mu.Unlock()
+	return r.leaveLocked().save(true)
+}
+
+// Abandon is Close for a device that never ran. It leaves the file alone.
+func (r *Recorder) Abandon() {
+	recordings.mu.Lock()
+	defer recordings.mu.Unlock()
+	r.leaveLocked()
+}
+
+// leaveLocked lets the window go with its last device.
+func (r *Recorder) leaveLocked() *recording {
 	shared := r.recording
 	r.recording = nil // events keep their device, and so r, alive
 	if shared.devices--; shared.devices == 0 {
@@ -101,16 +113,17 @@ func (r *Recorder) Close() error {
 		close(shared.stop)
 		shared.saver.Wait()
 	}
-	return shared.save(true)
+	return shared
 }
 
 func (r *recording) keepSaving() {
+	var failed error // Close reports it, if it lasts
 	for pause := firstSave; ; pause = min(2*pause, slowestSave) {
 		select {
 		case <-r.stop:
 			return
 		case <-time.After(pause):
-			_ = r.save(false) // Close tries again, and reports
+			failed = r.save(failed != nil)
 		}
 	}
 }

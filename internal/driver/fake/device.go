@@ -72,6 +72,11 @@ func (d *device) Traits() driver.Traits {
 }
 
 func (d *device) Enter() error {
+	if d.config.FailEnter != nil {
+		if err := d.config.FailEnter(); err != nil {
+			return err
+		}
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.threads[threadID()]++

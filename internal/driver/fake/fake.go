@@ -40,6 +40,8 @@ type Config struct {
 	Short time.Duration
 	// Fail is asked before each call, and may return its error.
 	Fail func(call string) error
+	// FailEnter is the same for Enter, whose failure leaves nothing that can be freed.
+	FailEnter func() error
 }
 
 // Hostile returns a Config with every fault that a correct client survives.

@@ -82,7 +82,9 @@ struct task {
 	struct task *next;
 };
 
-struct stream { struct context *context; struct task *first, *last; int closed; pthread_t thread; };
+enum { QUEUE_DEPTH = 1024 }; // a full stream blocks its caller, as a real one does
+
+struct stream { struct context *context; struct task *first, *last; int length, closed; pthread_t thread; };
 
 static void drop(struct record *r) {
 	if (r && --r->references == 0) free(r);
@@ -114,7 +116,7 @@ static void *serve(void *argument) {
 		if (t->kind == RECORD) t->record->reached = 1, clock_gettime(CLOCK_MONOTONIC, &t->record->at);
 		drop(t->record);
 		s->first = t->next;
-		if (t->kind == RECORD || !s->first) pthread_cond_broadcast(&changed);
+		if (s->length-- == QUEUE_DEPTH || t->kind == RECORD || !s->first) pthread_cond_broadcast(&changed);
 		free(t);
 	}
 	pthread_mutex_unlock(&lock);
@@ -127,6 +129,8 @@ static int push(struct stream *s, struct task task) {
 	*t = task;
 	pthread_mutex_lock(&lock);
 	if (t->record) t->record->references++;
+	while (s->length == QUEUE_DEPTH) pthread_cond_wait(&changed, &lock);
+	s->length++;
 	if (!s->first) pthread_cond_broadcast(&changed);
 	s->last = *(s->first ? &s->last->next : &s->first) = t;
 	pthread_mutex_unlock(&lock);
