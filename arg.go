@@ -27,7 +27,8 @@ func In[T any](b *Buffer[T]) (arg Arg) {
 	return arg
 }
 
-// Out passes a buffer that the command writes, without regard to its contents.
+// Out passes a buffer that the command writes and does not read. Elements that
+// it leaves alone keep their values. Unless b is a part, its failure is forgotten.
 func Out[T any](b *Buffer[T]) (arg Arg) {
 	arg.core.SetBuffer(b.region(), engine.Write)
 	return arg

@@ -85,7 +85,7 @@ func (b *Buffer[T]) mismatch(other string, n int) error {
 	case b.region().Handle == nil:
 		return errors.New("the buffer is nil: make one with NewBuffer")
 	case n != b.Len():
-		return fmt.Errorf("the buffer has length %d but the %s has length %d: use Slice to copy a part", b.Len(), other, n)
+		return fmt.Errorf("the buffer has length %d but the %s has length %d: make the lengths equal, or use Slice to copy a part", b.Len(), other, n)
 	}
 	return nil
 }

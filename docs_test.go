@@ -54,8 +54,8 @@ func TestTheGuidesCodeWorks(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the guide uses SIGUSR1")
 	}
-	// Halving falls below 1e-6 in round 20, and round 21 is queued by then.
-	if printed := output(t, read(t, "testdata/guide.go")+goCode(t, "docs/guide.md")); printed != "21 rounds <nil>" {
+	// Halving falls below 1e-6 in round 20, and round 21 is queued by then. As many doublings undo that.
+	if printed := output(t, read(t, "testdata/guide.go")+goCode(t, "docs/guide.md")); printed != "21 rounds <nil>\n21 steps <nil> <nil> [1]" {
 		t.Errorf("it printed %q", printed)
 	}
 }

@@ -17,13 +17,23 @@ func main() {
 	dev := must(tm.Open(""))
 	defer dev.Close()
 	k := must(must(dev.Compile(ctx, source)).Kernel("axpy"))
-	s, x, rounds := dev.NewStream(ctx), must(tm.NewBuffer[float32](dev, 1)), 0
+	s, x, rounds := dev.NewStream(context.Background()), must(tm.NewBuffer[float32](dev, 1)), 0
 	x.Fill(s, 1)
 	err := converge(ctx, s, x, func() {
 		axpy(s, k, x, x, -0.5)
 		rounds++
 	})
 	fmt.Println(rounds, "rounds", err)
+
+	ctx, cancel := context.WithCancel(ctx)
+	steps, err := runUntil(ctx, s, func() {
+		axpy(s, k, x, x, 1)
+		if rounds--; rounds == 0 {
+			cancel()
+		}
+	})
+	result := make([]float32, 1)
+	fmt.Println(steps, "steps", err, x.Download(s, result).Wait(context.Background()), result)
 }
 
 func must[T any](v T, err error) T {

@@ -7,6 +7,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 
@@ -46,7 +47,9 @@ func load(backend string) (library, error) {
 }
 
 func main() {
-	sums, err := sumRamps(context.Background(), "", 100)
+	device := flag.String("device", "", "an ID from tidemark devices")
+	flag.Parse()
+	sums, err := sumRamps(context.Background(), *device, 100)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -6,6 +6,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 
@@ -25,7 +26,9 @@ var source = tm.Source{
 }
 
 func main() {
-	steps, err := stepsToOne("", 27)
+	device := flag.String("device", "", "an ID from tidemark devices")
+	flag.Parse()
+	steps, err := stepsToOne(*device, 27)
 	if err != nil {
 		log.Fatal(err)
 	}

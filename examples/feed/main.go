@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -45,7 +46,9 @@ var source = tm.Source{
 }
 
 func main() {
-	pi, err := estimate(context.Background(), "", 1000)
+	device := flag.String("device", "", "an ID from tidemark devices")
+	flag.Parse()
+	pi, err := estimate(context.Background(), *device, 1000)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"log"
 	"os"
@@ -35,7 +36,9 @@ var source = tm.Source{
 }
 
 func main() {
-	if err := convert(context.Background(), "", os.Stdin, os.Stdout); err != nil {
+	device := flag.String("device", "", "an ID from tidemark devices")
+	flag.Parse()
+	if err := convert(context.Background(), *device, os.Stdin, os.Stdout); err != nil {
 		log.Fatal(err)
 	}
 }

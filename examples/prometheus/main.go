@@ -51,8 +51,9 @@ func handler(dev *tm.Device) http.Handler {
 
 func main() {
 	address := flag.String("listen", "localhost:2112", "where to serve")
+	device := flag.String("device", "", "an ID from tidemark devices")
 	flag.Parse()
-	dev, err := tm.Open("")
+	dev, err := tm.Open(*device)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -129,7 +129,7 @@ func (c *Call) Value(i int, t reflect.Type, size int) unsafe.Pointer {
 
 func (c *Call) arg(i int) *Arg {
 	if uint(i) >= uint(len(c.op.Args)) {
-		panic(fmt.Errorf("the kernel reads argument %d, but the launch has %d arguments", i, len(c.op.Args)))
+		panic(fmt.Errorf("the kernel reads argument %d (counting from 0), but the launch has %d arguments", i, len(c.op.Args)))
 	}
 	return &c.op.Args[i]
 }

@@ -1,6 +1,9 @@
 package driver
 
-import "fmt"
+import (
+	"fmt"
+	"reflect"
+)
 
 // Source holds a program in every form that some device takes.
 type Source struct {
@@ -50,4 +53,8 @@ type Signature struct {
 type Param struct {
 	Kind ArgKind
 	Size int
+	// Type is the kernel's own name for it. Number is the kind of a value that is
+	// one number, or of the numbers in a buffer. Int stands for any integer.
+	Type   string
+	Number reflect.Kind
 }

@@ -94,6 +94,37 @@ func (a *Arg) problem() error {
 	return a.handle.problem
 }
 
+// number returns the kind of a value, or of a buffer's elements if they are floating-point.
+func (a *Arg) number() reflect.Kind {
+	if a.kind == driver.BufferArg && a.handle != nil && a.handle.memory != nil {
+		switch a.handle.memory.Elem.(type) {
+		case *float32:
+			return reflect.Float32
+		case *float64:
+			return reflect.Float64
+		}
+	}
+	return reflect.Kind(a.scalar)
+}
+
+// misreadAs reports whether taking a for the given kind of number must be a
+// mistake. A kernel may well take a buffer's floats for integers, or the reverse.
+func (a *Arg) misreadAs(taken reflect.Kind) bool {
+	switch given := a.number(); {
+	case given == reflect.Float32 || given == reflect.Float64:
+		return given != taken && (a.kind == driver.ValueArg || taken != reflect.Int)
+	default:
+		return reflect.Int <= given && given <= reflect.Uint64 && taken != reflect.Int
+	}
+}
+
+func (a *Arg) describe() string {
+	if a.kind == driver.BufferArg {
+		return "a buffer of " + a.number().String()
+	}
+	return "a value of type " + a.number().String()
+}
+
 // store overwrites to with what a driver needs of a.
 func (a *Arg) store(to *driver.Arg) {
 	to.Words, to.Size, to.Kind, to.Scalar, to.Align = a.words, a.bytes(), a.kind, a.scalar, a.align

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"reflect"
 
 	"github.com/tidemark/tidemark/internal/driver"
 )
@@ -116,9 +117,11 @@ func (d *Device) checkArgs(args []Arg, signature *driver.Signature) error {
 			return fmt.Errorf("argument %d: %w", i, arg.problem())
 		}
 		if params < len(signature.Params) {
-			switch param := signature.Params[params]; {
+			switch param := &signature.Params[params]; {
 			case param.Kind != 0 && param.Kind != arg.kind:
 				return fmt.Errorf("argument %d is %v, but the kernel takes %v", i, arg.kind, param.Kind)
+			case param.Number != reflect.Invalid && arg.misreadAs(param.Number):
+				return fmt.Errorf("argument %d is %s, but the kernel takes %s: make the two agree", i, arg.describe(), param.Type)
 			case param.Size != 0 && param.Size != size:
 				return fmt.Errorf("argument %d is %v of %d bytes, but the kernel takes %d bytes", i, arg.kind, size, param.Size)
 			}

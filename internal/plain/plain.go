@@ -19,6 +19,12 @@ func IsNumber(k reflect.Kind) bool { return numbers&(uint32(1)<<k) != 0 }
 
 // CheckValue accepts fixed-size numbers, and arrays and structs of them.
 func CheckValue(t reflect.Type) error {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return fmt.Errorf("%v cannot be a Value: pass a buffer with In, Out or InOut, and anything else by value", t)
+	case reflect.Slice:
+		return fmt.Errorf("%v cannot be a Value: upload it to a buffer from NewBuffer, or use an array", t)
+	}
 	if stray := kindsOf(t) &^ numbers; stray != 0 || t.Size() == 0 {
 		return fmt.Errorf("%v cannot be a Value: use fixed-size numbers such as int32 and float64, or arrays and structs of them", t)
 	}

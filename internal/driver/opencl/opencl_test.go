@@ -87,6 +87,9 @@ func wantError(t *testing.T, err error, texts ...string) {
 }
 
 func TestRusticlSurvivesLongChains(t *testing.T) {
+	if testing.Short() {
+		t.Skip("shorter chains would not break the bare driver")
+	}
 	if !testenv.Rusticl.Only(t) {
 		return
 	}
@@ -200,4 +203,17 @@ func TestLaunchesAreHeldAgainstTheKernel(t *testing.T) {
 	wantError(t, launch(tm.Grid{X: 1, Group: [3]int{2}}, sum, v), "demands groups of [4 1 1]")
 	testenv.Must(t, launch(tm.Grid{X: 1}, sum, v))
 	c.wantSum(4 * 5)
+
+	k = c.compile(`__kernel void k(__global const float4 *x, float a, uint n) {}`)
+	floats, err := tm.NewBuffer[float32](c.dev, 4)
+	testenv.Must(t, err)
+	doubles, err := tm.NewBuffer[float64](c.dev, 4)
+	testenv.Must(t, err)
+	one, a, n := tm.Grid{X: 1}, tm.Value(float32(2)), tm.Value(int32(4))
+	wantError(t, launch(one, tm.In(floats), n, a), "argument 1 is a value of type int32, but the kernel takes float")
+	wantError(t, launch(one, tm.In(floats), a, a), "argument 2 is a value of type float32, but the kernel takes uint")
+	wantError(t, launch(one, tm.In(floats), tm.Value(2.0), n), "argument 1 is a value of type float64, but the kernel takes float")
+	wantError(t, launch(one, tm.In(doubles), a, n), "argument 0 is a buffer of float64, but the kernel takes float4*")
+	testenv.Must(t, launch(one, tm.In(floats), a, n))
+	testenv.Must(t, launch(one, sum, a, n)) // a kernel may look at bits as it likes
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -101,29 +102,43 @@ func (p *program) Kernel(name string) (driver.Kernel, error) {
 
 // param returns as much as the driver reveals of a parameter.
 func (cl *api) param(kernel, i uintptr) driver.Param {
+	name := infoText(cl.argInfo, kernel, i, argTypeName)
+	element, lanes := builtInType(strings.TrimRight(name, "* "))
 	switch space, _ := info[uint32](cl.argInfo, kernel, i, argAddressSpace); space {
 	case addressGlobal, addressConstant:
-		return driver.Param{Kind: driver.BufferArg}
+		return driver.Param{Kind: driver.BufferArg, Type: name, Number: element.kind}
 	case addressLocal:
 		return driver.Param{Kind: driver.LocalArg}
 	case addressPrivate:
-		return driver.Param{Kind: driver.ValueArg, Size: sizeOfType(infoText(cl.argInfo, kernel, i, argTypeName))}
+		if lanes > 1 {
+			element.kind = reflect.Invalid
+		}
+		return driver.Param{Kind: driver.ValueArg, Size: element.size * lanes, Type: name, Number: element.kind}
 	default:
 		return driver.Param{}
 	}
 }
 
-var scalarSizes = map[string]int{"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "double": 8}
+type scalar struct {
+	size int
+	kind reflect.Kind
+}
 
-// sizeOfType returns the size of a built-in type, and zero for any other.
-func sizeOfType(name string) int {
-	scalar := strings.TrimRight(name, "0123456789")
-	lanes, _ := strconv.Atoi(cmp.Or(name[len(scalar):], "1"))
+var scalars = map[string]scalar{
+	"char": {1, reflect.Int}, "short": {2, reflect.Int}, "int": {4, reflect.Int}, "long": {8, reflect.Int},
+	"half": {2, reflect.Invalid}, "float": {4, reflect.Float32}, "double": {8, reflect.Float64},
+}
+
+// builtInType returns what a type is made of, and how many of those it has room
+// for. For a type that is not built in, the scalar is zero.
+func builtInType(name string) (element scalar, lanes int) {
+	stem := strings.TrimRight(name, "0123456789")
+	lanes, _ = strconv.Atoi(cmp.Or(name[len(stem):], "1"))
 	if !slices.Contains([]int{1, 2, 3, 4, 8, 16}, lanes) {
-		return 0
+		return scalar{}, 0
 	}
 	if lanes == 3 {
 		lanes = 4
 	}
-	return scalarSizes[strings.TrimPrefix(scalar, "u")] * lanes
+	return scalars[strings.TrimPrefix(stem, "u")], lanes
 }
