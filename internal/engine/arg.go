@@ -110,8 +110,8 @@ func (a *Arg) number() reflect.Kind {
 // misreadAs reports whether taking a for the given kind of number must be a
 // mistake. A kernel may well take a buffer's floats for integers, or the reverse.
 func (a *Arg) misreadAs(taken reflect.Kind) bool {
-	switch given := a.number(); {
-	case given == reflect.Float32 || given == reflect.Float64:
+	switch given := a.number(); given {
+	case reflect.Float32, reflect.Float64:
 		return given != taken && (a.kind == driver.ValueArg || taken != reflect.Int)
 	default:
 		return reflect.Int <= given && given <= reflect.Uint64 && taken != reflect.Int
