@@ -284,6 +284,34 @@ func TestCopiesUseAHostBufferDirectlyUntilItIsDropped(t *testing.T) {
 	testenv.Eventually(t, "it is unlocked", func() bool { return s.Live("host memory") == 0 })
 }
 
+func TestAFailedQueryDoesNotEndWorkThatStillRuns(t *testing.T) {
+	refused, running := errors.New("refused"), make(chan struct{})
+	var queries atomic.Int64
+	s := open(t, fake.Config{Fail: func(call string) error {
+		if call != "Reached" {
+			return nil
+		}
+		switch queries.Add(1) {
+		case 1:
+			return refused
+		case 2:
+			close(running)
+		}
+		return nil
+	}})
+	var over atomic.Bool
+	held := s.compile(func(tm.Work) {
+		select {
+		case <-running:
+			over.Store(true)
+		case <-t.Context().Done():
+		}
+	})
+	if err := s.streams[0].Launch(held, one).Wait(t.Context()); !errors.Is(err, refused) || !over.Load() {
+		t.Errorf("the kernel has ended: %v; its event says %v", over.Load(), err)
+	}
+}
+
 // leaksAllowed hides from a test what a fake says of it.
 type leaksAllowed struct{ *testing.T }
 

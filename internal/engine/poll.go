@@ -39,14 +39,15 @@ func (sch *scheduler) isOverNow(g *group) bool {
 	} else if q, ok := g.queue.native.(driver.IdleQueue); ok {
 		reached, err = q.Idle()
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		sch.lose(err)
-	case !reached:
-		g.pendingAt = asked
-		return sch.lostAt != 0 && asked-sch.lostAt > lostGrace
 	}
-	return true
+	// After any other error the work may still be running.
+	if reached || isLost(err) {
+		return true
+	}
+	g.pendingAt = asked
+	return sch.lostAt != 0 && asked-sch.lostAt > lostGrace
 }
 
 func (sch *scheduler) waitsNatively(g *group) bool {
