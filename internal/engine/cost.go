@@ -74,6 +74,9 @@ func (sch *scheduler) learn(g *group, least, most time.Duration) {
 		return
 	}
 
+	if n := len(g.commands); sch.graphs != nil && n >= minBatch {
+		sch.graphs.pace = max(0, least) / time.Duration(n)
+	}
 	scale := float64(min(max(g.expected, least), most)) / float64(g.expected)
 	if scale > 0.9 && scale < 1.1 {
 		return

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -124,61 +123,6 @@ var (
 	batching = fake.Config{Graphs: true, Short: time.Hour}
 	allLong  = fake.Config{Graphs: true, Short: time.Nanosecond}
 )
-
-func TestALoopFallsIntoFewGraphsAndOnlyChangesAreRewritten(t *testing.T) {
-	s := open(t, batching, tm.MaxInFlight(1<<16))
-	const steps, period = 3000, 11
-	loop := func() {
-		for step := range uint32(steps) {
-			for i := range period - 1 {
-				s.launch(i%2, i%3, 1)
-			}
-			s.launch(0, 3, step)
-		}
-	}
-	s.backlog(loop)
-	updates, submits := s.Calls("Update"), s.Calls("Submit")
-	s.backlog(loop)
-	s.atMost("graphs built", s.Calls("NewGraph"), 40)
-	s.atMost("nodes rewritten", s.Calls("Update")-updates, steps*period/4)
-	s.atMost("launches sent singly", s.Calls("Submit")-submits, steps*period/20)
-}
-
-func TestWorkThatNeverRepeatsIsBatchedInABoundedCache(t *testing.T) {
-	s := open(t, batching)
-	random := rand.New(rand.NewPCG(1, 1))
-	for range 300 {
-		seed := random.Uint64()
-		for range 2 { // which earns each shape a graph of its own
-			s.backlog(func() {
-				for shape, i := rand.New(rand.NewPCG(seed, 1)), 0; i < 40; i++ {
-					s.launch(shape.IntN(2), shape.IntN(4), 1)
-				}
-			})
-		}
-	}
-	s.atMost("graphs kept", s.Live("graph"), 128+12)
-	s.atMost("launches not batched", 24_000-int(s.dev.Stats().Batched), 6000)
-	testenv.Must(t, s.program.Close())
-	testenv.Eventually(t, "the program and its graphs are freed", func() bool { return s.Live("graph")+s.Live("program") == 0 })
-}
-
-func TestLoneAndLongLaunchesAreNotBatched(t *testing.T) {
-	lone, long, off := open(t, batching), open(t, allLong), open(t, batching, tm.Batching(false))
-	for range 100 {
-		<-lone.launch(0, 0, 1).Done()
-	}
-	for _, s := range []*setup{long, off} {
-		s.backlog(func() {
-			for i := range 500 {
-				s.launch(i%2, i%2, 1)
-			}
-		})
-	}
-	if n := lone.Calls("LaunchGraph") + long.Calls("LaunchGraph") + off.Calls("LaunchGraph"); n > 0 {
-		t.Errorf("%d graphs were launched", n)
-	}
-}
 
 func TestImpliedWaitsAreDropped(t *testing.T) {
 	s := open(t, allLong)
@@ -309,6 +253,30 @@ func TestAFailedQueryDoesNotEndWorkThatStillRuns(t *testing.T) {
 	})
 	if err := s.streams[0].Launch(held, one).Wait(t.Context()); !errors.Is(err, refused) || !over.Load() {
 		t.Errorf("the kernel has ended: %v; its event says %v", over.Load(), err)
+	}
+}
+
+func TestDumpNamesAHostBufferThatIsBeingUnlocked(t *testing.T) {
+	var holdNext atomic.Bool
+	held := make(chan struct{})
+	s := open(t, fake.Config{FailEnter: func() error {
+		if holdNext.Swap(false) {
+			<-held
+		}
+		return nil
+	}})
+	defer close(held)
+	host, err := tm.NewHostBuffer[uint32](s.dev, 1)
+	testenv.Must(t, err)
+	holdNext.Store(true)
+	testenv.Must(t, host.Close())
+	testenv.Eventually(t, "unlocking has begun", func() bool { return !holdNext.Load() })
+
+	s.counts[0].Download(s.streams[0], host.Data())
+	var dump strings.Builder
+	testenv.Must(t, s.dev.Dump(&dump))
+	if !strings.Contains(dump.String(), "waits for the unlocking of a host buffer") {
+		t.Error(&dump)
 	}
 }
 

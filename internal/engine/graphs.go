@@ -10,15 +10,14 @@ import (
 )
 
 const (
-	// maxGraphs and maxGraphNodes bound the cache.
+	// maxGraphs and maxGraphNodes bound the cache. A node takes 8 KB of the
+	// host's memory, most of which CUDA keeps after the graph is gone.
 	maxGraphs     = 128
-	maxGraphNodes = 32 * maxGroup
+	maxGraphNodes = 16 * maxGroup
 	// graphMemory is how many sends a shape is remembered for. A graph that was
 	// used within as many is not evicted, so a loop too long for the cache
 	// cannot thrash it.
 	graphMemory = 512
-	// buildTime is about what building a graph costs for each node.
-	buildTime = 10 * time.Microsecond
 )
 
 // chainSizes are the sizes of the graphs that carry work which does not repeat.
@@ -48,7 +47,7 @@ type graphKey struct {
 	chain bool
 }
 
-// A graphCache sends runs of short launches as graphs. A shape that comes twice
+// A graphCache sends runs of short launches as graphs. A shape that recurs
 // gets a graph of its own, in which only changed arguments are rewritten.
 type graphCache struct {
 	dev     *Device
@@ -57,8 +56,11 @@ type graphCache struct {
 	nodes   int
 	sends   uint64
 	seed    maphash.Seed
-	seen    [graphMemory]uint64 // hashes of shapes, direct-mapped
-	shape   []uint32            // scratch
+	seen    sightings
+	// pace is the least that a launch of the latest batch can have taken. An
+	// estimate may stay too high while the host is the bottleneck, and this cannot.
+	pace  time.Duration
+	shape []uint32 // scratch
 }
 
 func newGraphCache(d *Device, batcher driver.Batcher) *graphCache {
@@ -76,14 +78,10 @@ func (gc *graphCache) send(g *group, from, n int) (sent int, err error) {
 	gc.shape = shapeOf(gc.shape[:0], g, from, n)
 	key := graphKey{queue: g.queue.index, hash: maphash.Bytes(gc.seed, plain.Bytes(gc.shape))}
 
-	found := gc.graphs[key]
-	seen := &gc.seen[key.hash%graphMemory]
-	// A chain would cost longer kernels more in overlap than a build costs.
-	worthBuilding := *seen == key.hash || g.expected > 2*buildTime*time.Duration(len(g.commands))
-	*seen = key.hash
+	found, each := gc.graphs[key], min(gc.pace, g.expected/time.Duration(len(g.commands)))
 	switch {
 	case found != nil && slices.Equal(found.shape, gc.shape):
-	case found == nil && worthBuilding && gc.makeRoom(n):
+	case found == nil && gc.seen.earnsGraph(key.hash, each) && gc.makeRoom(n):
 		found, err = gc.build(key, launches, nodesOf(launches, gc.shape), slices.Clone(gc.shape))
 	default:
 		size := chainSizes[slices.IndexFunc(chainSizes[:], func(size int) bool { return size <= n })]

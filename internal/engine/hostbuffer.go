@@ -19,6 +19,9 @@ type HostBuffer struct {
 	unlocked timeline // ends once the driver has let go
 }
 
+// unlocking names HostBuffer.unlocked, which is not a gate.
+const unlocking = "the unlocking of a host buffer"
+
 // Memory in huge pages crosses the bus about a sixth faster.
 const hugePage = 2 << 20
 
@@ -37,7 +40,7 @@ func (d *Device) NewHostBuffer(size, n int) (*HostBuffer, error) {
 	length := (n*size/page + 1) * page
 	room := make([]byte, length+page)
 	h := &HostBuffer{Bytes: room[-addressOf(room)%uintptr(page):][:length]}
-	h.unlocked.name = "the unlocking of a host buffer"
+	h.unlocked.name = unlocking
 
 	return h, d.call(func() error {
 		locker, ok := d.driver.(driver.PageLocker)

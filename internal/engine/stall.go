@@ -92,6 +92,8 @@ func (sch *scheduler) explain(s *Stream) string {
 // describe names what d, which is not over, stands for.
 func (sch *scheduler) describe(d dep) string {
 	switch s := sch.local(d.line); {
+	case d.line.name == unlocking:
+		return unlocking
 	case d.line.stream == nil:
 		return fmt.Sprintf("gate %q, which is not open", d.line.name)
 	case s == nil:
