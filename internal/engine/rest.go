@@ -28,10 +28,10 @@ func (sch *scheduler) rest() (poked bool) {
 	if sch.idleSince == 0 {
 		sch.idleSince = t
 	}
+	untilStallCheck := sch.checkStalls(t)
 	if d.spins && sch.inFlight > 0 && t-sch.idleSince < mailPeriod {
 		return false
 	}
-	untilStallCheck := sch.checkStalls(t)
 	select {
 	case <-d.wake:
 		return true
