@@ -50,9 +50,7 @@ func TestReferenceFigures(t *testing.T) {
 	t.Run("cpu", func(t *testing.T) { checkReferenceFigures(t, "cpu") })
 	t.Run("cuda", func(t *testing.T) {
 		dev, err := tm.Open("cuda")
-		if err != nil {
-			t.Skipf("needs an NVIDIA GPU: %v", err)
-		}
+		testenv.NeedGPU(t, err)
 		testenv.Must(t, dev.Close())
 		checkReferenceFigures(t, "cuda")
 	})

@@ -82,9 +82,8 @@ func TestCUDAStandIn(t *testing.T) {
 }
 
 func TestCUDA(t *testing.T) {
-	if _, err := backends.Find("cuda"); err != nil {
-		t.Skipf("needs an NVIDIA GPU: %v", err)
-	}
+	_, err := backends.Find("cuda")
+	testenv.NeedGPU(t, err)
 	for _, batching := range []bool{true, false} {
 		t.Run(fmt.Sprint("batching=", batching), func(t *testing.T) {
 			gpu := cudaTarget

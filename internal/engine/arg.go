@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/plain"
 )
 
 // Access says how a command uses a buffer. The zero Access orders nothing.
@@ -58,7 +59,7 @@ func (a *Arg) SetValue(value []byte, kind reflect.Kind, align int) {
 		copy((*[unsafe.Sizeof(a.words)]byte)(unsafe.Pointer(&a.words))[:], value)
 		return
 	}
-	copied := make([]byte, (len(value)+7)&^7) // a multiple of 8 is aligned for any number
+	copied := plain.Aligned(len(value))
 	copy(copied, value)
 	a.handle, a.words[0] = &Handle{large: &copied[0]}, maphash.Bytes(valueSeed, copied)
 }

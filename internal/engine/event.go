@@ -78,7 +78,7 @@ func (e Event) Wait(ctx context.Context) error {
 	if step, inside := stepOf(ctx, e.line); inside && e.pos >= step {
 		return ErrDeadlock
 	}
-	if !e.spin() {
+	if d := e.takeSpin(); d == nil || !d.spin(dep{Event: e}.ended) {
 		select {
 		case <-e.line.done(e.pos):
 		case <-ctx.Done():
@@ -98,15 +98,12 @@ func (e Event) takeSpin() *Device {
 	return nil
 }
 
-// spin watches the mark for about as long as parking and waking would take.
-func (e Event) spin() (ended bool) {
-	d := e.takeSpin()
-	if d == nil {
-		return false
-	}
+// spin uses up what takeSpin gave: it asks done for about as long as parking
+// and waking would take.
+func (d *Device) spin(done func() bool) (ended bool) {
 	defer d.spinning.Store(false)
 	for start := now(); !ended && now()-start < spinTime; {
-		ended, _ = e.line.outcome(e.pos)
+		ended = done()
 	}
 	return ended
 }
@@ -137,10 +134,7 @@ func (e Event) afterSpinning(d *Device, call func()) (stop func() bool) {
 		}
 	})
 	go func() {
-		for start := now(); !taken.Load() && now()-start < spinTime; {
-			continue
-		}
-		if d.spinning.Store(false); taken.Swap(true) {
+		if d.spin(taken.Load); taken.Swap(true) {
 			call()
 		}
 	}()

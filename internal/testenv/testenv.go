@@ -29,6 +29,15 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
+// NeedGPU skips the test if looking for a GPU gave an error. scripts/gpu looks
+// for these words, and then fails.
+func NeedGPU(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Skipf("needs an NVIDIA GPU: %v", err)
+	}
+}
+
 // NeedTool skips the test unless it runs on Linux with the named program.
 func NeedTool(t testing.TB, name string) {
 	t.Helper()

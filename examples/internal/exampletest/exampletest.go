@@ -17,9 +17,8 @@ func EachDevice(t *testing.T, test func(t *testing.T, device string)) {
 // EachDriver runs test on CUDA and on PoCL.
 func EachDriver(t *testing.T, test func(t *testing.T, device string)) {
 	t.Run("cuda", func(t *testing.T) {
-		if _, err := backends.Find("cuda"); err != nil {
-			t.Skipf("needs an NVIDIA GPU: %v", err)
-		}
+		_, err := backends.Find("cuda")
+		testenv.NeedGPU(t, err)
 		test(t, "cuda")
 	})
 	t.Run("pocl", func(t *testing.T) {

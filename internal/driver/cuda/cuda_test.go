@@ -84,9 +84,8 @@ func TestNodeParamsHaveTheLayoutOfC(t *testing.T) {
 }
 
 func TestGPULoadsPTXAndCubin(t *testing.T) {
-	if _, err := (Backend{}).Devices(); err != nil {
-		t.Skipf("needs an NVIDIA GPU: %v", err)
-	}
+	_, err := (Backend{}).Devices()
+	testenv.NeedGPU(t, err)
 	compiler := realNVRTC(t)
 	within(t, Backend{}, func(d driver.Device) {
 		cubin, err := compiler.compile(scaleKernel, []string{"-DFACTOR=2"}, d.(*device).arch)
