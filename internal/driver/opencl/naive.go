@@ -30,7 +30,7 @@ func (Backend) OpenNaive(index int) (driver.Naive[uintptr], error) {
 	if err != nil {
 		return nil, err
 	}
-	n.kernel, n.counter = k.(*kernel).handle, counter.Handle
+	n.kernel, n.counter = k.(*kernel).objects[0].handle, counter.Handle
 	return n, call(d.cl.setArg, n.kernel, 0, unsafe.Sizeof(n.counter), uintptr(unsafe.Pointer(&n.counter)))
 }
 

@@ -19,7 +19,7 @@ import (
 type program struct {
 	dev     *device
 	handle  uintptr
-	kernels []uintptr
+	kernels []*kernel
 }
 
 var mentionsDouble = regexp.MustCompile(`\bdouble\d*\b`)
@@ -54,48 +54,51 @@ func (d *device) build(text, flags string) (*program, error) {
 }
 
 func (p *program) Close() (err error) {
-	for _, kernel := range p.kernels {
-		err = errors.Join(err, call(p.dev.cl.releaseKernel, kernel))
+	for _, k := range p.kernels {
+		for _, o := range k.objects {
+			if o.handle != 0 {
+				err = errors.Join(err, call(p.dev.cl.releaseKernel, o.handle))
+			}
+		}
 	}
 	return errors.Join(err, call(p.dev.cl.releaseProgram, p.handle))
 }
 
 // A kernel's arguments are set by one goroutine, since the engine issues all launches.
 type kernel struct {
-	handle    uintptr
+	program   *program
+	name      string
 	signature driver.Signature
-	args      []driver.Arg // that the kernel object holds
+	objects   [maxObjects]object // all but the first are made when needed
+	turn      int                // the next to be given other buffers
 }
 
 func (k *kernel) Signature() driver.Signature { return k.signature }
 
 func (p *program) Kernel(name string) (driver.Kernel, error) {
-	d, cl, k := p.dev, p.dev.cl, new(kernel)
-	err := signals.Preserve(func() (err error) {
-		k.handle, err = create(cl.createKernel, p.handle, uintptr(unsafe.Pointer(dl.CString(name))))
-		return err
-	})
+	d, cl, k := p.dev, p.dev.cl, &kernel{program: p, name: name}
+	handle, err := k.create()
 	if hasCode(err, errInvalidKernelName) {
 		return nil, driver.NoSuchKernel(strings.Split(infoText(cl.programInfo, p.handle, programKernelNames), ";"))
 	} else if err != nil {
 		return nil, err
 	}
-	p.kernels = append(p.kernels, k.handle)
+	k.objects[0].handle, p.kernels = handle, append(p.kernels, k)
 
-	count, countErr := info[uint32](cl.kernelInfo, k.handle, kernelArgCount)
-	maxGroup, groupErr := info[int](cl.groupInfo, k.handle, d.id, kernelMaxGroup)
-	fixed, fixedErr := info[[3]int](cl.groupInfo, k.handle, d.id, kernelFixedGroup)
-	local, localErr := info[uint64](cl.groupInfo, k.handle, d.id, kernelLocalMemory)
+	count, countErr := info[uint32](cl.kernelInfo, handle, kernelArgCount)
+	maxGroup, groupErr := info[int](cl.groupInfo, handle, d.id, kernelMaxGroup)
+	fixed, fixedErr := info[[3]int](cl.groupInfo, handle, d.id, kernelFixedGroup)
+	local, localErr := info[uint64](cl.groupInfo, handle, d.id, kernelLocalMemory)
 	if err := cmp.Or(countErr, groupErr, fixedErr, localErr); err != nil {
 		return nil, err
 	}
-	k.args = make([]driver.Arg, count)
+	k.objects[0].args = make([]driver.Arg, count)
 	k.signature = driver.Signature{
 		Params: make([]driver.Param, count), LocalIsParam: true,
 		MaxGroup: max(1, maxGroup), MaxLocal: d.localMemory - int(local), Group: fixed,
 	}
 	for i := range k.signature.Params {
-		k.signature.Params[i] = cl.param(k.handle, uintptr(i))
+		k.signature.Params[i] = cl.param(handle, uintptr(i))
 	}
 	return k, nil
 }

@@ -69,10 +69,12 @@ func (q *queue) Submit(op *driver.Op) error {
 }
 
 func (q *queue) launch(op *driver.Op) error {
-	k := op.Kernel.(*kernel)
+	k, err := op.Kernel.(*kernel).objectFor(op)
+	if err != nil {
+		return err
+	}
 	defer q.releaseViews()
 	for i := range op.Args {
-		// A kernel object keeps its arguments, so only changes cost a call.
 		if arg := &op.Args[i]; k.args[i] != *arg {
 			views := len(q.views)
 			k.args[i] = driver.Arg{}
@@ -90,7 +92,7 @@ func (q *queue) launch(op *driver.Op) error {
 	return q.call(q.cl.launch, q.handle, k.handle, 3, 0, uintptr(unsafe.Pointer(&q.global)), uintptr(unsafe.Pointer(&q.local)), 0, 0, 0)
 }
 
-func (q *queue) setArg(k *kernel, i int, arg *driver.Arg) error {
+func (q *queue) setArg(k *object, i int, arg *driver.Arg) error {
 	size := uintptr(arg.Size)
 	switch {
 	case arg.Kind == driver.LocalArg:
