@@ -38,6 +38,14 @@ var moves = []func(*episode){
 }
 
 func (e *episode) run(commands int64) error {
+	e.begin()
+	for e.commands < commands && e.err == nil {
+		pick(e, moves)(e)
+	}
+	return e.end()
+}
+
+func (e *episode) begin() {
 	e.width = 1 << (2 * e.random.IntN(3))
 	for range 1 + e.random.IntN(4) {
 		e.streams = append(e.streams, e.here.NewStream(e.ctx))
@@ -45,9 +53,9 @@ func (e *episode) run(commands int64) error {
 	for range 2 + e.random.IntN(5) {
 		e.arrays = append(e.arrays, e.newArray(e.here))
 	}
-	for e.commands < commands && e.err == nil {
-		pick(e, moves)(e)
-	}
+}
+
+func (e *episode) end() error {
 	for _, x := range e.arrays {
 		e.check(e.stream(), x)
 		e.discard(x)
@@ -101,24 +109,35 @@ func (e *episode) check(s *tm.Stream, x *array) {
 	}))
 }
 
-// loop repeats a few launches, as a simulation does, with one value changing.
+// loop repeats a few launches, as a simulation does.
 func (e *episode) loop() {
-	type launch struct {
-		s    *tm.Stream
-		x, y *array
+	body := e.body(1 + e.random.IntN(24))
+	for step := range e.random.Uint32N(1 << e.random.IntN(12)) {
+		e.step(body, step)
 	}
-	body := make([]launch, 1+e.random.IntN(24))
+}
+
+type launch struct {
+	s    *tm.Stream
+	x, y *array
+}
+
+func (e *episode) body(launches int) []launch {
+	body := make([]launch, launches)
 	for i := range body {
 		body[i] = launch{e.stream(), pick(e, e.arrays), pick(e, e.arrays)}
 	}
-	for step := range e.random.Uint32N(1 << e.random.IntN(12)) {
-		for i, l := range body {
-			k := uint32(i)
-			if i == 0 {
-				k = step
-			}
-			e.blend(e.here, l.s, l.x, l.y, k)
+	return body
+}
+
+// step adds a loop's body once. One value changes from step to step.
+func (e *episode) step(body []launch, step uint32) {
+	for i, l := range body {
+		k := uint32(i)
+		if i == 0 {
+			k = step
 		}
+		e.blend(e.here, l.s, l.x, l.y, k)
 	}
 }
 

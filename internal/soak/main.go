@@ -44,11 +44,16 @@ func soak(s settings, out io.Writer) (err error) {
 	defer func() { err = errors.Join(err, home.Close()) }()
 	fmt.Fprintf(out, "%s (%s), seed %d\n%s\n", home.Info().Name, home.Info().Driver, s.seed, vitalsHeading)
 
+	if err := fillCaches(context.Background(), home); err != nil {
+		return fmt.Errorf("warming up: %w", err)
+	}
 	var history []vitals
 	var visiting int64 // commands on the devices that have come and gone
+	warmUp := home.Stats().Submitted
+	done := func() int64 { return home.Stats().Submitted - warmUp + visiting }
 	start := time.Now()
 	for round := range int64(rounds) {
-		quota := (s.commands*(round+1)/rounds - home.Stats().Submitted - visiting + workers - 1) / workers
+		quota := (s.commands*(round+1)/rounds - done() + workers - 1) / workers
 		var all sync.WaitGroup
 		var crew [workers]worker
 		var errs [workers]error
@@ -64,7 +69,7 @@ func soak(s settings, out io.Writer) (err error) {
 			visiting += w.visiting
 		}
 		v := takeVitals(home.Device)
-		fmt.Fprintf(out, "%11d %7.1f %v\n", home.Stats().Submitted+visiting, time.Since(start).Seconds(), v)
+		fmt.Fprintf(out, "%11d %7.1f %v\n", done(), time.Since(start).Seconds(), v)
 		history = append(history, v)
 	}
 	return checkFlat(history)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -33,6 +34,19 @@ func TestShortSoak(t *testing.T) {
 			run(t, "opencl", 500_000)
 		}
 	})
+}
+
+func TestWarmingUpFillsTheGraphCache(t *testing.T) {
+	backend := fake.New(t, fake.Config{Graphs: true, Short: time.Hour})
+	t.Cleanup(backends.Register(backend))
+	home, err := openSite(backend.Name())
+	testenv.Must(t, err)
+	testenv.Must(t, fillCaches(t.Context(), home))
+	const cache, chains = 8192, 4 * (128 + 32 + 8)
+	if n := backend.GraphNodes(); n < cache/2 || n > cache+chains {
+		t.Errorf("the graphs have %d nodes, and the cache is for %d", n, cache)
+	}
+	testenv.Must(t, home.Close())
 }
 
 func TestAWrongResultIsSeen(t *testing.T) {

@@ -76,3 +76,15 @@ func (g *graph) Launch(q driver.Queue) error {
 }
 
 func (g *graph) Close() error { return g.dev.destroy("CloseGraph", g, func() {}) }
+
+// GraphNodes returns how many nodes all live graphs have.
+func (b *Backend) GraphNodes() (n int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for object := range b.handles {
+		if g, ok := object.(*graph); ok {
+			n += len(g.ops)
+		}
+	}
+	return n
+}
