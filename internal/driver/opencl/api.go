@@ -89,11 +89,14 @@ const (
 	programBuildLog    = 0x1183
 	kernelArgCount     = 0x1191
 	argAddressSpace    = 0x1196
+	argAccess          = 0x1197
 	argTypeName        = 0x1198
+	argName            = 0x119a
 	addressGlobal      = 0x119b
 	addressLocal       = 0x119c
 	addressConstant    = 0x119d
 	addressPrivate     = 0x119e
+	accessNone         = 0x11a3
 	kernelMaxGroup     = 0x11b0
 	kernelFixedGroup   = 0x11b1
 	kernelLocalMemory  = 0x11b2
@@ -104,6 +107,7 @@ const (
 	errAllocation        = -4
 	errOutOfResources    = -5
 	errOutOfHostMemory   = -6
+	errBuildFailure      = -11
 	errInvalidKernelName = -46
 	errInvalidBufferSize = -61
 )

@@ -217,3 +217,31 @@ func TestLaunchesAreHeldAgainstTheKernel(t *testing.T) {
 	testenv.Must(t, launch(one, tm.In(floats), a, n))
 	testenv.Must(t, launch(one, sum, a, n)) // a kernel may look at bits as it likes
 }
+
+func TestParametersThatCannotBePassedAreRefusedByName(t *testing.T) {
+	for _, d := range testenv.OpenCLDrivers {
+		t.Run(d.Name, func(t *testing.T) {
+			if !d.Only(t) {
+				return
+			}
+			c := open(t)
+			sum, bytes := tm.Unordered(c.sum), tm.Value(uint64(1))
+			for _, test := range []struct {
+				param string
+				arg   tm.Arg
+			}{
+				{"read_only image2d_t picture", sum},
+				{"write_only image2d_t picture", bytes},
+				{"Image picture", sum},
+				{"sampler_t picture", bytes},
+				{"Sampler picture", bytes},
+			} {
+				k := c.compile("typedef image2d_t Image; typedef sampler_t Sampler; __kernel void k(__global int *sum, " + test.param + ") { *sum = 1; }")
+				err := c.stream().Launch(k, tm.Grid{X: 1}, sum, test.arg).Wait(t.Context())
+				wantError(t, err, "parameter 1", "picture) cannot be passed", "Stream.Native")
+			}
+			k := c.compile("typedef ulong Count; __kernel void k(__global int *sum, Count n) { *sum += n; }")
+			c.wantSum(1, c.stream().Launch(k, tm.Grid{X: 1}, sum, bytes))
+		})
+	}
+}

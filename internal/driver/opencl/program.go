@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"unsafe"
 
@@ -17,9 +14,10 @@ import (
 )
 
 type program struct {
-	dev     *device
-	handle  uintptr
-	kernels []*kernel
+	dev         *device
+	handle      uintptr
+	kernels     []*kernel
+	text, flags string // that it was built from
 }
 
 var mentionsDouble = regexp.MustCompile(`\bdouble\d*\b`)
@@ -40,7 +38,7 @@ func (d *device) Compile(source driver.Source) (driver.Program, error) {
 }
 
 func (d *device) build(text, flags string) (*program, error) {
-	cl, p := d.cl, &program{dev: d}
+	cl, p := d.cl, &program{dev: d, text: text, flags: flags}
 	return p, signals.Preserve(func() (err error) {
 		source := dl.CString(text)
 		if p.handle, err = create(cl.createProgram, d.context, 1, uintptr(unsafe.Pointer(&source)), 0); err != nil {
@@ -69,6 +67,7 @@ type kernel struct {
 	program   *program
 	name      string
 	signature driver.Signature
+	unusable  error              // why no launch can succeed, if so
 	objects   [maxObjects]object // all but the first are made when needed
 	turn      int                // the next to be given other buffers
 }
@@ -98,50 +97,11 @@ func (p *program) Kernel(name string) (driver.Kernel, error) {
 		MaxGroup: max(1, maxGroup), MaxLocal: d.localMemory - int(local), Group: fixed,
 	}
 	for i := range k.signature.Params {
-		k.signature.Params[i] = cl.param(handle, uintptr(i))
+		if err := p.checkParam(handle, uintptr(i)); err != nil {
+			k.unusable = cmp.Or(k.unusable, err)
+		} else {
+			k.signature.Params[i] = cl.param(handle, uintptr(i))
+		}
 	}
 	return k, nil
-}
-
-// param returns as much as the driver reveals of a parameter.
-func (cl *api) param(kernel, i uintptr) driver.Param {
-	name := infoText(cl.argInfo, kernel, i, argTypeName)
-	element, lanes := builtInType(strings.TrimRight(name, "* "))
-	switch space, _ := info[uint32](cl.argInfo, kernel, i, argAddressSpace); space {
-	case addressGlobal, addressConstant:
-		return driver.Param{Kind: driver.BufferArg, Type: name, Number: element.kind}
-	case addressLocal:
-		return driver.Param{Kind: driver.LocalArg}
-	case addressPrivate:
-		if lanes > 1 {
-			element.kind = reflect.Invalid
-		}
-		return driver.Param{Kind: driver.ValueArg, Size: element.size * lanes, Type: name, Number: element.kind}
-	default:
-		return driver.Param{}
-	}
-}
-
-type scalar struct {
-	size int
-	kind reflect.Kind
-}
-
-var scalars = map[string]scalar{
-	"char": {1, reflect.Int}, "short": {2, reflect.Int}, "int": {4, reflect.Int}, "long": {8, reflect.Int},
-	"half": {2, reflect.Invalid}, "float": {4, reflect.Float32}, "double": {8, reflect.Float64},
-}
-
-// builtInType returns what a type is made of, and how many of those it has room
-// for. For a type that is not built in, the scalar is zero.
-func builtInType(name string) (element scalar, lanes int) {
-	stem := strings.TrimRight(name, "0123456789")
-	lanes, _ = strconv.Atoi(cmp.Or(name[len(stem):], "1"))
-	if !slices.Contains([]int{1, 2, 3, 4, 8, 16}, lanes) {
-		return scalar{}, 0
-	}
-	if lanes == 3 {
-		lanes = 4
-	}
-	return scalars[strings.TrimPrefix(stem, "u")], lanes
 }

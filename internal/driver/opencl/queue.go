@@ -18,6 +18,7 @@ type caller struct {
 	cl     *api
 	frame  dl.Frame
 	pinner *runtime.Pinner
+	views  views // a queue hands them to its next marker
 
 	event         uintptr
 	status        int32
@@ -26,7 +27,7 @@ type caller struct {
 }
 
 func newCaller(cl *api) *caller {
-	c := &caller{cl: cl, pinner: new(runtime.Pinner)}
+	c := &caller{cl: cl, pinner: new(runtime.Pinner), views: views{}}
 	c.pinner.Pin(c)
 	return c
 }
@@ -35,8 +36,8 @@ func (c *caller) call(f dl.Func, args ...uintptr) error { return check(f, c.fram
 
 type queue struct {
 	*caller
-	handle uintptr
-	views  []uintptr // sub-buffers of the launch in hand
+	handle    uintptr
+	viewAlign int
 }
 
 func (d *device) NewQueue() (driver.Queue, error) {
@@ -44,24 +45,30 @@ func (d *device) NewQueue() (driver.Queue, error) {
 	if err != nil {
 		return nil, exhausted(err)
 	}
-	return &queue{caller: newCaller(d.cl), handle: handle}, nil
+	return &queue{caller: newCaller(d.cl), handle: handle, viewAlign: d.info.ViewAlign}, nil
 }
 
 func (q *queue) Submit(op *driver.Op) error {
 	if op.Kind == driver.Launch {
 		return q.launch(op)
 	}
+	buffer, offset, err := q.view(&op.Args[0])
+	if err != nil {
+		return err
+	}
 	const nonBlocking = 0
-	first := &op.Args[0]
-	buffer, offset, size := first.Memory.Handle, uintptr(first.Offset()), uintptr(first.Size)
-	host := uintptr(unsafe.Pointer(unsafe.SliceData(op.Host))) // the engine has pinned it
+	size, host := uintptr(op.Args[0].Size), uintptr(unsafe.Pointer(unsafe.SliceData(op.Host))) // the engine has pinned it
 	switch op.Kind {
 	case driver.Upload:
 		return q.call(q.cl.write, q.handle, buffer, nonBlocking, offset, size, host, 0, 0, 0)
 	case driver.Download:
 		return q.call(q.cl.read, q.handle, buffer, nonBlocking, offset, size, host, 0, 0, 0)
 	case driver.Copy:
-		return q.call(q.cl.copy, q.handle, op.Args[1].Memory.Handle, buffer, uintptr(op.Args[1].Offset()), offset, size, 0, 0, 0)
+		source, sourceOffset, err := q.view(&op.Args[1])
+		if err != nil {
+			return err
+		}
+		return q.call(q.cl.copy, q.handle, source, buffer, sourceOffset, offset, size, 0, 0, 0)
 	default:
 		width := copy(plain.BytesOf(&q.value), op.Args[1].Value())
 		return q.call(q.cl.fill, q.handle, buffer, uintptr(unsafe.Pointer(&q.value)), uintptr(width), offset, size, 0, 0, 0)
@@ -69,19 +76,20 @@ func (q *queue) Submit(op *driver.Op) error {
 }
 
 func (q *queue) launch(op *driver.Op) error {
+	if err := op.Kernel.(*kernel).unusable; err != nil {
+		return err
+	}
 	k, err := op.Kernel.(*kernel).objectFor(op)
 	if err != nil {
 		return err
 	}
-	defer q.releaseViews()
 	for i := range op.Args {
 		if arg := &op.Args[i]; k.args[i] != *arg {
-			views := len(q.views)
 			k.args[i] = driver.Arg{}
 			if err := q.setArg(k, i, arg); err != nil {
 				return fmt.Errorf("argument %d (%v of %d bytes): %w", i, arg.Kind, arg.Size, err)
 			}
-			if len(q.views) == views {
+			if arg.Kind != driver.BufferArg || isWhole(arg) { // a sub-buffer may be gone by the next launch
 				k.args[i] = *arg
 			}
 		}
@@ -101,25 +109,14 @@ func (q *queue) setArg(k *object, i int, arg *driver.Arg) error {
 		return call(q.cl.setArg, k.handle, uintptr(i), size, uintptr(unsafe.Pointer(&arg.Value()[0])))
 	case arg.Kind == driver.ValueArg:
 		copy(plain.BytesOf(&q.value), arg.Value())
-	case arg.Offset() == 0 || size == 0:
-		q.value[0], size = uint64(arg.Memory.Handle), unsafe.Sizeof(uintptr(0))
 	default:
-		region := [2]uintptr{uintptr(arg.Offset()), size}
-		view, err := create(q.cl.createSubBuffer, arg.Memory.Handle, 0, subBufferRegion, uintptr(unsafe.Pointer(&region)))
+		buffer, _, err := q.view(arg) // the engine has checked that it is aligned
 		if err != nil {
 			return err
 		}
-		q.views, q.value[0], size = append(q.views, view), uint64(view), unsafe.Sizeof(view)
+		q.value[0], size = uint64(buffer), unsafe.Sizeof(buffer)
 	}
 	return q.call(q.cl.setArg, k.handle, uintptr(i), size, uintptr(unsafe.Pointer(&q.value)))
-}
-
-// releaseViews leaves the sub-buffers to the command that uses them.
-func (q *queue) releaseViews() {
-	for _, view := range q.views {
-		q.frame.Call(q.cl.releaseBuffer, view)
-	}
-	q.views = q.views[:0]
 }
 
 func (q *queue) Wait(m driver.Marker) error {
@@ -131,7 +128,8 @@ func (q *queue) Record(m driver.Marker) error {
 	if err := q.call(q.cl.marker, q.handle, 0, 0, uintptr(unsafe.Pointer(&q.event))); err != nil {
 		return err
 	}
-	m.(*marker).event = q.event
+	recorded := m.(*marker)
+	recorded.event, recorded.views, q.views = q.event, q.views, recorded.views
 	return nil
 }
 
@@ -140,6 +138,7 @@ func (q *queue) Handle() uintptr { return q.handle }
 
 func (q *queue) Close() error {
 	defer q.pinner.Unpin()
+	q.releaseViews()
 	return q.call(q.cl.releaseQueue, q.handle)
 }
 
@@ -167,6 +166,7 @@ func (m *marker) Since(start driver.Marker) (time.Duration, error) {
 }
 
 func (m *marker) Reset() error {
+	m.releaseViews()
 	event := m.event
 	if m.event = 0; event == 0 {
 		return nil
