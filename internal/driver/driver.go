@@ -67,6 +67,9 @@ type Traits struct {
 	Short time.Duration
 	// MaxFill is the widest pattern, a power of two, that a Fill takes.
 	MaxFill int
+	// CopyAlign is the power of two that both addresses of a queued copy must be
+	// a multiple of, or 0 for any. Alloc and AllocHost return such addresses.
+	CopyAlign int
 	// MaxGroup and MaxGroups bound a group's size and the number of groups
 	// along each axis.
 	MaxGroup, MaxGroups [3]int
@@ -138,7 +141,7 @@ type PageLocker interface {
 
 // A Queue runs what it is given in order.
 type Queue interface {
-	// Submit queues op. A copy may block unless op.Host lies in HostMemory.
+	// Submit queues op. A copy may block only if op.MayBlock is set.
 	// Only a HostDevice may keep op, and only until its Ticket has ended.
 	Submit(op *Op) error
 	// Wait holds later work back until a recorded, flushed marker is reached.

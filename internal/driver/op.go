@@ -21,12 +21,15 @@ const (
 type Op struct {
 	Kind OpKind
 	// Short says that the work is believed too brief to share out.
-	Short  bool
-	Kernel Kernel
-	Args   []Arg
-	Ticket Ticket
-	Grid   Grid
-	Host   []byte
+	Short bool
+	// MayBlock says that a copy comes from a goroutine that can wait for it. Only
+	// then may Host be ordinary Go memory, or an address break Traits.CopyAlign.
+	MayBlock bool
+	Kernel   Kernel
+	Args     []Arg
+	Ticket   Ticket
+	Grid     Grid
+	Host     []byte
 	// Busy is set by a HostDevice that shares a launch out: the time that all
 	// cores together spent on it.
 	Busy time.Duration

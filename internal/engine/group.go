@@ -201,7 +201,7 @@ func (c *command) calls() int {
 
 // stagingFor returns how much of a group's staging memory c takes.
 func (sch *scheduler) stagingFor(c *command) int {
-	const align = 64
+	align := max(64, sch.dev.traits.CopyAlign)
 	if sch.dev.onHost || c.pageLocked || len(c.op.Host) > stagingSize {
 		return 0
 	}
@@ -210,7 +210,7 @@ func (sch *scheduler) stagingFor(c *command) int {
 
 // blocks reports whether issuing c may block, or runs a user's code.
 func (sch *scheduler) blocks(c *command) bool {
-	return c.kind == nativeCommand || len(c.op.Host) > stagingSize && !sch.dev.onHost && !c.pageLocked
+	return c.kind == nativeCommand || len(c.op.Host) > stagingSize && !sch.dev.onHost && !c.pageLocked || sch.dev.misaligned(&c.op)
 }
 
 // releaseGroup gives back all that a finished or empty group holds.

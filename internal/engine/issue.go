@@ -123,18 +123,18 @@ func (sch *scheduler) takeStaging() (memory driver.HostMemory, err error) {
 	return memory, nil
 }
 
-// submitCopy queues an upload or a download. An upload shorter than its
+// submitCopy queues a copy in any direction. An upload shorter than its
 // destination is a pattern, which copies on the device then double.
 func submitCopy(q driver.Queue, op *driver.Op) error {
 	whole, filled := op.Args[0], len(op.Host)
-	if filled == whole.Size {
+	if op.Kind != driver.Upload || filled == whole.Size {
 		return q.Submit(op)
 	}
 	part := func(offset, size int) driver.Arg { return driver.Range(whole.Memory, whole.Offset()+offset, size) }
-	err := q.Submit(&driver.Op{Kind: driver.Upload, Host: op.Host, Args: []driver.Arg{part(0, filled)}})
+	err := q.Submit(&driver.Op{Kind: driver.Upload, MayBlock: op.MayBlock, Host: op.Host, Args: []driver.Arg{part(0, filled)}})
 	for ; err == nil && filled < whole.Size; filled *= 2 {
 		size := min(filled, whole.Size-filled)
-		err = q.Submit(&driver.Op{Kind: driver.Copy, Args: []driver.Arg{part(filled, size), part(0, size)}})
+		err = q.Submit(&driver.Op{Kind: driver.Copy, MayBlock: op.MayBlock, Args: []driver.Arg{part(filled, size), part(0, size)}})
 	}
 	return err
 }
@@ -155,7 +155,7 @@ func (sch *scheduler) abort(g *group, i int, err error) {
 // lend hands the queue to a goroutine that issues c, the group's only command.
 func (sch *scheduler) lend(g *group, c *command) {
 	d, q := sch.dev, g.queue.native
-	g.lent = true
+	g.lent, c.op.MayBlock = true, true
 	g.calls += c.calls()
 	if c.op.Host != nil {
 		g.pinner.Pin(&c.op.Host[0])

@@ -39,7 +39,11 @@ func (s *Stream) Fill(dst View, value []byte) Event {
 		pattern.SetValue(value[:width], reflect.Array, 1)
 		return s.transfer("fill", driver.Op{Kind: driver.Fill}, 0, false, dst.Arg(Write), pattern)
 	}
-	seed := make([]byte, min(dst.Size, max(1, fillSeed/len(value))*len(value)))
+	unit := len(value) // grows until the copies are as aligned as dst
+	for unit%max(1, s.dev.traits.CopyAlign) != 0 {
+		unit *= 2
+	}
+	seed := make([]byte, min(dst.Size, max(1, fillSeed/unit)*unit))
 	driver.Repeat(seed, value)
 	return s.transfer("fill", driver.Op{Kind: driver.Upload, Host: seed}, len(seed), false, dst.Arg(Write))
 }
@@ -94,12 +98,23 @@ func (s *Stream) copyAcross(dst, src View) Event {
 func (s *Stream) transfer(verb string, op driver.Op, staged int, direct bool, args ...Arg) Event {
 	c, problem := s.begin(deviceCommand, args, staged, nil)
 	c.verb, c.op.Kind, c.op.Host = verb, op.Kind, op.Host
+	// A misaligned download is not staged.
+	direct = direct || problem == nil && op.Kind == driver.Download && s.dev.misaligned(&c.op)
 	c.direct = direct && !s.dev.onHost
 	if args[0].bytes() == 0 {
 		c.kind = emptyCommand
 	}
 	c.endsGroup = op.Kind == driver.Download
 	return c.commit(problem)
+}
+
+// misaligned reports whether op is a copy with a device address that a queue does not take.
+func (d *Device) misaligned(op *driver.Op) bool {
+	align := uintptr(d.traits.CopyAlign)
+	if align == 0 || op.Kind == driver.Launch || op.Kind == driver.Fill {
+		return false
+	}
+	return op.Args[0].Address()%align != 0 || op.Kind == driver.Copy && op.Args[1].Address()%align != 0
 }
 
 // Native has the fields of tidemark.Native, which describes them.
