@@ -1,7 +1,10 @@
 package conformance
 
 import (
+	"bytes"
 	"context"
+	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"sync"
@@ -15,6 +18,8 @@ var data = []func(*rig){
 	downloadsToOneSliceLandInOrder,
 	hostBuffersBehaveLikeSlicesEvenAfterClosing,
 	copiesAndFillsTakeAnyOffsetAndElement,
+	copiesAtOddOffsetsKeepTheirOrder,
+	hugeCopiesArriveWhole,
 	copiesCrossDevices,
 	viewsCountAsTheirBuffer,
 	viewsAsArgumentsMustBeAligned,
@@ -125,6 +130,7 @@ func copiesAndFillsTakeAnyOffsetAndElement(r *rig) {
 	fillAndCopy(b, 1001, -1)
 	fillAndCopy(b, 100_001, 2.5)
 	fillAndCopy(b, 5001, [3]byte{1, 2, 3})
+	fillAndCopy(b, 5001, [3]float32{1, 2, 3})
 	fillAndCopy(b, 1001, [6]byte{1, 2, 1, 2, 1, 2})
 	fillAndCopy(b, 1001, record{1, [5]uint64{2, 3, 4, 5, 6}})
 	fillAndCopy(b, 11, [1500]uint32{1, 2, 1499: 3})
@@ -141,6 +147,64 @@ func fillAndCopy[T comparable](b *bench, n int, v T) {
 		expected[0], expected[i] = v, v
 	}
 	wantSlice(b.rig, "the buffer", read(b, y), expected)
+	y.Fill(s, v)
+	wantSlice(b.rig, "the whole buffer", read(b, y), slices.Repeat([]T{v}, n))
+}
+
+// noise returns bytes in which a shift or a gap shows.
+func noise(n int, seed byte) []byte {
+	s := make([]byte, n)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(s) // it never fails
+	return s
+}
+
+// Some drivers queue only aligned copies, so this mixes those with others, on the
+// same device memory and the same slice.
+func copiesAtOddOffsetsKeepTheirOrder(r *rig) {
+	const room = 8192
+	b := r.open()
+	s, x, y := b.stream(), newBuffer[byte](b, room), newBuffer[byte](b, room)
+	inX, inY, got, expected := make([]byte, room), make([]byte, room), make([]byte, room), make([]byte, room)
+	offsets, seed := []int{0, 1, 32, 63, 64, 65}, byte(0)
+	for _, n := range []int{1, 63, 64, 4097} {
+		for _, from := range offsets {
+			gate := b.gated(s)
+			for _, to := range offsets {
+				seed++
+				data := noise(n, seed)
+				x.Slice(from, from+n).Upload(s, data)
+				copy(inX[from:], data)
+				y.Download(s, got)
+				copy(expected, inY)
+				y.Slice(to, to+n).CopyFrom(s, x.Slice(from, from+n))
+				copy(inY[to:], data)
+				y.Slice(to, to+n).Download(s, got[3:][:n])
+				copy(expected[3:], data)
+			}
+			gate.Open()
+			r.must(s.Sync(r.ctx))
+			wantSlice(r, "the slice", got, expected)
+		}
+	}
+	wantSlice(r, "the source", read(b, x), inX)
+	wantSlice(r, "the destination", read(b, y), inY)
+}
+
+func hugeCopiesArriveWhole(r *rig) {
+	const n = 64 << 20
+	b := r.open()
+	s, x, y, data, got := b.stream(), newBuffer[byte](b, n+1), newBuffer[byte](b, n+1), noise(n, 1), make([]byte, n)
+	for offset := range 2 {
+		from, to := x.Slice(offset, offset+n), y.Slice(offset, offset+n)
+		x.Fill(s, 7) // a copy that does not wait for this is overwritten
+		from.Upload(s, data)
+		to.CopyFrom(s, from)
+		clear(got)
+		r.wait(to.Download(s, got))
+		if !bytes.Equal(got, data) {
+			wantSlice(r, fmt.Sprint("the copy at offset ", offset), got, data)
+		}
+	}
 }
 
 func copiesCrossDevices(r *rig) {

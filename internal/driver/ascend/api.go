@@ -30,6 +30,7 @@ type api struct {
 	freeHost  dl.Func `c:"aclrtFreeHost"`
 	fillNow   dl.Func `c:"aclrtMemset"`
 	fill      dl.Func `c:"aclrtMemsetAsync"`
+	copyNow   dl.Func `c:"aclrtMemcpy"`
 	copy      dl.Func `c:"aclrtMemcpyAsync"`
 
 	streamNew    dl.Func `c:"aclrtCreateStream"`
@@ -48,14 +49,17 @@ type api struct {
 	eventQuery   dl.Func `c:"aclrtQueryEventStatus"`
 	eventElapsed dl.Func `c:"aclrtEventElapsedTime"`
 
-	loadData       dl.Func `c:"aclrtBinaryLoadFromData?"`
-	launchHostArgs dl.Func `c:"aclrtLaunchKernelWithHostArgs?"`
-	binaryNew      dl.Func `c:"aclrtCreateBinary?"`
-	binaryFree     dl.Func `c:"aclrtDestroyBinary?"`
-	load           dl.Func `c:"aclrtBinaryLoad?"`
-	launch         dl.Func `c:"aclrtLaunchKernel?"`
-	function       dl.Func `c:"aclrtBinaryGetFunction?"`
-	unload         dl.Func `c:"aclrtBinaryUnLoad?"`
+	loadData     dl.Func `c:"aclrtBinaryLoadFromData?"`
+	argsInit     dl.Func `c:"aclrtKernelArgsInit?"`
+	argsAppend   dl.Func `c:"aclrtKernelArgsAppend?"`
+	argsFinalize dl.Func `c:"aclrtKernelArgsFinalize?"`
+	launchArgs   dl.Func `c:"aclrtLaunchKernelWithConfig?"`
+	binaryNew    dl.Func `c:"aclrtCreateBinary?"`
+	binaryFree   dl.Func `c:"aclrtDestroyBinary?"`
+	load         dl.Func `c:"aclrtBinaryLoad?"`
+	launch       dl.Func `c:"aclrtLaunchKernel?"`
+	function     dl.Func `c:"aclrtBinaryGetFunction?"`
+	unload       dl.Func `c:"aclrtBinaryUnLoad?"`
 
 	// Only the naive client uses these.
 	eventNewDefault dl.Func `c:"aclrtCreateEvent"`
@@ -119,12 +123,26 @@ var codes = map[int32]struct {
 	507013: {"RT_SYS_DMA", driver.ErrLost},
 	507014: {"RT_AICORE_TIMEOUT", driver.ErrLost},
 	507015: {"RT_AICORE_EXCEPTION", driver.ErrLost},
+	507016: {"RT_AICORE_TRAP_EXCEPTION", driver.ErrLost},
 	507017: {"RT_AICPU_TIMEOUT", driver.ErrLost},
 	507018: {"RT_AICPU_EXCEPTION", driver.ErrLost},
 	507033: {name: "RT_DEV_SETUP_ERROR"},
 	507034: {"RT_VECTOR_CORE_TIMEOUT", driver.ErrLost},
 	507035: {"RT_VECTOR_CORE_EXCEPTION", driver.ErrLost},
+	507036: {"RT_VECTOR_CORE_TRAP_EXCEPTION", driver.ErrLost},
+	507042: {"RT_AICORE_TRAP_READ_OVERFLOW", driver.ErrLost},
+	507043: {"RT_AICORE_TRAP_WRITE_OVERFLOW", driver.ErrLost},
+	507044: {"RT_VECTOR_CORE_TRAP_READ_OVERFLOW", driver.ErrLost},
+	507045: {"RT_VECTOR_CORE_TRAP_WRITE_OVERFLOW", driver.ErrLost},
 	507046: {name: "RT_STREAM_SYNC_TIMEOUT"},
+	507048: {"RT_FFTS_PLUS_TIMEOUT", driver.ErrLost},
+	507049: {"RT_FFTS_PLUS_EXCEPTION", driver.ErrLost},
+	507050: {"RT_FFTS_PLUS_TRAP_EXCEPTION", driver.ErrLost},
+	507053: {"RT_DEVICE_MEM_ERROR", driver.ErrLost},
+	507054: {"RT_HBM_MULTI_BIT_ECC_ERROR", driver.ErrLost},
+	507055: {"RT_SUSPECT_DEVICE_MEM_ERROR", driver.ErrLost},
+	507056: {"RT_LINK_ERROR", driver.ErrLost},
+	507057: {"RT_SUSPECT_REMOTE_ERROR", driver.ErrLost},
 	507899: {name: "RT_DRV_INTERNAL_ERROR"},
 }
 

@@ -29,6 +29,7 @@ func (Backend) Name() string { return "ascend" }
 // code in the process may be using it.
 type system struct {
 	acl     *api
+	product product
 	devices []driver.Info
 }
 
@@ -77,6 +78,7 @@ func (s *system) enumerate() error {
 	if acl.version.Exists() && acl.call(acl.version, uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)), uintptr(unsafe.Pointer(&patch))) == nil {
 		version = fmt.Sprintf("AscendCL %d.%d.%d", major, minor, patch)
 	}
+	var chip string
 
 	for i := range uintptr(count) {
 		// A device that is busy is still listed, and Open says what is wrong.
@@ -85,11 +87,13 @@ func (s *system) enumerate() error {
 			_ = acl.call(acl.memoryInfo, memoryHBM, uintptr(unsafe.Pointer(&free)), uintptr(unsafe.Pointer(&total)))
 			_ = acl.call(acl.contextFree, context)
 		}
+		chip = cmp.Or(chip, dl.GoString(acl.chipName.Call()))
 		s.devices = append(s.devices, driver.Info{
-			Name: cmp.Or(dl.GoString(acl.chipName.Call()), "Ascend"), Driver: version, Kind: driver.Accelerator,
+			Name: cmp.Or(chip, "Ascend"), Driver: version, Kind: driver.Accelerator,
 			Memory: int64(total), MaxBuffer: cmp.Or(int64(total), 1<<40), ViewAlign: 64, SharedEventIDs: true, Note: caveat + ".",
 		})
 	}
+	s.product = identify(chip, major, minor)
 	return nil
 }
 
@@ -105,6 +109,7 @@ func (Backend) Devices() ([]driver.Info, error) {
 // A device has a context of its own, because a failure stops every stream of a context.
 type device struct {
 	acl     *api
+	product product
 	index   uintptr
 	context uintptr
 }
@@ -115,7 +120,7 @@ func (Backend) Open(index int) (driver.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &device{acl: s.acl, index: uintptr(index)}
+	d := &device{acl: s.acl, product: s.product, index: uintptr(index)}
 	if err := onOwnThread(func() error {
 		return signals.Preserve(func() error { return d.acl.call(d.acl.contextNew, uintptr(unsafe.Pointer(&d.context)), d.index) })
 	}); err != nil {
@@ -127,10 +132,13 @@ func (Backend) Open(index int) (driver.Device, error) {
 // queueDepth keeps a stream under its 2,000 tasks even if each call takes two.
 const queueDepth = 960
 
+// copyAlign is what Huawei demands of both addresses of an asynchronous copy.
+const copyAlign = 64
+
 func (*device) Traits() driver.Traits {
 	unlimited := [3]int{math.MaxInt32, math.MaxInt32, math.MaxInt32}
 	return driver.Traits{
-		Queues: 4, QueueDepth: queueDepth, Short: 200 * time.Microsecond, MaxFill: 1,
+		Queues: 4, QueueDepth: queueDepth, Short: 200 * time.Microsecond, MaxFill: 1, CopyAlign: copyAlign,
 		MaxGroup: unlimited, MaxGroups: [3]int{maxBlocks, maxBlocks, maxBlocks},
 	}
 }
@@ -160,10 +168,12 @@ func (d *device) Alloc(bytes int) (*driver.Memory, error) {
 
 func (d *device) Free(m *driver.Memory) error { return d.acl.call(d.acl.free, m.Handle) }
 
+// AllocHost aligns the memory itself, since boards whose host and device are one do not.
 func (d *device) AllocHost(bytes int) (driver.HostMemory, error) {
 	var address uintptr
-	if err := d.acl.call(d.acl.allocHost, uintptr(unsafe.Pointer(&address)), uintptr(bytes)); err != nil {
+	if err := d.acl.call(d.acl.allocHost, uintptr(unsafe.Pointer(&address)), uintptr(bytes+copyAlign-1)); err != nil {
 		return driver.HostMemory{}, err
 	}
-	return driver.HostMemory{Bytes: dl.Bytes(address, bytes), Free: func() error { return d.acl.call(d.acl.freeHost, address) }}, nil
+	aligned := (address + copyAlign - 1) &^ (copyAlign - 1)
+	return driver.HostMemory{Bytes: dl.Bytes(aligned, bytes), Free: func() error { return d.acl.call(d.acl.freeHost, address) }}, nil
 }

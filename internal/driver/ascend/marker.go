@@ -18,9 +18,10 @@ type marker struct {
 	edge     uintptr
 	progress uintptr // an event that takes no ID and cannot be waited for, beside an Ex edge
 
-	recorded uintptr // one of the two, until the reset
-	queue    *queue
-	checked  time.Time // when the queue was last known to be healthy
+	recorded   uintptr // one of the two, until the reset
+	queue      *queue
+	since      time.Time     // when it was recorded
+	checkAfter time.Duration // how long after that its stream is next asked about faults
 }
 
 func (d *device) NewMarker(timed bool) (driver.Marker, error) {
@@ -44,13 +45,17 @@ func (d *device) NewMarker(timed bool) (driver.Marker, error) {
 func (m *marker) record(q *queue, event uintptr) error {
 	err := q.call(m.acl.eventRecord, event, q.stream)
 	if err == nil {
-		m.recorded, m.queue, m.checked = event, q, time.Now()
+		m.recorded, m.queue, m.since, m.checkAfter = event, q, time.Now(), firstCheck
 	}
 	return err
 }
 
-// healthPeriod is how often a stream whose marker is pending is asked about faults.
-const healthPeriod = 100 * time.Millisecond
+// Where no query reports faults, a stream whose marker is pending is asked about
+// them. Each time puts an error in the library's log, so the pauses double.
+const (
+	firstCheck   = time.Second
+	longestPause = time.Minute
+)
 
 // Reached allows for both things that a stream may do with its events when a
 // fault stops it: complete them, or leave them pending.
@@ -63,12 +68,13 @@ func (m *marker) Reached() (bool, error) {
 		_, err := m.queue.Idle()
 		return true, err
 	}
-	if time.Since(m.checked) < healthPeriod {
+	pending := time.Since(m.since)
+	if m.queue.dev.product.queriesReportFaults || pending < m.checkAfter {
 		return false, nil
 	}
 	err := m.queue.failure()
 	if err == nil {
-		m.checked = time.Now()
+		m.checkAfter = pending + min(pending, longestPause)
 	}
 	return false, err
 }

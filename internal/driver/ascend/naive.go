@@ -88,6 +88,6 @@ func (n *naive) serveCallbacks(subscribed chan<- error) {
 
 func (n *naive) Count() (int, error) {
 	last := new(byte)
-	err := n.acl.call(n.acl.copy, uintptr(unsafe.Pointer(last)), 1, n.cell.Handle, 1, deviceToHost, n.streams[0])
+	err := n.acl.call(n.acl.copyNow, uintptr(unsafe.Pointer(last)), 1, n.cell.Handle, 1, deviceToHost)
 	return driver.CountFromFills(n.queued, *last), err
 }

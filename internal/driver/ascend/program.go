@@ -1,25 +1,30 @@
 package ascend
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/driver"
 )
 
-// takesHostArgs reports whether the library has the newer way to load and
-// launch, in which it copies the arguments to the device itself.
-func (acl *api) takesHostArgs() bool { return acl.loadData.Exists() && acl.launchHostArgs.Exists() }
+// hasArgLists reports whether the library has the newer way to load and launch.
+// The two go together: only a kernel that was loaded so gets hidden arguments.
+func (acl *api) hasArgLists() bool {
+	return acl.loadData.Exists() && acl.argsInit.Exists() && acl.argsAppend.Exists() && acl.argsFinalize.Exists() && acl.launchArgs.Exists()
+}
 
 type program struct {
 	acl            *api
 	binary, handle uintptr
 	image          runtime.Pinner // the library may read the image at a kernel's first use
+	// unlaunchable names the kernels whose hidden argument this library cannot add.
+	unlaunchable []string
 }
 
 func (d *device) Compile(source driver.Source) (driver.Program, error) {
@@ -28,17 +33,23 @@ func (d *device) Compile(source driver.Source) (driver.Program, error) {
 	case len(source.Ascend) == 0:
 		return nil, driver.MissingSource("Source.Ascend")
 	case !acl.function.Exists() || !acl.unload.Exists() ||
-		!acl.takesHostArgs() && (!acl.binaryNew.Exists() || !acl.binaryFree.Exists() || !acl.load.Exists() || !acl.launch.Exists()):
+		!acl.hasArgLists() && (!acl.binaryNew.Exists() || !acl.binaryFree.Exists() || !acl.load.Exists() || !acl.launch.Exists()):
 		return nil, errors.New("this release of CANN cannot load kernels: upgrade it, or use operators through Stream.Native")
+	}
+	contents := inspect(source.Ascend)
+	options, err := d.loadOptions(contents)
+	if err != nil {
+		return nil, err
 	}
 	p.image.Pin(&source.Ascend[0])
 	image, size := uintptr(unsafe.Pointer(&source.Ascend[0])), uintptr(len(source.Ascend))
 
-	var err error
-	if acl.takesHostArgs() {
-		var noOptions [2]uintptr
-		err = acl.call(acl.loadData, image, size, uintptr(unsafe.Pointer(&noOptions)), uintptr(unsafe.Pointer(&p.handle)))
+	if acl.hasArgLists() {
+		err = acl.call(acl.loadData, image, size, uintptr(unsafe.Pointer(options)), uintptr(unsafe.Pointer(&p.handle)))
 	} else {
+		if d.product.splitCores {
+			p.unlaunchable = contents.cooperating
+		}
 		p.binary = acl.binaryNew.Call(image, size)
 		err = acl.call(acl.load, p.binary, uintptr(unsafe.Pointer(&p.handle)))
 	}
@@ -47,6 +58,45 @@ func (d *device) Compile(source driver.Source) (driver.Program, error) {
 		return nil, errors.Join(fmt.Errorf("%w; the binary must be built for this very product", err), p.Close())
 	}
 	return p, nil
+}
+
+// loadOptions and loadOption are laid out as the library's types.
+type loadOptions struct {
+	first *loadOption
+	count uintptr
+}
+
+type loadOption struct {
+	kind, value uint32
+	_           [3]uint32
+}
+
+// coreVariable names the core that runs a binary which does not say.
+const coreVariable = "TIDEMARK_ASCEND_CORE"
+
+// magics are the library's numbers for the values of coreVariable.
+var magics = map[string]uint32{"aicore": 0x43554245, "vector": 0x41415246, "cube": 0x41494343}
+
+// loadOptions returns nil unless the binary needs a magic number: the library
+// refuses an empty list. Where there is a choice of core it never guesses, since
+// on the wrong one a kernel may do nothing and report nothing.
+func (d *device) loadOptions(contents binaryContents) (*loadOptions, error) {
+	const magicOption = 2
+	switch {
+	case !contents.lacksMeta || !d.acl.hasArgLists() && !d.product.splitCores:
+		return nil, nil
+	case !d.acl.hasArgLists():
+		return nil, errors.New("the binary has no .ascend.meta section, and this release of CANN cannot be told which core runs it: upgrade to 8.5, or build it with that section")
+	}
+	core := os.Getenv(coreVariable)
+	if core == "" && !d.product.splitCores {
+		core = "aicore"
+	}
+	magic, known := magics[core]
+	if !known {
+		return nil, fmt.Errorf("the binary has no .ascend.meta section to say which core runs it, and %s is %q: set it to vector, cube, or aicore for mixed kernels", coreVariable, core)
+	}
+	return &loadOptions{&loadOption{kind: magicOption, value: magic}, 1}, nil
 }
 
 func (p *program) Close() (err error) {
@@ -63,6 +113,9 @@ func (p *program) Close() (err error) {
 type kernel struct{ function uintptr }
 
 func (p *program) Kernel(name string) (driver.Kernel, error) {
+	if slices.Contains(p.unlaunchable, name) {
+		return nil, errors.New("a mixed or cross-core kernel takes a hidden argument that this release of CANN cannot add: upgrade to 8.5, or launch it through Stream.Native")
+	}
 	k := new(kernel)
 	return k, p.acl.call(p.acl.function, p.handle, uintptr(unsafe.Pointer(dl.CString(name))), uintptr(unsafe.Pointer(&k.function)))
 }
@@ -70,84 +123,3 @@ func (p *program) Kernel(name string) (driver.Kernel, error) {
 // Signature allows any group, since only the number of groups reaches the
 // kernel, and no local memory, which kernels claim for themselves.
 func (*kernel) Signature() driver.Signature { return driver.Signature{MaxGroup: math.MaxInt32} }
-
-const (
-	maxBlocks = 65535
-	slotSize  = 1024 // the most bytes of arguments
-)
-
-// An argRing holds the arguments of a queue's launches. The engine never lets
-// the queue hold as many launches as there are slots.
-type argRing struct {
-	host   driver.HostMemory
-	device *driver.Memory // only where the library needs them there
-	next   int
-}
-
-func (r *argRing) allocate(d *device) (err error) {
-	if r.host.Bytes == nil {
-		if r.host, err = d.AllocHost(queueDepth * slotSize); err != nil {
-			return err
-		}
-	}
-	if r.device == nil && !d.acl.takesHostArgs() {
-		r.device, err = d.Alloc(queueDepth * slotSize)
-	}
-	return err
-}
-
-func (r *argRing) free(d *device) (err error) {
-	if r.host.Bytes != nil {
-		err = r.host.Free()
-	}
-	if r.device != nil {
-		err = errors.Join(err, d.Free(r.device))
-	}
-	return err
-}
-
-func (q *queue) launch(op *driver.Op) error {
-	blocks := op.Grid.Groups(0) * op.Grid.Groups(1) * op.Grid.Groups(2)
-	if blocks > maxBlocks {
-		return fmt.Errorf("the grid has %d groups, but Ascend runs at most %d blocks: use a larger Group", blocks, maxBlocks)
-	}
-	r := &q.args
-	if err := r.allocate(q.dev); err != nil {
-		return err
-	}
-	offset := r.next * slotSize
-	size, err := pack(r.host.Bytes[offset:][:slotSize], op.Args)
-	if err != nil {
-		return err
-	}
-	r.next = (r.next + 1) % queueDepth
-
-	function, args := op.Kernel.(*kernel).function, uintptr(unsafe.Pointer(&r.host.Bytes[offset]))
-	if r.device == nil {
-		return q.call(q.acl.launchHostArgs, function, uintptr(blocks), q.stream, 0, args, size, 0, 0)
-	}
-	onDevice := r.device.Handle + uintptr(offset)
-	if err := q.copy(onDevice, args, size, hostToDevice); err != nil {
-		return err
-	}
-	return q.call(q.acl.launch, function, uintptr(blocks), onDevice, size, q.stream)
-}
-
-// pack lays args out as the fields of a C struct, and returns its size.
-func pack(slot []byte, args []driver.Arg) (uintptr, error) {
-	used := 0
-	for i := range args {
-		var address [8]byte
-		bytes, align := address[:], len(address)
-		if arg := &args[i]; arg.Kind == driver.BufferArg {
-			binary.LittleEndian.PutUint64(bytes, uint64(arg.Address()))
-		} else {
-			bytes, align = arg.Value(), int(arg.Align)
-		}
-		if used = (used + align - 1) &^ (align - 1); used+len(bytes) > len(slot) {
-			return 0, fmt.Errorf("the arguments take more than %d bytes: pass large ones in a buffer", len(slot))
-		}
-		used += copy(slot[used:], bytes)
-	}
-	return uintptr(max(8, (used+7)&^7)), nil
-}

@@ -13,7 +13,7 @@ type queue struct {
 	acl    *api
 	frame  dl.Frame
 	stream uintptr
-	args   argRing
+	args   argMemory
 }
 
 func (q *queue) call(f dl.Func, args ...uintptr) error {
@@ -41,13 +41,17 @@ func (q *queue) Submit(op *driver.Op) error {
 	}
 	address, size := op.Args[0].Address(), uintptr(op.Args[0].Size)
 	host := uintptr(unsafe.Pointer(unsafe.SliceData(op.Host))) // the engine has pinned it
+	transfer := (*queue).copy
+	if op.MayBlock {
+		transfer = (*queue).copyNow
+	}
 	switch op.Kind {
 	case driver.Upload:
-		return q.copy(address, host, size, hostToDevice)
+		return transfer(q, address, host, size, hostToDevice)
 	case driver.Download:
-		return q.copy(host, address, size, deviceToHost)
+		return transfer(q, host, address, size, deviceToHost)
 	case driver.Copy:
-		return q.copy(address, op.Args[1].Address(), size, deviceToDevice)
+		return transfer(q, address, op.Args[1].Address(), size, deviceToDevice)
 	default:
 		return q.call(q.acl.fill, address, size, uintptr(op.Args[1].Value()[0]), size, q.stream)
 	}
@@ -55,6 +59,15 @@ func (q *queue) Submit(op *driver.Op) error {
 
 func (q *queue) copy(to, from, size, direction uintptr) error {
 	return q.call(q.acl.copy, to, size, from, size, direction, q.stream)
+}
+
+// copyNow takes any memory and any address. The library's synchronous copy
+// belongs to no stream, so the work before it must be over first.
+func (q *queue) copyNow(to, from, size, direction uintptr) error {
+	if err := q.call(q.acl.streamSync, q.stream); err != nil {
+		return err
+	}
+	return q.call(q.acl.copyNow, to, size, from, size, direction)
 }
 
 func (q *queue) Wait(m driver.Marker) error {
@@ -82,8 +95,8 @@ func (q *queue) Idle() (bool, error) {
 	return true, q.failure()
 }
 
-// failure returns the stream's fault, if it has had one. Only synchronising
-// reveals it, which takes a millisecond if the stream is busy.
+// failure returns the stream's fault, if it has had one, by synchronising. If the
+// stream is busy that takes a millisecond, and the library logs an error.
 func (q *queue) failure() error {
 	if err := q.acl.call(q.acl.streamSyncIn, q.stream, 1); !hasCode(err, errSyncTimeout) {
 		return err

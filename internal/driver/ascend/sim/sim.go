@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/testenv"
@@ -16,10 +17,6 @@ import (
 
 //go:embed csrc
 var sources embed.FS
-
-// Binary is the only kernel binary that the simulator loads. It has the kernels
-// of the conformance suite.
-const Binary = "simulated kernels"
 
 // A Profile is a release of CANN on a product.
 type Profile struct {
@@ -29,6 +26,12 @@ type Profile struct {
 	Ex         bool
 	// Recent adds the calls that came after CANN 8.1.
 	Recent bool
+	// APIMinor is the second part of the version that the library reports.
+	APIMinor int
+	// Is910B says that the product is a 910B, not a 310P.
+	Is910B bool
+	// GuessesCore says that a binary with no meta section loads without a magic number.
+	GuessesCore bool
 	// IDs is the size of the device's table. ACLSIM_IDS overrides it, and
 	// ACLSIM_STOLEN says how many of them another process holds.
 	IDs int
@@ -36,12 +39,13 @@ type Profile struct {
 
 // The profiles that tests use.
 var (
-	CANN7      = Profile{Name: "cann7", ResetFrees: true, IDs: 1023}
-	CANN80     = Profile{Name: "cann80", ResetFrees: true, Ex: true, IDs: 65536}
-	CANN85     = Profile{Name: "cann85", Ex: true, Recent: true, IDs: 1023}
-	CANN85NoEx = Profile{Name: "cann85-without-ex", Recent: true, IDs: 65536}
+	CANN7      = Profile{Name: "cann7", ResetFrees: true, APIMinor: 13, IDs: 1023}
+	CANN80     = Profile{Name: "cann80", ResetFrees: true, Ex: true, APIMinor: 13, Is910B: true, IDs: 65536}
+	CANN85     = Profile{Name: "cann85", Ex: true, Recent: true, APIMinor: 16, IDs: 1023}
+	CANN85NoEx = Profile{Name: "cann85-without-ex", Recent: true, APIMinor: 16, Is910B: true, IDs: 65536}
+	CANN91     = Profile{Name: "cann91", Ex: true, Recent: true, APIMinor: 17, Is910B: true, GuessesCore: true, IDs: 65536}
 
-	Profiles = []Profile{CANN7, CANN80, CANN85, CANN85NoEx}
+	Profiles = []Profile{CANN7, CANN80, CANN85, CANN85NoEx, CANN91}
 )
 
 // Library returns the path of the simulator, beside which acl.h lies.
@@ -49,7 +53,10 @@ func (p Profile) Library(t testing.TB) string {
 	t.Helper()
 	files, err := fs.Sub(sources, "csrc")
 	testenv.Must(t, err)
-	flags := []string{"-shared", "-fPIC", "-Wl,-Bsymbolic", fmt.Sprint("-DIDS=", p.IDs)}
+	flags := []string{
+		"-shared", "-fPIC", "-Wl,-Bsymbolic", fmt.Sprint("-DIDS=", p.IDs), fmt.Sprint("-DAPI_MINOR=", p.APIMinor),
+		fmt.Sprint("-DIS_910B=", p.Is910B), fmt.Sprint("-DGUESSES_CORE=", p.GuessesCore),
+	}
 	for _, option := range []struct {
 		on   bool
 		flag string
@@ -72,11 +79,13 @@ func (p Profile) Program(t testing.TB, sources fs.FS) string {
 type Device struct {
 	limit   dl.Func `c:"aclsimLimit"`
 	counter dl.Func `c:"aclsimCounter"`
+	quirk   dl.Func `c:"aclsimQuirk"`
+	stall   dl.Func `c:"aclsimStall"`
+	fault   dl.Func `c:"aclsimFault"`
 }
 
-// Use makes the simulator the Ascend library of this test. When the test ends,
-// everything must have been freed, and no call may have met a full stream.
-func (p Profile) Use(t testing.TB) *Device {
+// Load makes the simulator the Ascend library of this test.
+func (p Profile) Load(t testing.TB) *Device {
 	t.Helper()
 	path, d := p.Library(t), new(Device)
 	t.Setenv("TIDEMARK_LIBASCEND", path)
@@ -84,6 +93,14 @@ func (p Profile) Use(t testing.TB) *Device {
 	testenv.Must(t, err)
 	testenv.Must(t, dl.Bind(library, d))
 	d.Limit(p.IDs, 0, 1024)
+	d.Set(NoQuirk)
+	return d
+}
+
+// Use is Load for a test that must free everything, and never meet a full stream.
+func (p Profile) Use(t testing.TB) *Device {
+	t.Helper()
+	d := p.Load(t)
 	t.Cleanup(func() {
 		if live, blocked := d.Count(LiveObjects), d.Count(FullStreams); live+blocked != 0 {
 			t.Errorf("%d objects were not freed, and %d calls met a full stream", live, blocked)
@@ -98,6 +115,40 @@ func (d *Device) Limit(ids, stolen, streams int) {
 	d.limit.Call(uintptr(ids), uintptr(stolen), uintptr(streams))
 }
 
+// A Quirk is one way in which hardware might differ from the profile.
+type Quirk uintptr
+
+// The quirks, in the order of sim.h.
+const (
+	NoQuirk             Quirk = iota
+	UnalignedHostMemory       // as on boards where host and device are one
+	RoundsCopies              // a synchronous upload starts at a multiple of 64
+	RoundsFills               // so does an asynchronous fill
+	StaleEvents               // a wait passes at once if the event has been recorded before
+	FrozenClock               // no time passes between events
+	NeverIdle                 // a stream is always said to be busy
+)
+
+// Set gives the simulator a quirk.
+func (d *Device) Set(q Quirk) { d.quirk.Call(uintptr(q)) }
+
+// Stall queues work that takes so long. The stream's context must be current.
+func (d *Device) Stall(stream uintptr, length time.Duration) error {
+	return queued(d.stall.Call(stream, uintptr(length.Milliseconds())))
+}
+
+// Fault queues work that fails with the code. The stream's context must be current.
+func (d *Device) Fault(stream uintptr, code int) error {
+	return queued(d.fault.Call(stream, uintptr(code)))
+}
+
+func queued(status uintptr) error {
+	if int32(status) != 0 {
+		return fmt.Errorf("the simulator refuses the work with %d", int32(status))
+	}
+	return nil
+}
+
 // A Counter is one of the simulator's tallies.
 type Counter uintptr
 
@@ -107,6 +158,8 @@ const (
 	FullStreams
 	Refusals // of an event ID
 	QueuedWaits
+	Timeouts // of a synchronisation, each of which the real library logs as an error
+	BlockingCopies
 )
 
 // Count returns a tally.

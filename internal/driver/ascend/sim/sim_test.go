@@ -25,6 +25,15 @@ func TestCProgramsMeetTheDocumentedRules(t *testing.T) {
 		{CANN85, "kinds", "107000 0 207000 207000", nil},
 		{CANN85, "threads", "107002 107003", nil},
 		{CANN85, "destroyed", "AscendCL simulator: misuse: an event was used after it was destroyed", nil},
+		{CANN7, "pageable", "AscendCL simulator: misuse: an asynchronous copy of host memory that is not page-locked", nil},
+		{CANN85, "odd-target", "AscendCL simulator: misuse: an asynchronous copy whose addresses are not multiples of 64", nil},
+		{CANN85, "odd-source", "AscendCL simulator: misuse: an asynchronous copy whose addresses are not multiples of 64", nil},
+		{CANN85, "memory-arguments", "100000 107000 207000 107000 100000 107000 100000 107016", nil},
+		{CANN85, "stream-arguments", "207000 0 207000 100000 100000 100000", nil},
+		{CANN85, "load-options", "107000 0 107000 107000 0", nil},
+		{CANN91, "load-options", "107000 0 0 107000 0", nil},
+		{CANN91, "argument-list", "100000 107000 207000 0", nil},
+		{CANN91, "host-arguments", "AscendCL simulator: misuse: a launch whose arguments have the wrong size", nil},
 	} {
 		program := exec.CommandContext(t.Context(), c.profile.Program(t, os.DirFS("testdata")), c.scenario)
 		program.Env = append(os.Environ(), c.env...)

@@ -18,8 +18,32 @@ int aclrtCreateContext(aclrtContext *, int32_t device);
 int aclrtDestroyContext(aclrtContext);
 int aclrtSetCurrentContext(aclrtContext);
 
+enum { ACL_MEMCPY_HOST_TO_HOST, ACL_MEMCPY_HOST_TO_DEVICE, ACL_MEMCPY_DEVICE_TO_HOST, ACL_MEMCPY_DEVICE_TO_DEVICE };
+int aclrtMalloc(void **, size_t size, int policy);
+int aclrtMallocHost(void **, size_t size);
+int aclrtGetMemInfo(int kind, size_t *unused, size_t *total);
+int aclrtMemcpy(void *to, size_t room, const void *from, size_t size, int direction);
+int aclrtMemcpyAsync(void *to, size_t room, const void *from, size_t size, int direction, aclrtStream);
+int aclrtMemset(void *to, size_t room, int32_t value, size_t size);
+int aclrtMemsetAsync(void *to, size_t room, int32_t value, size_t size, aclrtStream);
+
+struct load_option { uint32_t type, value, reserved[3]; };
+struct load_options { struct load_option *options; size_t count; };
+struct program;
+struct function;
+struct arguments;
+int aclrtBinaryLoadFromData(const void *data, size_t size, const struct load_options *, struct program **);
+int aclrtBinaryGetFunction(struct program *, const char *name, struct function **);
+int aclrtKernelArgsInit(struct function *, struct arguments **);
+int aclrtKernelArgsAppend(struct arguments *, void *value, size_t size, void **parameter);
+int aclrtKernelArgsFinalize(struct arguments *);
+int aclrtLaunchKernelWithConfig(struct function *, uint32_t blocks, aclrtStream, void *config, struct arguments *, void *reserved);
+int aclrtLaunchKernelWithHostArgs(struct function *, uint32_t blocks, aclrtStream, void *config, void *args, size_t size, void *places, size_t place_count);
+
 int aclrtCreateStream(aclrtStream *);
 int aclrtDestroyStream(aclrtStream);
+int aclrtSetStreamFailureMode(aclrtStream, uint64_t mode);
+int aclrtStreamQuery(aclrtStream, int *status);
 int aclrtSynchronizeStream(aclrtStream);
 int aclrtSynchronizeStreamWithTimeout(aclrtStream, int32_t ms);
 int aclrtLaunchHostFunc(aclrtStream, void (*)(void *), void *data);
@@ -41,3 +65,5 @@ int aclrtGetEventAvailNum(uint32_t *count);
 // until aclsimResume is called.
 int aclsimStall(aclrtStream, int ms);
 void aclsimResume(void);
+// aclsimFault queues work that fails with the code.
+int aclsimFault(aclrtStream, int code);

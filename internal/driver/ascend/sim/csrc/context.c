@@ -9,6 +9,7 @@ enum { DEVICES = 1, QUARANTINE = 4096 };
 pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 int counters[COUNTERS], ids_total, ids_stolen, streams_total;
+enum quirk quirk;
 unsigned seed;
 __thread struct context *current;
 
@@ -27,6 +28,11 @@ __attribute__((constructor)) static void configure(void) {
 void aclsimLimit(int ids, int stolen, int streams) {
 	LOCKED;
 	ids_total = ids, ids_stolen = stolen, streams_total = streams;
+}
+
+void aclsimQuirk(enum quirk which) {
+	LOCKED;
+	quirk = which;
 }
 
 int aclsimCounter(enum counter which) {
@@ -76,6 +82,16 @@ int alive(const void *object, enum tag tag) {
 
 int in_context(void) { return current ? alive(current, CONTEXT) : NO_CONTEXT; }
 
+// From 8.5 a query returns the context's fault once the library knows of it. On a
+// 910B its own thread finds out. On a 310P only synchronising does, and of older
+// releases nothing is known, so there a query never tells.
+int noticed_fault(const struct context *c) {
+	struct timespec t;
+	clock_gettime(CLOCK_REALTIME, &t);
+	bool noticed = t.tv_sec != c->noticed_at.tv_sec ? t.tv_sec > c->noticed_at.tv_sec : t.tv_nsec >= c->noticed_at.tv_nsec;
+	return API_MINOR >= 16 && IS_910B && noticed ? c->stopped_by : 0;
+}
+
 const struct timespec *deadline_in(struct timespec *t, int ms) {
 	if (ms < 0) return NULL;
 	clock_gettime(CLOCK_REALTIME, t);
@@ -103,16 +119,18 @@ int aclFinalize(void) {
 }
 
 int aclrtGetVersion(int32_t *major, int32_t *minor, int32_t *patch) {
-	*major = 1, *minor = 13, *patch = 0;
+	REQUIRE(major && minor && patch, NULL_ARGUMENT);
+	*major = 1, *minor = API_MINOR, *patch = 0;
 	return 0;
 }
 
 int aclrtGetDeviceCount(uint32_t *count) {
+	REQUIRE(count, NULL_ARGUMENT);
 	*count = DEVICES;
 	return 0;
 }
 
-const char *aclrtGetSocName(void) { return IDS <= 1023 ? "Ascend310P3" : "Ascend910B3"; }
+const char *aclrtGetSocName(void) { return IS_910B ? "Ascend910B3" : "Ascend310P3"; }
 
 static int open_context(struct context **out, int device) {
 	if (!initialised) return NOT_INITIALISED;
@@ -158,6 +176,7 @@ int aclrtResetDevice(int32_t device) {
 
 int aclrtCreateContext(aclrtContext *c, int32_t device) {
 	LOCKED;
+	REQUIRE(c, NULL_ARGUMENT);
 	TRY(open_context(c, device));
 	return 0;
 }
@@ -165,7 +184,7 @@ int aclrtCreateContext(aclrtContext *c, int32_t device) {
 int aclrtDestroyContext(aclrtContext c) {
 	LOCKED;
 	TRY(alive(c, CONTEXT));
-	REQUIRE(!device_references || c != default_context, BAD_ARGUMENT);
+	REQUIRE(!device_references || c != default_context, NO_CONTEXT);
 	close_context(c);
 	return 0;
 }

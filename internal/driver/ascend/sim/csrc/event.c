@@ -16,6 +16,7 @@ struct event {
 	enum { DEFAULT, FIXED, EX, MARKER } kind;
 	bool made_by_ex, timed, was_reset, destroyed;
 	struct id *id;
+	struct context *context;
 	struct stream *recorded_on;
 	uint64_t recorded, reached; // counts of records
 	struct timespec reached_at;
@@ -65,7 +66,7 @@ static int create(aclrtEvent *out, int kind, uint32_t flags, bool by_ex) {
 		id->held = true;
 	}
 	struct event *e = *out = make(EVENT, sizeof *e);
-	e->kind = kind, e->id = id, e->made_by_ex = by_ex, e->timed = flags & ACL_EVENT_TIME_LINE;
+	e->kind = kind, e->id = id, e->context = current, e->made_by_ex = by_ex, e->timed = flags & ACL_EVENT_TIME_LINE;
 	return 0;
 }
 
@@ -149,6 +150,7 @@ int aclrtStreamWaitEvent(aclrtStream s, aclrtEvent e) {
 	REQUIRE(e->kind != DEFAULT || e->recorded, BAD_ARGUMENT);
 	bool over = e->reached == e->recorded;
 	if (e->kind == DEFAULT && over && !e->was_reset) return 0;
+	if (quirk == STALE_EVENTS && e->recorded > 1) return 0;
 	if (e->kind == EX && (over || e->recorded_on == s)) return 0;
 	e->waits++, counters[QUEUED_WAITS]++;
 	queue(s, e, (struct task){.ready = is_set, .finish = finish_wait});
@@ -178,6 +180,8 @@ int aclrtResetEvent(aclrtEvent e, aclrtStream s) {
 int aclrtQueryEventStatus(aclrtEvent e, int *status) {
 	LOCKED;
 	TRY(usable(e));
+	REQUIRE(status, NULL_ARGUMENT);
+	TRY(noticed_fault(e->context));
 	if (e->was_reset) misuse("an event was queried after a reset, to which releases answer differently");
 	*status = e->recorded ? e->reached == e->recorded : e->made_by_ex;
 	return 0;
@@ -207,11 +211,13 @@ int aclrtSynchronizeEvent(aclrtEvent e) { return aclrtSynchronizeEventWithTimeou
 
 int aclrtEventElapsedTime(float *ms, aclrtEvent start, aclrtEvent end) {
 	LOCKED;
+	REQUIRE(ms, NULL_ARGUMENT);
 	TRY(usable(start));
 	TRY(usable(end));
 	REQUIRE(start->recorded && end->recorded, INTERNAL);
 	REQUIRE(start->timed && end->timed && start->reached == start->recorded && end->reached == end->recorded, NO_TIMESTAMP);
 	*ms = (end->reached_at.tv_sec - start->reached_at.tv_sec) * 1e3 + (end->reached_at.tv_nsec - start->reached_at.tv_nsec) / 1e6;
+	if (quirk == FROZEN_CLOCK) *ms = 0;
 	return 0;
 }
 

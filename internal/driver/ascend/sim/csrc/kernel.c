@@ -41,22 +41,37 @@ KERNEL(echo, { uint8_t a; uint64_t *out; int16_t b; float c; struct { uint8_t ta
 
 KERNEL(trap, { uint32_t *x; }) { return a->x ? KERNEL_FAULT : 0; }
 
+// Beside its own arguments a kernel may take two addresses that only the library knows.
+enum hidden {
+	SYNC_FIRST = 1,    // on a 910B, for mixed and cross-core kernels
+	OVERFLOW_LAST = 2, // for kernels that are built to report overflow
+};
+static const uint64_t sync_address = 0x5c5c5c5c5c5c5c00, overflow_address = 0x0f0f0f0f0f0f0f00;
+
 struct kernel {
 	const char *name;
 	int (*run)(const void *args, int block, int blocks);
 	size_t args_size;
+	enum hidden hidden;
 };
 
-#define ENTRY(name) {#name, (int (*)(const void *, int, int))name, sizeof(struct name)}
-static const struct kernel kernels[] = {ENTRY(ramp), ENTRY(blend), ENTRY(bump), ENTRY(spin), ENTRY(coordinates), ENTRY(echo), ENTRY(trap), {0}};
+#define VARIANT(name, of, hidden) {#name, (int (*)(const void *, int, int))of, sizeof(struct of), hidden}
+#define ENTRY(name) VARIANT(name, name, 0)
+static const struct kernel kernels[] = {
+	ENTRY(ramp), ENTRY(blend), ENTRY(bump), ENTRY(spin), ENTRY(coordinates), ENTRY(echo), ENTRY(trap),
+	VARIANT(mixed_bump, bump, IS_910B ? SYNC_FIRST : 0), VARIANT(cross_core_bump, bump, IS_910B ? SYNC_FIRST : 0),
+	VARIANT(overflow_bump, bump, OVERFLOW_LAST), {0},
+};
 
 enum { KERNELS = sizeof kernels / sizeof *kernels };
+enum { AI_CORE = 0x43554245, VECTOR_CORE = 0x41415246, CUBE_CORE = 0x41494343 };
 struct binary { enum tag tag; const char *data; size_t size; };
 struct function { const struct kernel *kernel; struct program *program; };
-struct program { enum tag tag; struct context *context; int launches; struct function functions[KERNELS]; };
+struct program { enum tag tag; struct context *context; int launches; bool on_wrong_core; struct function functions[KERNELS]; };
 
 struct binary *aclrtCreateBinary(const void *data, size_t size) {
 	LOCKED;
+	if (!data) return NULL;
 	struct binary *b = make(BINARY, sizeof *b);
 	b->data = data, b->size = size;
 	return b;
@@ -69,15 +84,29 @@ int aclrtDestroyBinary(struct binary *b) {
 	return 0;
 }
 
+static bool contains(const char *data, size_t size, const char *text) { return memmem(data, size, text, strlen(text)); }
+
+// A binary's meta sections say which core runs each kernel. Without them the magic
+// number must, and on a 910B the built-in kernels are for the vector core.
+static int load(const char *data, size_t size, uint32_t magic, struct program **out) {
+	if (!data || !out) return NULL_ARGUMENT;
+	if (size < 4 || memcmp(data, "\177ELF", 4) || !contains(data, size, "simulated kernels")) return BAD_ARGUMENT;
+	if (in_context()) return NO_CONTEXT;
+	bool described = contains(data, size, ".ascend.meta.");
+	if (!described && !magic) {
+		if (!GUESSES_CORE) return BAD_ARGUMENT;
+		magic = IS_910B ? CUBE_CORE : AI_CORE;
+	}
+	struct program *p = *out = make(PROGRAM, sizeof *p);
+	p->context = current, p->on_wrong_core = !described && magic != (IS_910B ? VECTOR_CORE : AI_CORE);
+	for (int i = 0; i < KERNELS; i++) p->functions[i] = (struct function){&kernels[i], p};
+	return 0;
+}
+
 int aclrtBinaryLoad(const struct binary *b, struct program **out) {
-	static const char accepted[] = "simulated kernels";
 	LOCKED;
 	TRY(alive(b, BINARY));
-	TRY(in_context());
-	REQUIRE(b->size == strlen(accepted) && memcmp(b->data, accepted, b->size) == 0, BAD_ARGUMENT);
-	struct program *p = *out = make(PROGRAM, sizeof *p);
-	p->context = current;
-	for (int i = 0; i < KERNELS; i++) p->functions[i] = (struct function){&kernels[i], p};
+	TRY(load(b->data, b->size, IS_910B ? 0 : AI_CORE, out));
 	return 0;
 }
 
@@ -92,6 +121,7 @@ int aclrtBinaryUnLoad(struct program *p) {
 int aclrtBinaryGetFunction(struct program *p, const char *name, struct function **out) {
 	LOCKED;
 	TRY(alive(p, PROGRAM));
+	REQUIRE(name && out, NULL_ARGUMENT);
 	TRY(in_context());
 	for (*out = p->functions; (*out)->kernel->name; ++*out)
 		if (strcmp((*out)->kernel->name, name) == 0) return 0;
@@ -100,22 +130,27 @@ int aclrtBinaryGetFunction(struct program *p, const char *name, struct function 
 
 static int run(struct task *t) {
 	const struct function *f = t->object;
-	int fault = 0;
+	int fault = f->program->on_wrong_core ? KERNEL_FAULT : 0;
 	for (int block = 0; block < t->value && !fault; block++) fault = f->kernel->run(t->from ? t->from : t->args, block, t->value);
 	return fault;
 }
 
 static void finish(struct task *t, bool dropped __attribute__((unused))) { ((struct function *)t->object)->program->launches--; }
 
-static int launch(struct function *f, uint32_t blocks, const void *args, size_t size, bool on_host, struct stream *s) {
+static int launch(struct function *f, uint32_t blocks, const char *args, size_t size, bool on_host, struct stream *s) {
 	LOCKED;
 	REQUIRE(f && args, NULL_ARGUMENT);
-	REQUIRE(blocks > 0 && blocks <= 65535, BAD_ARGUMENT);
+	REQUIRE(blocks && size, BAD_ARGUMENT);
+	if (blocks > 65535) misuse("more blocks than fit in 16 bits, which the library cuts short");
 	TRY(alive(f->program, PROGRAM));
 	TRY(resolve(&s));
-	if (size != f->kernel->args_size) misuse("a launch whose arguments have the wrong size");
+	if (!on_host) check_on_device(args, size);
+	size_t before = f->kernel->hidden & SYNC_FIRST ? 8 : 0, after = f->kernel->hidden & OVERFLOW_LAST ? 8 : 0;
+	if (size != before + f->kernel->args_size + after) misuse("a launch whose arguments have the wrong size");
+	if ((before || after) && (!on_host || memcmp(args, &sync_address, before) || memcmp(args + size - after, &overflow_address, after)))
+		misuse("a launch without the kernel's hidden arguments");
 	struct task t = {.run = run, .finish = finish, .object = f, .value = blocks, .from = on_host ? NULL : args};
-	if (on_host) memcpy(t.args, args, size);
+	if (on_host) memcpy(t.args, args + before, f->kernel->args_size);
 	f->program->launches++;
 	push(s, t);
 	return 0;
@@ -126,13 +161,78 @@ int aclrtLaunchKernel(struct function *f, uint32_t blocks, const void *args, siz
 }
 
 #ifdef RECENT
-int aclrtBinaryLoadFromData(const void *data, size_t size, const size_t *options, struct program **out) {
-	REQUIRE(!options || options[1] == 0, UNSUPPORTED);
-	return aclrtBinaryLoad(&(struct binary){BINARY, data, size}, out);
+int aclrtBinaryLoadFromData(const void *data, size_t size, const struct load_options *given, struct program **out) {
+	enum { LAZY = 1, MAGIC };
+	LOCKED;
+	REQUIRE(data && out, NULL_ARGUMENT);
+	REQUIRE(!given || given->options, BAD_ARGUMENT);
+	uint32_t magic = 0;
+	for (size_t i = 0; given && i < given->count; i++) {
+		struct load_option o = given->options[i];
+		REQUIRE(o.type == MAGIC ? o.value == AI_CORE || o.value == VECTOR_CORE || o.value == CUBE_CORE : o.type == LAZY && o.value <= 1, BAD_ARGUMENT);
+		if (o.type == MAGIC) magic = o.value;
+	}
+	TRY(load(data, size, magic, out));
+	return 0;
 }
 
 int aclrtLaunchKernelWithHostArgs(struct function *f, uint32_t blocks, aclrtStream s, void *config, void *args, size_t size, void *places, size_t place_count) {
 	REQUIRE(!config && !places && !place_count, UNSUPPORTED);
 	return launch(f, blocks, args, size, true, s);
+}
+
+// Each thread has one list of arguments, which every init starts afresh.
+enum { MAX_PARAMETERS = 128, MAX_ARGUMENT_BYTES = 64 << 10 };
+struct arguments { struct function *function; int count; bool final; size_t size; char bytes[MAX_ARGUMENT_BYTES]; };
+static __thread struct arguments thread_arguments;
+
+static int own(const struct arguments *a) {
+	if (a && a != &thread_arguments) misuse("a list of arguments from another thread");
+	return a ? 0 : NULL_ARGUMENT;
+}
+
+// append starts every value at a multiple of 8, whatever its size.
+static int append(struct arguments *a, const void *value, size_t size) {
+	size_t offset = (a->size + 7) / 8 * 8;
+	if (size > MAX_ARGUMENT_BYTES - offset) return BAD_ARGUMENT;
+	memcpy(a->bytes + offset, value, size);
+	a->size = offset + size;
+	return 0;
+}
+
+int aclrtKernelArgsInit(struct function *f, struct arguments **out) {
+	REQUIRE(f && out, NULL_ARGUMENT);
+	struct arguments *a = *out = &thread_arguments;
+	a->function = f, a->count = 0, a->final = false, a->size = f->kernel->hidden & SYNC_FIRST ? 8 : 0;
+	return 0;
+}
+
+int aclrtKernelArgsAppend(struct arguments *a, void *value, size_t size, void **parameter) {
+	TRY(own(a));
+	REQUIRE(value && size && parameter, NULL_ARGUMENT);
+	REQUIRE(!a->final, UNSUPPORTED);
+	REQUIRE(a->count < MAX_PARAMETERS, BAD_ARGUMENT);
+	TRY(append(a, value, size));
+	a->count++, *parameter = a->bytes + a->size - size;
+	return 0;
+}
+
+int aclrtKernelArgsFinalize(struct arguments *a) {
+	LOCKED;
+	TRY(own(a));
+	TRY(in_context());
+	if (a->function->kernel->hidden & OVERFLOW_LAST && !a->final) TRY(append(a, &overflow_address, 8));
+	if (a->function->kernel->hidden & SYNC_FIRST) memcpy(a->bytes, &sync_address, 8);
+	a->final = true;
+	return 0;
+}
+
+int aclrtLaunchKernelWithConfig(struct function *f, uint32_t blocks, aclrtStream s, void *config, struct arguments *a, void *reserved) {
+	TRY(own(a));
+	REQUIRE(f && blocks && !reserved, NULL_ARGUMENT);
+	REQUIRE(a->final, BAD_ARGUMENT);
+	REQUIRE(!config, UNSUPPORTED);
+	if (a->function != f) misuse("a list of arguments for another kernel");
+	return launch(f, blocks, a->bytes, a->size, true, s);
 }
 #endif

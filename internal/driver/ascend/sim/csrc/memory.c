@@ -3,12 +3,13 @@
 
 #include <search.h>
 
-enum { HOST_TO_DEVICE = 1, DEVICE_TO_HOST, DEVICE_TO_DEVICE, CAPACITY = 1 << 30 };
+enum { CAPACITY = 1 << 30, ALIGN = 64, LAST_DIRECTION = 5, LAST_MEMORY_KIND = 11 };
 
 struct block {
 	const char *start;
 	size_t size;
 	bool on_host;
+	void *allocation;
 };
 
 static void *blocks; // a search tree, in which ranges that overlap are equal
@@ -20,11 +21,11 @@ static int compare(const void *left, const void *right) {
 }
 
 static struct block *block_at(const void *address) {
-	struct block **found = tfind(&(struct block){address, 1, false}, &blocks, compare);
+	struct block **found = tfind(&(struct block){.start = address, .size = 1}, &blocks, compare);
 	return found ? *found : NULL;
 }
 
-static void check_on_device(const char *address, size_t size) {
+void check_on_device(const char *address, size_t size) {
 	struct block *b = block_at(address);
 	if (!b || b->on_host || address + size > b->start + b->size) misuse("a range that is not in device memory");
 }
@@ -35,8 +36,9 @@ static int allocate(void **out, size_t size, bool on_host) {
 	TRY(in_context());
 	REQUIRE(size <= CAPACITY - allocated, NO_MEMORY);
 	struct block *b = malloc(sizeof *b);
-	*out = memset(aligned_alloc(64, (size + 63) / 64 * 64), 0xa5, size);
-	*b = (struct block){*out, size, on_host};
+	char *allocation = aligned_alloc(ALIGN, (size / ALIGN + 2) * ALIGN);
+	*out = memset(allocation + (on_host && quirk == UNALIGNED_HOST_MEMORY ? 16 : 0), 0xa5, size);
+	*b = (struct block){*out, size, on_host, allocation};
 	tsearch(b, &blocks, compare);
 	allocated += size, counters[LIVE_OBJECTS]++;
 	return 0;
@@ -48,6 +50,11 @@ static bool inside(const struct block *b, const char *address) { return address 
 static int release(void *memory, bool on_host) {
 	LOCKED;
 	REQUIRE(memory, NULL_ARGUMENT);
+	// A fault is reported while other streams of its context may be in the middle of a task.
+	for (struct stream *s = all_streams; s;) {
+		if (s->running && s->context->stopped_by) await_progress(NULL), s = all_streams;
+		else s = s->next;
+	}
 	struct block *b = block_at(memory);
 	if (!b || b->start != memory || b->on_host != on_host) misuse("a free of something that is not allocated");
 	for (struct stream *s = all_streams; s; s = s->next)
@@ -58,7 +65,7 @@ static int release(void *memory, bool on_host) {
 		}
 	tdelete(b, &blocks, compare);
 	allocated -= b->size, counters[LIVE_OBJECTS]--;
-	free(memory), free(b);
+	free(b->allocation), free(b);
 	return 0;
 }
 
@@ -67,8 +74,10 @@ int aclrtMallocHost(void **out, size_t size) { return allocate(out, size, true);
 int aclrtFree(void *memory) { return release(memory, false); }
 int aclrtFreeHost(void *memory) { return release(memory, true); }
 
-int aclrtGetMemInfo(int kind __attribute__((unused)), size_t *unused, size_t *total) {
+int aclrtGetMemInfo(int kind, size_t *unused, size_t *total) {
 	LOCKED;
+	REQUIRE(unused && total, NULL_ARGUMENT);
+	REQUIRE(kind >= 0 && kind <= LAST_MEMORY_KIND, BAD_MEMORY_KIND);
 	TRY(in_context());
 	*unused = CAPACITY - allocated, *total = CAPACITY;
 	return 0;
@@ -77,39 +86,64 @@ int aclrtGetMemInfo(int kind __attribute__((unused)), size_t *unused, size_t *to
 static int copy(struct task *t) { return !memmove(t->to, t->from, t->size); }
 static int fill(struct task *t) { return !memset(t->to, t->value, t->size); }
 
-int aclrtMemcpy(void *to, size_t room, const void *from, size_t size, int direction __attribute__((unused))) {
-	REQUIRE(size <= room, BAD_ARGUMENT);
+static char *rounded_if(enum quirk which, char *address) { return quirk == which ? address - (uintptr_t)address % ALIGN : address; }
+
+static int check_range(const void *address, size_t room, size_t size) {
+	return !address ? NULL_ARGUMENT : !size || size > room ? BAD_ARGUMENT : in_context();
+}
+
+static void check_side(const char *address, size_t size, bool on_device) {
+	struct block *b = block_at(address);
+	if (on_device) check_on_device(address, size);
+	else if (b && (!b->on_host || address + size > b->start + b->size)) misuse("a range that is not in host memory");
+}
+
+static int check_copy(const char *to, size_t room, const char *from, size_t size, int direction) {
+	if (!from || direction < 0 || direction > LAST_DIRECTION) return NULL_ARGUMENT;
+	int code = check_range(to, room, size);
+	if (code) return code;
+	if (direction > ACL_MEMCPY_DEVICE_TO_DEVICE) misuse("a direction that older releases lack");
+	check_side(to, size, direction == ACL_MEMCPY_HOST_TO_DEVICE || direction == ACL_MEMCPY_DEVICE_TO_DEVICE);
+	check_side(from, size, direction == ACL_MEMCPY_DEVICE_TO_HOST || direction == ACL_MEMCPY_DEVICE_TO_DEVICE);
+	return 0;
+}
+
+// aclrtMemcpy waits for no stream, and holds none up.
+int aclrtMemcpy(void *to, size_t room, const void *from, size_t size, int direction) {
+	{
+		LOCKED;
+		TRY(check_copy(to, room, from, size, direction));
+		counters[BLOCKING_COPIES]++;
+		if (direction == ACL_MEMCPY_HOST_TO_DEVICE) to = rounded_if(ROUNDS_COPIES, to);
+	}
 	return !memmove(to, from, size);
 }
 
 int aclrtMemset(void *to, size_t room, int32_t value, size_t size) {
 	LOCKED;
-	REQUIRE(size <= room, BAD_ARGUMENT);
-	TRY(in_context());
+	TRY(check_range(to, room, size));
 	check_on_device(to, size);
 	return !memset(to, value, size);
 }
 
+// The real library returns no error for either misuse here. Ordinary memory is
+// safe only from 8.5, and then only with some kernel drivers.
 int aclrtMemcpyAsync(void *to, size_t room, const void *from, size_t size, int direction, aclrtStream s) {
 	LOCKED;
-	REQUIRE(size <= room, BAD_ARGUMENT);
-	REQUIRE(direction >= HOST_TO_DEVICE && direction <= DEVICE_TO_DEVICE, UNSUPPORTED);
-	if (!size) misuse("an empty copy, which older releases may refuse");
+	TRY(check_copy(to, room, from, size, direction));
+	REQUIRE(direction != ACL_MEMCPY_HOST_TO_HOST, UNSUPPORTED);
+	if (!block_at(to) || !block_at(from)) misuse("an asynchronous copy of host memory that is not page-locked");
+	if ((uintptr_t)to % ALIGN || (uintptr_t)from % ALIGN) misuse("an asynchronous copy whose addresses are not multiples of 64");
 	TRY(resolve(&s));
-	if (direction != DEVICE_TO_HOST) check_on_device(to, size);
-	if (direction != HOST_TO_DEVICE) check_on_device(from, size);
 	push(s, (struct task){.run = copy, .to = to, .from = from, .size = size});
-	// With ordinary host memory the call returns only after the copy.
-	if (!block_at(to) || !block_at(from))
-		while (s->first) await_progress(NULL);
 	return 0;
 }
 
 int aclrtMemsetAsync(void *to, size_t room, int32_t value, size_t size, aclrtStream s) {
 	LOCKED;
-	REQUIRE(size <= room, BAD_ARGUMENT);
+	TRY(check_range(to, room, size));
 	TRY(resolve(&s));
 	check_on_device(to, size);
-	push(s, (struct task){.run = fill, .to = to, .value = value, .size = size});
+	push(s, (struct task){.run = fill, .to = rounded_if(ROUNDS_FILLS, to), .value = value, .size = size});
 	return 0;
 }

@@ -12,11 +12,12 @@
 enum {
 	NULL_ARGUMENT = 100000, NOT_INITIALISED = 100001, REPEATED_INIT = 100002, BAD_ARGUMENT = 107000, BAD_DEVICE = 107001,
 	NO_CONTEXT = 107002, OTHER_CONTEXT = 107003, NO_TIMESTAMP = 107006, ALREADY_SUBSCRIBED = 107011, THREAD_NOT_SUBSCRIBED = 107012,
-	STREAM_NOT_SUBSCRIBED = 107015, UNSUPPORTED = 207000, NO_MEMORY = 207001, NO_RESOURCE = 207005, NO_EVENT_ID = 207007,
+	STREAM_NOT_SUBSCRIBED = 107015, BAD_MEMORY_KIND = 107016, UNSUPPORTED = 207000, NO_MEMORY = 207001, NO_RESOURCE = 207005, NO_EVENT_ID = 207007,
 	NO_STREAM = 207008, INTERNAL = 507000, NO_REPORT = 507012, KERNEL_FAULT = 507015, STREAM_TIMEOUT = 507046, EVENT_TIMEOUT = 507047,
 };
 
-enum counter { LIVE_OBJECTS, FULL_STREAMS, REFUSALS, QUEUED_WAITS, COUNTERS };
+enum counter { LIVE_OBJECTS, FULL_STREAMS, REFUSALS, QUEUED_WAITS, TIMEOUTS, BLOCKING_COPIES, COUNTERS };
+enum quirk { NO_QUIRK, UNALIGNED_HOST_MEMORY, ROUNDS_COPIES, ROUNDS_FILLS, STALE_EVENTS, FROZEN_CLOCK, NEVER_IDLE };
 enum tag { DEAD, CONTEXT = 0x51c0, STREAM, EVENT, BINARY, PROGRAM };
 
 struct context {
@@ -24,6 +25,7 @@ struct context {
 	struct stream *default_stream;
 	int streams;
 	int stopped_by; // the fault of a stream in stop mode
+	struct timespec noticed_at; // when the library's own thread comes across that fault
 };
 
 struct task {
@@ -49,7 +51,7 @@ struct stream {
 	struct context *context;
 	struct task *first, *last;
 	int tasks, fault;
-	bool stops, mode_set, closing, abandoned, subscribed;
+	bool running, stops, mode_set, closing, abandoned, subscribed;
 	pthread_t thread, subscriber;
 	pthread_cond_t work;
 	unsigned seed;
@@ -60,6 +62,7 @@ struct stream {
 extern pthread_mutex_t lock;
 extern pthread_cond_t progress; // a task has finished
 extern int counters[COUNTERS], ids_total, ids_stolen, streams_total;
+extern enum quirk quirk;
 extern unsigned seed;
 extern struct stream *all_streams;
 extern __thread struct context *current;
@@ -77,6 +80,9 @@ void *make(enum tag, size_t size);
 void bury(void *object);
 int alive(const void *object, enum tag);
 int in_context(void);
+// noticed_fault returns the fault that a query reports.
+int noticed_fault(const struct context *);
+void check_on_device(const char *address, size_t size);
 bool await_progress(const struct timespec *deadline);
 const struct timespec *deadline_in(struct timespec *, int ms);
 

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-enum { STREAM_DEPTH = 2013, MAX_REPORTS = 64 };
+enum { STREAM_DEPTH = 2013, MAX_REPORTS = 64, NOTICE_MS = 50 /* the real library takes up to a second */ };
 
 struct stream *all_streams;
 static int streams_open;
@@ -27,15 +27,18 @@ static void *serve(void *argument) {
 	while (s->first || !s->closing) {
 		struct task *t = s->first;
 		bool dropped = s->context->stopped_by || s->abandoned;
-		if (!t || (!dropped && t->ready && !t->ready(t))) {
+		// A stream that a fault has stopped is stuck, not idle, until it is destroyed.
+		if (!t || (s->context->stopped_by && !s->closing) || (!dropped && t->ready && !t->ready(t))) {
 			pthread_cond_wait(&s->work, &lock);
 			continue;
 		}
+		s->running = true;
 		pthread_mutex_unlock(&lock);
 		dawdle(s);
 		int fault = !dropped && t->run ? t->run(t) : 0;
 		pthread_mutex_lock(&lock);
-		if (fault && s->stops) s->context->stopped_by = fault, wake_streams();
+		s->running = false;
+		if (fault && s->stops) s->context->stopped_by = fault, deadline_in(&s->context->noticed_at, NOTICE_MS);
 		else if (fault) s->fault = fault;
 		if (t->finish) t->finish(t, dropped);
 		s->first = t->next, s->tasks--;
@@ -80,7 +83,7 @@ int resolve(struct stream **s) {
 	int code = belongs(s);
 	if (code) return code;
 	counters[FULL_STREAMS] += (*s)->tasks >= STREAM_DEPTH;
-	while ((*s)->tasks >= STREAM_DEPTH) await_progress(NULL);
+	while ((*s)->tasks >= STREAM_DEPTH && !current->stopped_by) await_progress(NULL);
 	return current->stopped_by;
 }
 
@@ -94,8 +97,8 @@ void push(struct stream *s, struct task task) {
 // drain waits for the stream. A fault is reported once, or for good in stop mode.
 int drain(struct stream *s, int ms) {
 	struct timespec t;
-	for (const struct timespec *deadline = deadline_in(&t, ms); s->first;)
-		if (!await_progress(deadline) && s->first) return STREAM_TIMEOUT;
+	for (const struct timespec *deadline = deadline_in(&t, ms); s->first && !s->context->stopped_by;)
+		if (!await_progress(deadline) && s->first) return counters[TIMEOUTS]++, STREAM_TIMEOUT;
 	int fault = s->fault;
 	s->fault = 0;
 	return s->context->stopped_by ? s->context->stopped_by : fault;
@@ -137,7 +140,7 @@ int aclrtSynchronizeDevice(void) {
 	LOCKED;
 	TRY(in_context());
 	for (struct stream *s = all_streams; s;) {
-		if (s->context != current || !s->first) s = s->next;
+		if (s->context != current || !s->first || current->stopped_by) s = s->next;
 		else await_progress(NULL), s = all_streams;
 	}
 	TRY(current->stopped_by);
@@ -146,15 +149,19 @@ int aclrtSynchronizeDevice(void) {
 
 int aclrtStreamQuery(aclrtStream s, int *status) {
 	LOCKED;
+	REQUIRE(status, NULL_ARGUMENT);
 	TRY(belongs(&s));
-	*status = s->first != NULL;
+	TRY(noticed_fault(s->context));
+	*status = s->first || quirk == NEVER_IDLE;
 	return 0;
 }
 
 int aclrtSetStreamFailureMode(aclrtStream s, uint64_t mode) {
 	LOCKED;
+	REQUIRE(s, UNSUPPORTED);
 	TRY(belongs(&s));
-	REQUIRE(mode <= 1 && !s->mode_set, BAD_ARGUMENT);
+	REQUIRE(!s->stops || mode & 1, UNSUPPORTED);
+	if (mode > 1 || s->mode_set) misuse("a failure mode that is unknown, or set twice");
 	s->mode_set = true, s->stops = mode;
 	return 0;
 }
@@ -167,6 +174,15 @@ int aclsimStall(aclrtStream s, int ms) {
 	LOCKED;
 	TRY(resolve(&s));
 	push(s, (struct task){.ready = is_resumed, .run = stall, .value = ms});
+	return 0;
+}
+
+static int fail(struct task *t) { return t->value; }
+
+int aclsimFault(aclrtStream s, int fault) {
+	LOCKED;
+	TRY(resolve(&s));
+	push(s, (struct task){.run = fail, .value = fault});
 	return 0;
 }
 
@@ -208,6 +224,8 @@ int aclrtUnSubscribeReport(uint64_t thread, aclrtStream s) {
 
 int aclrtLaunchCallback(void (*callback)(void *), void *data, int blocks, aclrtStream s) {
 	LOCKED;
+	REQUIRE(blocks == 0 || blocks == 1, NULL_ARGUMENT);
+	REQUIRE(callback, BAD_ARGUMENT);
 	TRY(resolve(&s));
 	REQUIRE(s->subscribed, STREAM_NOT_SUBSCRIBED);
 	push(s, (struct task){.run = post_report, .object = s, .callback = callback, .other = data, .value = blocks});

@@ -1,0 +1,98 @@
+package ascend_test
+
+import (
+	"strings"
+	"testing"
+
+	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/driver/ascend/sim"
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+func open(t *testing.T) *tm.Device {
+	t.Helper()
+	dev, err := tm.Open("ascend")
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, dev.Close()) })
+	return dev
+}
+
+// bumpTwice runs a form of bump and checks the result, unless loading is refused.
+func bumpTwice(t *testing.T, binary, name string) (refusal error) {
+	t.Helper()
+	dev := open(t)
+	program, err := dev.Compile(t.Context(), tm.Source{Ascend: []byte(binary)})
+	if err != nil {
+		return err
+	}
+	kernel, err := program.Kernel(name)
+	if err != nil {
+		return err
+	}
+	x, err := tm.NewBuffer[uint32](dev, 1)
+	testenv.Must(t, err)
+	s, got := dev.NewStream(t.Context()), make([]uint32, 1)
+	s.Launch(kernel, tm.Grid{X: 1}, tm.InOut(x), tm.Value(uint32(2)))
+	s.Launch(kernel, tm.Grid{X: 1}, tm.InOut(x), tm.Value(uint32(5)))
+	if testenv.Must(t, x.Download(s, got).Wait(t.Context())); got[0] != 2*31+5 {
+		t.Errorf("got %d", got[0])
+	}
+	return nil
+}
+
+// wantRefusal checks that err mentions text, or is nil if text is empty.
+func wantRefusal(t *testing.T, err error, text string) {
+	t.Helper()
+	if (err == nil) != (text == "") || err != nil && !strings.Contains(err.Error(), text) {
+		t.Errorf("got the error %v, want %q", err, text)
+	}
+}
+
+func TestABinaryWithMetaSectionsLoadsWithNoOptions(t *testing.T) {
+	t.Setenv("TIDEMARK_ASCEND_CORE", "ignored")
+	for _, profile := range sim.Profiles {
+		t.Run(profile.Name, func(t *testing.T) {
+			profile.Use(t)
+			testenv.Must(t, bumpTwice(t, sim.Binary, "bump"))
+		})
+	}
+}
+
+func TestABinaryWithoutMetaSectionsRunsOnTheRightCore(t *testing.T) {
+	for _, c := range []struct {
+		profile       sim.Profile
+		core, refusal string
+	}{
+		{sim.CANN7, "", ""},
+		{sim.CANN85, "", ""},
+		{sim.CANN85, "scalar", `TIDEMARK_ASCEND_CORE is "scalar"`},
+		{sim.CANN80, "vector", "upgrade to 8.5"},
+		{sim.CANN85NoEx, "vector", ""},
+		{sim.CANN85NoEx, "", "set it to vector, cube"},
+		{sim.CANN91, "vector", ""},
+		{sim.CANN91, "", "set it to vector, cube"},
+	} {
+		t.Run(c.profile.Name+"/"+c.core, func(t *testing.T) {
+			c.profile.Use(t)
+			t.Setenv("TIDEMARK_ASCEND_CORE", c.core)
+			wantRefusal(t, bumpTwice(t, sim.BinaryWithoutMeta, "bump"), c.refusal)
+		})
+	}
+}
+
+func TestKernelsGetTheirHiddenArgumentsOrAreRefused(t *testing.T) {
+	for _, profile := range sim.Profiles {
+		names, refusal := []string{"mixed_bump", "cross_core_bump"}, ""
+		if profile.Recent {
+			names = append(names, "overflow_bump")
+		} else if profile.Is910B {
+			refusal = "hidden argument"
+		}
+		for _, name := range names {
+			t.Run(profile.Name+"/"+name, func(t *testing.T) {
+				profile.Use(t)
+				wantRefusal(t, bumpTwice(t, sim.Binary, name), refusal)
+			})
+		}
+	}
+}
