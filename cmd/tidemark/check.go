@@ -22,7 +22,7 @@ func newCheck() *cobra.Command {
 		Long: `Check does what ordinary programs do: it keeps many events, waits for a callback
 and polls a status without flushing, and queues long chains. Each probe runs in
 a child process, on the bare driver and then through Tidemark. It takes about a
-minute.
+minute. On Ascend it also tests what the back end assumes about the hardware.
 
 It exits 0, or 1 if either side shows a fault, or 2 if it could not do the job.`,
 		Example:           "  tidemark check --device opencl:1",

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/tidemark/tidemark/internal/check"
@@ -13,15 +15,20 @@ import (
 // driver at least these.
 func wantFaults(t *testing.T, env []string, faults map[string]check.Outcome, args ...string) {
 	t.Helper()
-	r := tidemark(t, env, append([]string{"check", "--json"}, args...)...).want(min(1, len(faults)), "[2/11] Live events")
+	probes := 5
+	if slices.Contains(args, "ascend") {
+		probes = 9
+	}
+	r := tidemark(t, env, append([]string{"check", "--json"}, args...)...).want(min(1, len(faults)), fmt.Sprintf("[2/%d] Live events", 1+2*probes))
 	report := decode[check.Report](t, r.stdout)
 	for _, row := range report.Probes {
 		want, expected := faults[row.Probe]
-		if row.Tidemark.Outcome != check.OK || row.Tidemark.Commands == 0 || expected && row.Bare.Outcome != want {
+		if row.Tidemark.Outcome != check.OK || row.Tidemark.Commands == 0 || expected && row.Bare.Outcome != want ||
+			row.Fault == "assumption" && row.Bare.Outcome != check.OK {
 			t.Errorf("%s: bare %+v, want %s; Tidemark %+v", row.Probe, row.Bare, want, row.Tidemark)
 		}
 	}
-	if len(report.Probes) != 5 {
+	if len(report.Probes) != probes {
 		t.Errorf("%d probes", len(report.Probes))
 	}
 }
@@ -51,7 +58,7 @@ func TestCheckOnTheAscendSimulator(t *testing.T) {
 		if profile.Recent {
 			wantFaults(t, env, map[string]check.Outcome{"live-events": check.Exhausted}, "--device", "ascend", "--time", "50ms", "--exhaust")
 		} else {
-			tidemark(t, env, "check", "--device", "ascend", "--time", "50ms").want(0, "256, about", "give --exhaust")
+			tidemark(t, env, "check", "--device", "ascend", "--time", "50ms").want(0, "256, about", "give --exhaust", "Copies and fills", "Reused events", "Timestamps")
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -91,13 +92,33 @@ func (r *Report) Tally() (bare, tidemark, failed int) {
 	return bare, tidemark, failed
 }
 
-// The probes, in the order of the table.
-var rows = []Row{
+// The probes for every device, in the order of the table.
+var faultRows = []Row{
 	{Probe: "live-events", Fault: "exhaustion", Title: "Live events"},
 	{Probe: "callback", Fault: "stall", Title: "Callback, no flush"},
 	{Probe: "poll", Fault: "stall", Title: "Polled status, no flush"},
 	{Probe: "chain", Fault: "chain", Title: "Chain on one queue"},
 	{Probe: "cross-chain", Fault: "chain", Title: "Chain across two queues"},
+}
+
+// assumptionRows test what the Ascend back end takes on trust, since it has run
+// only against a simulator. The last takes every event ID.
+var assumptionRows = []Row{
+	{Probe: "copies", Fault: "assumption", Title: "Copies and fills"},
+	{Probe: "reused-events", Fault: "assumption", Title: "Reused events"},
+	{Probe: "timestamps", Fault: "assumption", Title: "Timestamps"},
+	{Probe: "no-ids", Fault: "assumption", Title: "No event ID left"},
+}
+
+// rows returns the probes that apply.
+func (o *Options) rows() []Row {
+	switch {
+	case o.Device.Backend.Name() != "ascend":
+		return faultRows
+	case o.Exhaust:
+		return slices.Concat(faultRows, assumptionRows)
+	}
+	return slices.Concat(faultRows, assumptionRows[:len(assumptionRows)-1])
 }
 
 // Sizes of the long probes. The shortest chains are past those that are known
@@ -117,6 +138,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	d := o.Device
 	report := &Report{Device: d.ID, Name: d.Name, Driver: d.Driver, Note: d.Note}
 	_, hasBare := d.Backend.(driver.NaiveBackend)
+	rows := o.rows()
 	total := 1 + 2*len(rows)
 
 	o.Progress(0, total, "Measuring the device's speed")
@@ -137,11 +159,14 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	}
 
 	for i, row := range rows {
-		j := job{Probe: row.Probe, Commands: sizes[row.Probe]}
+		j := job{Probe: row.Probe, Commands: sizes[row.Probe], Assumption: row.Fault == "assumption"}
 		if d.SharedEventIDs && !o.Exhaust {
 			j.MaxBacklog = politeLive
 		}
 		limit := 20*time.Second + 6*each*time.Duration(j.Commands)
+		if j.Assumption {
+			limit = 2 * time.Minute
+		}
 		if j.Bare = hasBare; hasBare {
 			o.Progress(1+2*i, total, row.Title+", bare driver")
 			row.Bare = o.spawn(ctx, j, limit)

@@ -24,6 +24,7 @@ import (
 type job struct {
 	Device, Probe string
 	Bare          bool
+	Assumption    bool // the probe is one of assumptionRows
 	Commands      int
 	MaxBacklog    int // if not zero, wait after this many commands
 	MemoryCap     int64
@@ -106,6 +107,9 @@ func Serve(arg string, parent io.Reader, out io.Writer) error {
 }
 
 func (j job) run(report func(Result)) error {
+	if j.Assumption {
+		return j.testAssumption(report)
+	}
 	if !j.Bare {
 		client, err := openTidemark(j.Device)
 		if err != nil {
