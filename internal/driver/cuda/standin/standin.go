@@ -1,13 +1,17 @@
 // Package standin builds a stand-in for libcuda and NVRTC, so that the CUDA
 // binding is tested where there is no GPU. It compiles kernels with the host's
-// C++ compiler, runs each stream on a thread, and aborts on misuse.
+// C++ compiler, runs each stream on a thread, refuses what CUDA refuses, and
+// aborts on misuse that CUDA would let pass.
 package standin
 
 import (
 	"embed"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/testenv"
 )
 
@@ -21,4 +25,43 @@ func Library(t testing.TB) string {
 	files, err := fs.Sub(sources, "csrc")
 	testenv.Must(t, err)
 	return testenv.BuildC(t, files, "libcuda-standin.so", "-shared", "-fPIC", "-ldl")
+}
+
+// A Copy is the stand-in with a state of its own, which a test may spoil. It
+// compiles no kernels: Library does that for it.
+type Copy struct {
+	Path string
+
+	live        dl.Func `c:"standinLive"`
+	eventWaits  dl.Func `c:"standinEventWaits"`
+	fault       dl.Func `c:"standinFault"`
+	setCompiler dl.Func `c:"standinSetCompiler"`
+}
+
+// NewCopy loads a Copy.
+func NewCopy(t testing.TB) *Copy {
+	t.Helper()
+	contents, err := os.ReadFile(Library(t))
+	testenv.Must(t, err)
+	c := &Copy{Path: filepath.Join(t.TempDir(), "libcuda-copy.so")}
+	testenv.Must(t, os.WriteFile(c.Path, contents, 0o700))
+	library, err := dl.Open(c.Path)
+	testenv.Must(t, err)
+	testenv.Must(t, dl.Bind(library, c))
+	return c
+}
+
+// Live returns how many objects have been made and not freed.
+func (c *Copy) Live() int { return int(int32(c.live.Call())) }
+
+// EventWaits returns how often cuEventSynchronize was called.
+func (c *Copy) EventWaits() int { return int(int32(c.eventWaits.Call())) }
+
+// Fault makes every later call fail with a CUresult.
+func (c *Copy) Fault(code int) { c.fault.Call(uintptr(code)) }
+
+// SetCompiler sets what it claims as NVRTC: a version, such as 12040 for 12.4,
+// and the two architectures that it knows.
+func (c *Copy) SetCompiler(version, oldest, newest int) {
+	c.setCompiler.Call(uintptr(version), uintptr(oldest), uintptr(newest))
 }

@@ -4,14 +4,18 @@
 
 enum { MAX_PARAMS = 32, SHARED_BYTES = 96 << 10 };
 
+// How a kernel's run ended.
+enum outcome { RETURNED, TRAPPED, ASSERTED };
+
+// A cluster of zeros is none.
 struct shape {
-	unsigned grid[3], block[3];
+	unsigned grid[3], block[3], cluster[3];
 };
 
 // A module exports `kernels`, an array of these that ends with a null name.
 struct kernel {
 	const char *name;
-	// run returns 0, or 1 if the kernel trapped.
-	int (*run)(const struct shape *, void **params);
-	size_t param_count, param_sizes[MAX_PARAMS];
+	enum outcome (*run)(const struct shape *, void **params, void (*print)(const char *));
+	size_t param_count, param_sizes[MAX_PARAMS], param_aligns[MAX_PARAMS];
+	unsigned cluster[3], block[3]; // what it demands, unless zero
 };

@@ -1,4 +1,5 @@
-// Stands in for NVRTC. Its "PTX" is the path of a shared object.
+// Stands in for NVRTC. Its "PTX" is a line with the path of a shared object,
+// and then the name that real PTX has for printf, if the source has that word.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <libgen.h>
@@ -12,9 +13,15 @@ struct program {
 	char *source, log[4096], object[4096];
 };
 
+static int version = 12040, oldest_arch = 75, newest_arch = 80;
+
+// For the tests.
+void standinSetCompiler(int release, int oldest, int newest) { version = release, oldest_arch = oldest, newest_arch = newest; }
+
 const char *nvrtcGetErrorString(int code) { return code == COMPILATION_FAILED ? "NVRTC_ERROR_COMPILATION" : "NVRTC_ERROR"; }
+int nvrtcVersion(int *major, int *minor) { return *major = version / 1000, *minor = version % 1000 / 10, 0; }
 int nvrtcGetNumSupportedArchs(int *count) { return *count = 2, 0; }
-int nvrtcGetSupportedArchs(int *archs) { return archs[0] = 75, archs[1] = 80, 0; }
+int nvrtcGetSupportedArchs(int *archs) { return archs[0] = oldest_arch, archs[1] = newest_arch, 0; }
 
 int nvrtcCreateProgram(struct program **p, const char *source) {
 	*p = calloc(1, sizeof **p);
@@ -35,7 +42,7 @@ static const char script[] =
 	"if [ ! -e $out ]; then "
 	"text=$(c++ -x c++ -E -P -D__CUDACC__ %s $in) && {"
 	"  echo '#include \"prelude.hpp\"'; echo '#line 1 \"source.cu\"'; cat $in; echo; echo 'extern \"C\" { kernel kernels[] = {';"
-	"  echo \"$text\" | sed -nE 's/.*\"C\" __global__ void ([A-Za-z0-9_]+).*/DESCRIBE(\\1)/p'; echo '{} };';"
+	"  echo \"$text\" | sed -nE 's/.*\"C\" __global__ void (__cluster_dims__[(]([^)]*)[)] )?([A-Za-z0-9_]+).*/DESCRIBE(\\3, \\2)/p'; echo '{} };';"
 	"  echo \"$text\" | sed -nE 's/.*extern __shared__ (.*)\\[\\].*/thread_local \\1[SHARED_BYTES];/p' | sort -u; echo '}';"
 	"} | c++ -x c++ -I. -D__CUDACC__ %s -O1 -shared -fPIC -o $in.so - && mv $in.so $out; "
 	"fi 2>&1; ok=$?; rm $in; [ $ok = 0 ] && printf '\\nbuilt %%s' \"$PWD/$out\"";
@@ -70,6 +77,7 @@ int nvrtcCompileProgram(struct program *p, int count, const char **options) {
 	char *built = strstr(p->log, "\nbuilt ");
 	if (!built) return COMPILATION_FAILED;
 	strcpy(p->object, built + strlen("\nbuilt "));
+	if (strstr(p->source, "printf")) strcat(p->object, "\nvprintf");
 	return *built = 0;
 }
 

@@ -1,7 +1,9 @@
 // Makes simple CUDA C compile as host C++. A block's threads run one after
 // another, so only the last of them may rely on __syncthreads.
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <utility>
 
 #include "kernel.h"
@@ -9,15 +11,33 @@
 #define __global__
 #define __device__
 #define __shared__ thread_local
+#define __cluster_dims__(...)
 
 struct dim3 {
 	unsigned x, y, z;
 };
 static thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
+static thread_local unsigned clusterBlocks;
+static thread_local void (*printText)(const char *);
 
-struct Trap {};
-inline void __trap() { throw Trap(); }
+inline void __trap() { throw TRAPPED; }
 inline void __syncthreads() {}
+static inline unsigned __clusterSizeInBlocks() { return clusterBlocks; }
+
+inline long long clock64() {
+	timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+template <class... A> static void printFormatted(const char *format, A... args) {
+	char text[1024];
+	snprintf(text, sizeof text, format, args...);
+	printText(text);
+}
+
+#define printf printFormatted
+#define assert(holds) ((holds) ? (void)0 : (printf("%s:%d: failed: %s\n", __FILE__, __LINE__, #holds), throw ASSERTED))
 
 template <class T> T load(void *param) {
 	T value;
@@ -29,7 +49,9 @@ template <class... P, size_t... I> void call(void (*f)(P...), void **params, std
 	f(load<P>(params[I])...);
 }
 
-template <class... P> int run(void (*f)(P...), const shape *s, void **params) try {
+template <class... P> static outcome run(void (*f)(P...), const shape *s, void **params, void (*print)(const char *)) try {
+	printText = print;
+	clusterBlocks = s->cluster[0] ? s->cluster[0] * s->cluster[1] * s->cluster[2] : 1;
 	gridDim = {s->grid[0], s->grid[1], s->grid[2]};
 	blockDim = {s->block[0], s->block[1], s->block[2]};
 #define EACH(index, size) \
@@ -38,13 +60,14 @@ template <class... P> int run(void (*f)(P...), const shape *s, void **params) tr
 			for (index.x = 0; index.x < size.x; index.x++)
 	EACH(blockIdx, gridDim) EACH(threadIdx, blockDim) call(f, params, std::index_sequence_for<P...>());
 #undef EACH
-	return 0;
-} catch (Trap) {
-	return 1;
+	return RETURNED;
+} catch (outcome how) {
+	return how;
 }
 
-template <class... P> kernel describe(const char *name, void (*)(P...), int (*runner)(const shape *, void **)) {
-	return {name, runner, sizeof...(P), {sizeof(P)...}};
+template <class... P> kernel describe(const char *name, void (*)(P...), decltype(kernel::run) runner, dim3 cluster) {
+	return {name, runner, sizeof...(P), {sizeof(P)...}, {alignof(P)...}, {cluster.x, cluster.y, cluster.z}, {}};
 }
 
-#define DESCRIBE(f) describe(#f, f, [](const shape *s, void **params) { return run(f, s, params); }),
+#define DESCRIBE(f, ...) \
+	describe(#f, f, [](const shape *s, void **params, void (*print)(const char *)) { return run(f, s, params, print); }, {__VA_ARGS__}),

@@ -1,0 +1,90 @@
+// Devices, primary contexts and errors.
+#include "standin.h"
+
+enum { MAX_DEPTH = 16 };
+
+_Atomic int sticky;
+static _Atomic int started;
+static struct context contexts[DEVICES];
+static __thread struct context *stack[MAX_DEPTH];
+static __thread int depth;
+
+struct context *current(void) { return depth ? stack[depth - 1] : NULL; }
+int initialized(void) { return started ? 0 : NOT_INITIALIZED; }
+int entered(void) { return !started ? NOT_INITIALIZED : depth && current()->retained ? 0 : INVALID_CONTEXT; }
+int usable(void) { TRY(entered()); return sticky; }
+
+void misuse(const char *what) {
+	fprintf(stderr, "CUDA stand-in: %s\n", what);
+	abort();
+}
+
+// For the tests.
+void standinFault(int code) { sticky = code; }
+
+int cuInit(unsigned flags) { REQUIRE(!flags, INVALID_VALUE); started = 1; return 0; }
+int cuDriverGetVersion(int *version) { REQUIRE(version, INVALID_VALUE); return *version = 12040, 0; }
+int cuGetErrorName(int code, const char **name) { return *name = code == LAUNCH_FAILED ? "CUDA_ERROR_LAUNCH_FAILED" : "CUDA_ERROR", 0; }
+int cuGetErrorString(int code, const char **text) { return *text = code == LAUNCH_FAILED ? "launch failure" : "the stand-in refuses", 0; }
+
+// about checks a call that writes something about a device to out.
+static int about(int device, const void *out) {
+	TRY(initialized());
+	REQUIRE(out, INVALID_VALUE);
+	return device >= 0 && device < DEVICES ? 0 : INVALID_DEVICE;
+}
+
+int cuDeviceGetCount(int *count) { TRY(about(0, count)); return *count = DEVICES, 0; }
+int cuDeviceGet(int *device, int ordinal) { TRY(about(ordinal, device)); return *device = ordinal, 0; }
+int cuDeviceTotalMem_v2(size_t *bytes, int device) { TRY(about(device, bytes)); return *bytes = DEVICE_BYTES, 0; }
+
+int cuDeviceGetName(char *name, int size, int device) {
+	TRY(about(device, name));
+	REQUIRE(size > 0, INVALID_VALUE);
+	return snprintf(name, size, "stand-in %d", device), 0;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device) {
+	TRY(about(device, value));
+	REQUIRE(attribute > 0 && attribute < 135, INVALID_VALUE);
+	switch (attribute) {
+	case 1: return *value = MAX_THREADS, 0;
+	case 2 ... 4: return *value = max_block[attribute - 2], 0;
+	case 5 ... 7: return *value = max_grid[attribute - 5], 0;
+	case 8: return *value = DEFAULT_SHARED_BYTES, 0;
+	case 75: return *value = 9, 0; // the compute capability
+	case 76: return *value = 0, 0;
+	case 97: return *value = SHARED_BYTES, 0;
+	}
+	misuse("this device attribute is not modelled");
+}
+
+int cuDevicePrimaryCtxRetain(struct context **c, int device) {
+	TRY(about(device, c));
+	live++;
+	contexts[device].retained++;
+	return *c = &contexts[device], 0;
+}
+
+int cuDevicePrimaryCtxRelease_v2(int device) {
+	TRY(about(device, contexts));
+	REQUIRE(contexts[device].retained > 0, INVALID_CONTEXT);
+	live--;
+	contexts[device].retained--;
+	return 0;
+}
+
+int cuCtxPushCurrent_v2(struct context *c) {
+	TRY(initialized());
+	REQUIRE(c, INVALID_VALUE);
+	REQUIRE(c >= contexts && c < contexts + DEVICES && c->retained, INVALID_CONTEXT);
+	if (depth == MAX_DEPTH) misuse("contexts are pushed and never popped");
+	return stack[depth++] = c, 0;
+}
+
+int cuCtxPopCurrent_v2(struct context **c) {
+	TRY(initialized());
+	REQUIRE(depth, INVALID_CONTEXT);
+	if (c) *c = current();
+	return depth--, 0;
+}

@@ -1,0 +1,98 @@
+// Graphs of kernels. A node's handle is its address in the description.
+#include "standin.h"
+
+enum { MAX_NODES = 512, INSTANTIATE_FLAGS = 15 };
+
+struct node { struct launch launch; uint64_t after[MAX_NODES / 64]; };
+struct graph { struct object object; uint64_t serial; size_t count; struct node nodes[MAX_NODES]; };
+
+struct exec {
+	struct object object;
+	struct graph *description;
+	uint64_t serial; // tells the description from a later one at its address
+	struct record *last_launch;
+	size_t count, place[MAX_NODES]; // of each node in launches
+	struct launch launches[];       // in the order of running
+};
+
+static _Atomic uint64_t serials;
+
+// index_of returns -1 unless node is one of g's.
+static long index_of(struct graph *g, struct node *node) {
+	size_t offset = (uintptr_t)node - (uintptr_t)g->nodes;
+	return offset % sizeof *node == 0 && offset / sizeof *node < g->count ? (long)(offset / sizeof *node) : -1;
+}
+
+int cuGraphCreate(struct graph **g, unsigned flags) {
+	TRY(initialized());
+	REQUIRE(g && !flags, INVALID_VALUE);
+	*g = make(sizeof **g, GRAPH);
+	return (*g)->serial = ++serials, 0;
+}
+
+int cuGraphDestroy(struct graph *g) { return starting_at(g, GRAPH) ? unmake(g) : INVALID_VALUE; }
+
+int cuGraphExecDestroy(struct exec *e) {
+	REQUIRE(starting_at(e, EXEC), INVALID_VALUE);
+	return drop(e->last_launch), unmake(e);
+}
+
+int cuGraphAddKernelNode_v2(struct node **out, struct graph *g, struct node **after, size_t count, struct launch_params *p) {
+	TRY(usable());
+	REQUIRE(out && starting_at(g, GRAPH) && (after || !count), INVALID_VALUE);
+	REQUIRE(g->count < MAX_NODES, OUT_OF_MEMORY);
+	struct node node = {0};
+	while (count--) {
+		long i = index_of(g, after[count]);
+		REQUIRE(i >= 0 && !(node.after[i / 64] >> i % 64 & 1), INVALID_VALUE); // nor may one be named twice
+		node.after[i / 64] |= 1ull << i % 64;
+	}
+	TRY(capture(&node.launch, p));
+	*out = &g->nodes[g->count++];
+	return **out = node, 0;
+}
+
+static int is_ready(const struct graph *g, size_t i, const uint64_t *done) {
+	for (size_t word = 0; word < MAX_NODES / 64; word++)
+		if (g->nodes[i].after[word] & ~done[word]) return 0;
+	return !(done[i / 64] >> i % 64 & 1);
+}
+
+// Of the nodes that are ready the latest runs first, so that a missing edge shows.
+int cuGraphInstantiateWithFlags(struct exec **out, struct graph *g, unsigned long long flags) {
+	TRY(usable());
+	REQUIRE(out && starting_at(g, GRAPH) && flags <= INSTANTIATE_FLAGS, INVALID_VALUE);
+	struct exec *e = make(sizeof *e + g->count * sizeof *e->launches, EXEC);
+	e->description = g, e->serial = g->serial;
+	for (uint64_t done[MAX_NODES / 64] = {0}; e->count < g->count; e->count++) {
+		size_t i = g->count - 1;
+		while (!is_ready(g, i, done)) i--;
+		done[i / 64] |= 1ull << i % 64;
+		e->launches[e->place[i] = e->count] = g->nodes[i].launch;
+	}
+	return *out = e, 0;
+}
+
+// A real node that has held a kernel with a cluster size keeps that size for
+// kernels that have none.
+int cuGraphExecKernelNodeSetParams_v2(struct exec *e, struct node *node, struct launch_params *p) {
+	TRY(usable());
+	REQUIRE(starting_at(e, EXEC) && starting_at(e->description, GRAPH) && e->description->serial == e->serial, INVALID_VALUE);
+	long i = index_of(e->description, node);
+	REQUIRE(i >= 0 && (size_t)i < e->count && e->object.context == current(), INVALID_VALUE);
+	struct launch next, *held = &e->launches[e->place[i]];
+	TRY(capture(&next, p));
+	if (!next.shape.cluster[0]) memcpy(next.shape.cluster, held->shape.cluster, sizeof next.shape.cluster);
+	return *held = next, 0;
+}
+
+// A launch follows the graph's last one, on whatever stream that was.
+int cuGraphLaunch(struct exec *e, struct stream *s) {
+	TRY(own_stream(s));
+	REQUIRE(starting_at(e, EXEC), INVALID_VALUE);
+	size_t size = e->count * sizeof *e->launches;
+	struct task task = {.after = e->last_launch, .signal = new_record()};
+	push_launches(s, task, memcpy(malloc(size), e->launches, size), e->count);
+	drop(e->last_launch);
+	return e->last_launch = task.signal, 0;
+}

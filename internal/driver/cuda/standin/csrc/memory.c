@@ -1,0 +1,94 @@
+// Device memory, page-locked host memory, copies and fills.
+#include "standin.h"
+
+enum { LOCKED = HOST_MEMORY | REGISTERED, ALIGNMENT = 256, PAGE = 4096 };
+
+static int lies_in(const void *base, size_t size, unsigned kinds) {
+	struct object o = overlapping(base, 1);
+	return o.kind & kinds && size <= o.size - ((const char *)base - o.base);
+}
+
+static int add(void *base, size_t size, enum kind kind) {
+	struct object *o = malloc(sizeof *o);
+	*o = (struct object){base, size, kind, current()};
+	return remember(o) ? 0 : (free(o), ALREADY_REGISTERED);
+}
+
+static int allocate(void **memory, size_t size, enum kind kind) {
+	TRY(usable());
+	REQUIRE(memory && size, INVALID_VALUE);
+	REQUIRE(kind != DEVICE_MEMORY || (size <= DEVICE_BYTES && current()->allocated + size <= DEVICE_BYTES), OUT_OF_MEMORY);
+	REQUIRE(!posix_memalign(memory, ALIGNMENT, size), OUT_OF_MEMORY);
+	if (kind == DEVICE_MEMORY) current()->allocated += size;
+	memset(*memory, 0xa5, size);
+	return add(*memory, size, kind);
+}
+
+// CUDA may wait for queued work here. This does not, so that a later use shows.
+static int release(void *memory, enum kind kind, int unknown) {
+	TRY(entered());
+	struct object *o = starting_at(memory, kind);
+	REQUIRE(o, unknown);
+	if (kind == DEVICE_MEMORY) o->context->allocated -= o->size;
+	unmake(o);
+	if (kind != REGISTERED) free(memory);
+	return sticky;
+}
+
+int cuMemAlloc_v2(void **memory, size_t size) { return allocate(memory, size, DEVICE_MEMORY); }
+int cuMemAllocHost_v2(void **memory, size_t size) { return allocate(memory, size, HOST_MEMORY); }
+int cuMemFree_v2(void *memory) { return release(memory, DEVICE_MEMORY, INVALID_VALUE); }
+int cuMemFreeHost(void *memory) { return release(memory, HOST_MEMORY, INVALID_VALUE); }
+int cuMemHostUnregister(void *memory) { return release(memory, REGISTERED, NOT_REGISTERED); }
+
+int cuMemHostRegister_v2(void *memory, size_t size, unsigned flags) {
+	TRY(usable());
+	REQUIRE(memory && size && ((uintptr_t)memory | size) % PAGE == 0 && !flags, INVALID_VALUE);
+	REQUIRE(!(overlapping(memory, size).kind & ~REGISTERED), INVALID_VALUE);
+	return add(memory, size, REGISTERED);
+}
+
+// No kinds stands for pageable memory, of which nothing is known.
+static void check_kept(const void *base, size_t size, unsigned kinds) {
+	if (kinds && !lies_in(base, size, kinds)) misuse("memory was freed or unregistered before queued work had used it");
+}
+
+static void run_copy(struct task *t) {
+	check_kept(t->to, t->size, t->to_kinds), check_kept(t->from, t->size, t->from_kinds);
+	memcpy(t->to, t->from, t->size);
+}
+
+// A host range is pageable, or lies wholly in one page-locked range.
+static int check_side(const void *base, size_t size, unsigned *kinds) {
+	if (*kinds == LOCKED && base && !overlapping(base, 1).kind) return *kinds = 0, 0;
+	return lies_in(base, size, *kinds) ? 0 : INVALID_VALUE;
+}
+
+static int copy(char *to, unsigned to_kinds, const char *from, unsigned from_kinds, size_t size, struct stream *s) {
+	TRY(own_stream(s));
+	if (!size) return 0;
+	TRY(check_side(to, size, &to_kinds));
+	TRY(check_side(from, size, &from_kinds));
+	if (to < from + size && from < to + size) misuse("the two ranges of a copy overlap");
+	return push(s, (struct task){.run = run_copy, .to = to, .from = from, .size = size, .to_kinds = to_kinds, .from_kinds = from_kinds});
+}
+
+int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t size, struct stream *s) { return copy(to, DEVICE_MEMORY, from, DEVICE_MEMORY, size, s); }
+int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t size, struct stream *s) { return copy(to, DEVICE_MEMORY, from, LOCKED, size, s); }
+int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t size, struct stream *s) { return copy(to, LOCKED, from, DEVICE_MEMORY, size, s); }
+
+static void run_fill(struct task *t) {
+	check_kept(t->to, t->size, DEVICE_MEMORY);
+	for (size_t i = 0; i < t->size; i += t->width) memcpy(t->to + i, &t->pattern, t->width);
+}
+
+static int fill(void *to, uint32_t pattern, size_t width, size_t count, struct stream *s) {
+	TRY(own_stream(s));
+	if (!count) return 0;
+	REQUIRE((uintptr_t)to % width == 0 && count <= DEVICE_BYTES && lies_in(to, count * width, DEVICE_MEMORY), INVALID_VALUE);
+	return push(s, (struct task){.run = run_fill, .to = to, .pattern = pattern, .width = width, .size = count * width});
+}
+
+int cuMemsetD8Async(void *to, uint8_t v, size_t count, struct stream *s) { return fill(to, v, 1, count, s); }
+int cuMemsetD16Async(void *to, uint16_t v, size_t count, struct stream *s) { return fill(to, v, 2, count, s); }
+int cuMemsetD32Async(void *to, uint32_t v, size_t count, struct stream *s) { return fill(to, v, 4, count, s); }

@@ -1,0 +1,95 @@
+// What the parts of the stand-in for libcuda share. It has two devices, whose
+// streams are threads. A call that CUDA refuses gets CUDA's error. One that
+// CUDA lets pass, with undefined or useless results, ends the process.
+#pragma once
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "kernel.h"
+
+#pragma GCC visibility push(hidden)
+
+enum {
+	INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, INVALID_PTX = 218,
+	INVALID_HANDLE = 400, NOT_FOUND = 500, NOT_READY = 600, ASSERT = 710, ALREADY_REGISTERED = 712, NOT_REGISTERED = 713,
+	LAUNCH_FAILED = 719, INVALID_CLUSTER_SIZE = 912,
+};
+enum { DEVICES = 2, DEVICE_BYTES = 1 << 30, MAX_THREADS = 1024, MAX_CLUSTER = 8, DEFAULT_SHARED_BYTES = 48 << 10 };
+static const unsigned max_block[3] = {1024, 1024, 64}, max_grid[3] = {INT32_MAX, 65535, 65535};
+
+#define TRY(call) do { int result_ = (call); if (result_) return result_; } while (0)
+#define REQUIRE(condition, code) do { if (!(condition)) return (code); } while (0)
+
+// context.c
+
+struct context { _Atomic int retained; _Atomic size_t allocated; };
+
+extern _Atomic int sticky; // the fault that every later call reports
+int initialized(void);
+int entered(void); // 0 if this thread has a context
+int usable(void);  // 0 if it has one, and nothing has faulted
+struct context *current(void);
+_Noreturn void misuse(const char *what);
+
+// objects.c
+
+enum kind { DEVICE_MEMORY = 1, HOST_MEMORY = 2, REGISTERED = 4, STREAM = 8, EVENT = 16, MODULE = 32, FUNCTION = 64, GRAPH = 128, EXEC = 256 };
+
+// An object is a range of addresses that the library knows. A handle's struct starts with one.
+struct object { char *base; size_t size; enum kind kind; struct context *context; };
+
+extern _Atomic int live;
+int remember(struct object *); // 0 if it overlaps another
+void forget(struct object *);
+// overlapping returns a copy of some object in the range, or one of no kind.
+struct object overlapping(const void *base, size_t size);
+struct object *starting_at(const void *base, unsigned kinds);
+void *make(size_t size, enum kind);
+int unmake(void *handle); // returns sticky
+// own returns 0 if the context is usable, and has the handle.
+int own(const void *handle, enum kind);
+
+// module.c
+
+struct function { struct object object; const struct kernel *kernel; _Atomic int loaded, max_shared; };
+void load(struct function *);
+
+// stream.c
+
+// A record is a point in a stream. Waits bind to it, not to an event.
+struct record { _Atomic int references, reached; struct timespec at; };
+
+// A task waits for after, runs, and reaches signal. Each of the three may be null.
+struct task {
+	struct record *after, *signal;
+	void (*run)(struct task *);
+	void (*call)(void *);
+	struct launch *launches; // freed with the task
+	char *to; const char *from; size_t size, width; uint32_t pattern; unsigned to_kinds, from_kinds;
+	struct task *next;
+};
+
+struct stream;
+int own_stream(struct stream *);
+int push(struct stream *, struct task);
+struct record *new_record(void);
+void drop(struct record *);
+void await_record(struct record *);
+void await_context(void); // waits for all that its streams hold now
+
+// launch.c
+
+struct launch { struct function *function; struct shape shape; char values[512]; };
+struct launch_params { struct function *function; unsigned grid[3], block[3], shared; void **params, **extra, *kernel, *context; };
+// capture checks p, and copies it and its arguments to l.
+int capture(struct launch *l, const struct launch_params *p);
+// push_launches queues task to run count launches, which it takes over.
+int push_launches(struct stream *, struct task task, struct launch *, size_t count);
+void flush_output(void);
+
+#pragma GCC visibility pop
