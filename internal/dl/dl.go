@@ -45,6 +45,9 @@ type Func struct {
 // Exists reports whether the library has the function.
 func (f Func) Exists() bool { return f.address != 0 }
 
+// File returns the path of the library that holds f, or "" if that is unknown.
+func (f Func) File() string { return fileOf(f.address) }
+
 // Bind looks up each Func field of *table by its tag: `c:"name"`, with further
 // names to try after "|", and a final "?" if the function may be missing.
 func Bind[Table any](l *Library, table *Table) error {

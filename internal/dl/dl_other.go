@@ -12,6 +12,7 @@ func open(string) (uintptr, error) {
 }
 
 func lookup(uintptr, string) uintptr  { return 0 }
+func fileOf(uintptr) string           { return "" }
 func call(uintptr, []uintptr) uintptr { return 0 }
 
 // Callback is never needed here, since no library loads.

@@ -2,7 +2,12 @@
 
 package dl
 
-import "github.com/ebitengine/purego"
+import (
+	"structs"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+)
 
 func open(path string) (uintptr, error) {
 	return purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
@@ -11,6 +16,19 @@ func open(path string) (uintptr, error) {
 func lookup(handle uintptr, name string) uintptr {
 	address, _ := purego.Dlsym(handle, name) // zero says that it is missing
 	return address
+}
+
+func fileOf(address uintptr) string {
+	var info struct {
+		_    structs.HostLayout
+		file uintptr
+		_    [3]uintptr
+	}
+	dladdr := Func{Name: "dladdr", address: lookup(purego.RTLD_DEFAULT, "dladdr")}
+	if !dladdr.Exists() || int32(dladdr.Call(address, uintptr(unsafe.Pointer(&info)))) == 0 {
+		return ""
+	}
+	return GoString(info.file)
 }
 
 func call(address uintptr, args []uintptr) uintptr {

@@ -3,6 +3,7 @@ package dl
 import (
 	"fmt"
 	"path/filepath"
+	"unsafe"
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/windows"
@@ -24,6 +25,18 @@ func open(path string) (uintptr, error) {
 func lookup(handle uintptr, name string) uintptr {
 	address, _ := windows.GetProcAddress(windows.Handle(handle), name) // zero says that it is missing
 	return address
+}
+
+func fileOf(address uintptr) string {
+	const flags = windows.GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | windows.GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT
+	var module windows.Handle
+	// With these flags the name is read as an address in the module.
+	if windows.GetModuleHandleEx(flags, *(**uint16)(unsafe.Pointer(&address)), &module) != nil {
+		return ""
+	}
+	path := make([]uint16, windows.MAX_LONG_PATH)
+	n, _ := windows.GetModuleFileName(module, &path[0], uint32(len(path))) // zero after an error
+	return windows.UTF16ToString(path[:n])
 }
 
 func call(address uintptr, args []uintptr) uintptr {
