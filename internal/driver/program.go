@@ -47,7 +47,14 @@ type Signature struct {
 	MaxGroup, MaxLocal int
 	// Group is the group size that the kernel demands, if any.
 	Group [3]int
+	// NodeClass says which kernels may take this one's place in a Graph.
+	NodeClass NodeClass
 }
+
+// A NodeClass stands for the launch settings that a Graph's node takes from its
+// kernel, and that Update does not rewrite. A node may be updated only to a
+// kernel of the same class. Ordinary kernels have the zero class.
+type NodeClass string
 
 // A Param describes a kernel's parameter. A zero field is unknown.
 type Param struct {

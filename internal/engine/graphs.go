@@ -84,6 +84,12 @@ func (gc *graphCache) send(g *group, from, n int) (sent int, err error) {
 	case found == nil && gc.seen.earnsGraph(key.hash, each) && gc.makeRoom(n):
 		found, err = gc.build(key, launches, nodesOf(launches, gc.shape), slices.Clone(gc.shape))
 	default:
+		// A chain's nodes change kernels, so they all keep to the zero class.
+		if special := slices.IndexFunc(launches, hasNodeClass); special >= minBatch {
+			n = special
+		} else if special >= 0 {
+			return 0, nil
+		}
 		size := chainSizes[slices.IndexFunc(chainSizes[:], func(size int) bool { return size <= n })]
 		launches, key = launches[:size], graphKey{g.queue.index, uint64(size), true}
 		if found = gc.graphs[key]; found == nil {
@@ -106,6 +112,8 @@ func (gc *graphCache) send(g *group, from, n int) (sent int, err error) {
 	gc.dev.counters.batched.Add(int64(len(launches)))
 	return len(launches), nil
 }
+
+func hasNodeClass(c *command) bool { return c.kernel.signature.NodeClass != "" }
 
 func (gc *graphCache) build(key graphKey, launches []*command, nodes []driver.Node, shape []uint32) (*graph, error) {
 	native, err := gc.batcher.NewGraph(nodes)
