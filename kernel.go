@@ -50,6 +50,10 @@ type Program struct {
 }
 
 // Compile builds source for the device. An error carries the compiler's log.
+//
+// On CUDA it also loads all the program's kernels. Loading waits for running
+// kernels and holds up every stream meanwhile, so compile before long work starts.
+// The first launch of a kernel that prints also waits for running kernels.
 func (d *Device) Compile(ctx context.Context, source Source) (*Program, error) {
 	core, err := d.core.Compile(ctx, source.native())
 	if err != nil {
@@ -91,6 +95,6 @@ func (p *Program) Kernel(name string) (*Kernel, error) {
 type Grid struct {
 	X, Y, Z int
 	// Group is the size of a work group (a block, in CUDA). If it is all zero,
-	// Tidemark chooses one.
+	// Tidemark takes the size that the kernel demands, or else chooses one.
 	Group [3]int
 }

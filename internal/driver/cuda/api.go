@@ -58,6 +58,7 @@ type api struct {
 	function      dl.Func `c:"cuModuleGetFunction"`
 	functionCount dl.Func `c:"cuModuleGetFunctionCount?"`
 	functionList  dl.Func `c:"cuModuleEnumerateFunctions?"`
+	functionLoad  dl.Func `c:"cuFuncLoad?"`
 	functionName  dl.Func `c:"cuFuncGetName?"`
 	functionParam dl.Func `c:"cuFuncGetParamInfo?"`
 	functionGet   dl.Func `c:"cuFuncGetAttribute"`
@@ -80,6 +81,7 @@ const (
 	errOutOfMemory  = 2
 	errNotFound     = 500
 	errNotReady     = 600
+	errNotSupported = 801
 
 	deviceMaxBlockX = 2
 	deviceMaxGridX  = 5
@@ -87,9 +89,14 @@ const (
 	deviceMinor     = 76
 	deviceMaxShared = 97
 
-	functionMaxThreads   = 0
-	functionStaticShared = 1
-	functionMaxDynamic   = 8
+	functionMaxThreads    = 0
+	functionStaticShared  = 1
+	functionMaxDynamic    = 8
+	functionCarveout      = 9
+	functionNeedsCluster  = 10
+	functionClusterX      = 11
+	functionLargeClusters = 14
+	functionClusterPolicy = 15
 
 	jitErrorLog     = 5
 	jitErrorLogSize = 6
@@ -158,7 +165,7 @@ func (e *callError) Is(target error) bool {
 	case errOutOfMemory:
 		return target == driver.ErrOutOfMemory
 	// Shutting down, uncorrectable memory, and the faults that spoil a context.
-	case 4, 214, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 810, 911:
+	case 4, 214, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911:
 		return target == driver.ErrLost
 	}
 	return false

@@ -5,8 +5,8 @@ package cuda
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -33,10 +33,11 @@ func (b Backend) Devices() ([]driver.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	var count, version int32
+	var count int32
+	var release version
 	if err := cmp.Or(
 		cu.call(cu.deviceCount, uintptr(unsafe.Pointer(&count))),
-		cu.call(cu.version, uintptr(unsafe.Pointer(&version))),
+		cu.call(cu.version, uintptr(unsafe.Pointer(&release))),
 	); err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ func (b Backend) Devices() ([]driver.Info, error) {
 			return nil, err
 		}
 		infos[i] = driver.Info{
-			Name: dl.Text(name[:]), Driver: fmt.Sprintf("CUDA %d.%d", version/1000, version%1000/10), Kind: driver.GPU,
+			Name: dl.Text(name[:]), Driver: "CUDA " + release.String(), Kind: driver.GPU,
 			Memory: memory, MaxBuffer: memory, ViewAlign: 1, Float64: true,
 		}
 	}
@@ -65,15 +66,17 @@ func (b Backend) Devices() ([]driver.Info, error) {
 }
 
 type device struct {
+	target
 	cu          *api
 	nvrtcPath   string
+	nvrtc       atomic.Pointer[nvrtc] // nil until CUDA C is compiled
 	handle      int32
 	context     uintptr // the primary one, which vendor libraries share
 	zeroing     uintptr // the stream that clears new memory
 	traits      driver.Traits
-	arch        int // 90 for compute capability 9.0
 	maxShared   int
-	graphParams *params // shared by all graphs, which one goroutine uses
+	graphParams *params      // shared by all graphs, which one goroutine uses
+	printing    atomic.Int32 // how many loaded programs may call printf
 }
 
 // Open implements driver.Backend.
@@ -86,6 +89,7 @@ func (b Backend) Open(index int) (driver.Device, error) {
 	if err := cu.call(cu.deviceGet, uintptr(unsafe.Pointer(&d.handle)), uintptr(index)); err != nil {
 		return nil, err
 	}
+	err = cu.call(cu.version, uintptr(unsafe.Pointer(&d.driver)))
 	property := func(which int) int {
 		var value int32
 		err = cmp.Or(err, cu.call(cu.deviceProperty, uintptr(unsafe.Pointer(&value)), uintptr(which), uintptr(d.handle)))

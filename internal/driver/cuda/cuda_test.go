@@ -16,7 +16,7 @@ const scaleKernel = `extern "C" __global__ void scale(float *x, float by) { x[th
 
 func realNVRTC(t *testing.T) *nvrtc {
 	t.Helper()
-	compiler, err := compilers.Get(os.Getenv("TIDEMARK_NVRTC"), loadNVRTC)
+	compiler, err := chooseNVRTC(nvrtcCandidates(os.Getenv("TIDEMARK_NVRTC")), target{driver: 99000, arch: 90})
 	if err != nil {
 		testenv.Missing(t, "%v", err)
 	}
@@ -68,7 +68,7 @@ func TestMissingLibrariesSayWhatToInstall(t *testing.T) {
 	})
 }
 
-func within(t *testing.T, b Backend, f func(driver.Device)) {
+func within(t testing.TB, b Backend, f func(driver.Device)) {
 	t.Helper()
 	d, err := b.Open(0)
 	testenv.Must(t, err)
@@ -86,8 +86,9 @@ func TestNodeParamsHaveTheLayoutOfC(t *testing.T) {
 func TestGPULoadsPTXAndCubin(t *testing.T) {
 	_, err := (Backend{}).Devices()
 	testenv.NeedGPU(t, err)
-	compiler := realNVRTC(t)
 	within(t, Backend{}, func(d driver.Device) {
+		compiler, err := d.(*device).compiler()
+		testenv.Must(t, err)
 		cubin, err := compiler.compile(scaleKernel, []string{"-DFACTOR=2"}, d.(*device).arch)
 		testenv.Must(t, err)
 		ptx, err := compiler.compile(scaleKernel, []string{"-DFACTOR=2", "-arch=compute_75"}, 0)

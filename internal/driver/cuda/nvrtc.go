@@ -3,7 +3,6 @@ package cuda
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -15,6 +14,12 @@ import (
 
 // nvrtc is the part of NVIDIA's run-time compiler that is used.
 type nvrtc struct {
+	file    string
+	version version
+	archs   []int
+	headers []string // folders
+
+	getVersion  dl.Func `c:"nvrtcVersion"`
 	errorString dl.Func `c:"nvrtcGetErrorString"`
 	archCount   dl.Func `c:"nvrtcGetNumSupportedArchs"`
 	archList    dl.Func `c:"nvrtcGetSupportedArchs"`
@@ -31,45 +36,35 @@ type nvrtc struct {
 
 var compilers dl.Cache[nvrtc]
 
-func nvrtcCandidates() []string {
-	names := []string{"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"}
-	folders := []string{"lib64", "lib"}
-	if runtime.GOOS == "windows" {
-		names = []string{"nvrtc64_130_0.dll", "nvrtc64_120_0.dll", "nvrtc64_112_0.dll"}
-		folders = []string{`bin\x64`, "bin"}
-	}
-	versioned, _ := filepath.Glob("/usr/local/cuda-*") // the pattern is valid
-	slices.Reverse(versioned)
-	roots := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX"), "/usr/local/cuda", "/opt/cuda"}
-
-	candidates := slices.Clone(names)
-	for _, root := range slices.DeleteFunc(append(roots, versioned...), func(root string) bool { return root == "" }) {
-		for _, folder := range folders {
-			for _, name := range names {
-				candidates = append(candidates, filepath.Join(root, folder, name))
-			}
-		}
-	}
-	return candidates
-}
-
 func loadNVRTC(path string) (*nvrtc, error) {
-	candidates := []string{path}
-	if path == "" {
-		candidates = nvrtcCandidates()
-	}
-	library, err := dl.Open(candidates...)
+	library, err := dl.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("CUDA C needs NVRTC, which does not load (%w): install the CUDA toolkit or its cuda-nvrtc package, set TIDEMARK_NVRTC to the library, or give Source.PTX", err)
+		return nil, err
 	}
+	rtc := new(nvrtc)
+	if err := dl.Bind(library, rtc); err != nil {
+		return nil, err
+	}
+	var major, minor, count int32
+	if err := cmp.Or(
+		rtc.call(rtc.getVersion, uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor))),
+		rtc.call(rtc.archCount, uintptr(unsafe.Pointer(&count))),
+	); err != nil {
+		return nil, err
+	}
+	archs := make([]int32, count)
+	if err := rtc.call(rtc.archList, uintptr(unsafe.Pointer(unsafe.SliceData(archs)))); err != nil {
+		return nil, err
+	}
+	for _, arch := range archs {
+		rtc.archs = append(rtc.archs, int(arch))
+	}
+	rtc.version, rtc.file = version(1000*major+10*minor), cmp.Or(rtc.create.File(), path)
+	rtc.headers = headersBeside(rtc.file)
 	// NVRTC opens its built-ins by name, which fails outside the library path
-	// unless they are loaded already.
-	if filepath.IsAbs(library.Path) {
-		builtins, _ := filepath.Glob(filepath.Join(filepath.Dir(library.Path), "libnvrtc-builtins.so.*"))
-		_, _ = dl.Open(builtins...) // if they are needed, compiling says so
-	}
-	compiler := new(nvrtc)
-	return compiler, dl.Bind(library, compiler)
+	// unless they are loaded already. If they are missing, compiling says so.
+	_, _ = dl.Open(filepath.Join(filepath.Dir(rtc.file), builtinsName(runtime.GOOS, rtc.version)))
+	return rtc, nil
 }
 
 //go:uintptrescapes
@@ -82,10 +77,14 @@ func (rtc *nvrtc) call(f dl.Func, args ...uintptr) error {
 
 // compile returns a cubin for arch, or PTX if the compiler is older than the GPU.
 func (rtc *nvrtc) compile(source string, flags []string, arch int) ([]byte, error) {
+	flags = slices.Clone(flags)
 	if !slices.ContainsFunc(flags, func(flag string) bool {
 		return strings.HasPrefix(flag, "-arch") || strings.HasPrefix(flag, "--gpu-architecture")
 	}) {
-		flags = append(slices.Clip(flags), rtc.target(arch))
+		flags = append(flags, rtc.archFlag(arch))
+	}
+	for _, folder := range rtc.headers { // after the user's own, which win
+		flags = append(flags, "--include-path="+folder)
 	}
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
@@ -104,7 +103,7 @@ func (rtc *nvrtc) compile(source string, flags []string, arch int) ([]byte, erro
 
 	if err := rtc.call(rtc.build, program, uintptr(len(options)), uintptr(unsafe.Pointer(&options[0]))); err != nil {
 		log, _ := rtc.fetch(program, rtc.logSize, rtc.log) // the error stands without it
-		return nil, fmt.Errorf("%w\n%s", err, dl.Text(log))
+		return nil, fmt.Errorf("%w\n%s%s", err, dl.Text(log), rtc.headerAdvice(dl.Text(log)))
 	}
 	if image, err := rtc.fetch(program, rtc.cubinSize, rtc.cubin); len(image) > 0 || err != nil {
 		return image, err
@@ -113,23 +112,34 @@ func (rtc *nvrtc) compile(source string, flags []string, arch int) ([]byte, erro
 	return append(image, 0), err
 }
 
-// target returns the flag for the newest architecture that both sides know.
-func (rtc *nvrtc) target(arch int) string {
-	var count int32
-	var known [256]int32
-	if rtc.call(rtc.archCount, uintptr(unsafe.Pointer(&count))) == nil && int(count) <= len(known) {
-		_ = rtc.call(rtc.archList, uintptr(unsafe.Pointer(&known))) // without the list, the GPU's own is tried
-	}
-	best := 0
-	for _, candidate := range known {
-		if int(candidate) <= arch {
-			best = max(best, int(candidate))
+// newestArch returns the newest architecture up to limit that rtc knows, or zero.
+func (rtc *nvrtc) newestArch(limit int) (newest int) {
+	for _, arch := range rtc.archs {
+		if arch <= limit {
+			newest = max(newest, arch)
 		}
 	}
-	if best = cmp.Or(best, arch); best < arch {
+	return newest
+}
+
+// archFlag returns the flag for the newest architecture that both sides know.
+func (rtc *nvrtc) archFlag(arch int) string {
+	if best := rtc.newestArch(arch); best < arch {
 		return fmt.Sprintf("--gpu-architecture=compute_%d", best)
 	}
 	return fmt.Sprintf("--gpu-architecture=sm_%d", arch)
+}
+
+// headerAdvice says what to do if log tells of a missing header.
+func (rtc *nvrtc) headerAdvice(log string) string {
+	if !strings.Contains(log, "open source file") {
+		return ""
+	}
+	searched := "no CUDA headers are installed beside " + rtc.file
+	if len(rtc.headers) > 0 {
+		searched = "CUDA's headers were looked for in " + strings.Join(rtc.headers, ", ")
+	}
+	return fmt.Sprintf("\n%s: put -I and the header's folder in Source.CUDAFlags, or set TIDEMARK_NVRTC to the library of a whole toolkit", searched)
 }
 
 func (rtc *nvrtc) fetch(program uintptr, sizeOf, get dl.Func) ([]byte, error) {

@@ -50,10 +50,13 @@ var errTooManyParams = errors.New("the arguments are more than CUDA takes: pass 
 
 // fill lays out op, and returns a pinned description of it.
 func (p *params) fill(op *driver.Op) (*nodeParams, error) {
-	n := &p.node
-	n.function, n.shared = op.Kernel.(*kernel).function, 0
+	n, k := &p.node, op.Kernel.(*kernel)
+	n.function, n.shared = k.function, 0
 	for axis := range 3 {
 		n.grid[axis], n.block[axis] = uint32(op.Grid.Groups(axis)), uint32(op.Grid.Group[axis])
+	}
+	if err := k.fitClusters(&n.grid); err != nil {
+		return nil, err
 	}
 	count, used := 0, 0
 	for i := range op.Args {

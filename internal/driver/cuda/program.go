@@ -1,9 +1,6 @@
 package cuda
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"runtime"
@@ -14,8 +11,10 @@ import (
 )
 
 type program struct {
-	dev    *device
-	module uintptr
+	dev     *device
+	module  uintptr
+	entries entries
+	prints  bool
 }
 
 func (d *device) Compile(source driver.Source) (driver.Program, error) {
@@ -29,7 +28,7 @@ func (d *device) Compile(source driver.Source) (driver.Program, error) {
 	case source.PTX != "":
 		image = append([]byte(source.PTX), 0)
 	case source.CUDA != "":
-		compiler, err := compilers.Get(d.nvrtcPath, loadNVRTC)
+		compiler, err := d.compiler()
 		if err != nil {
 			return nil, err
 		}
@@ -39,32 +38,33 @@ func (d *device) Compile(source driver.Source) (driver.Program, error) {
 	default:
 		return nil, driver.MissingSource("Source.CUDA, Source.PTX or Source.Cubin")
 	}
-	return d.loadModule(image)
+
+	p := &program{dev: d, entries: entriesOf(image), prints: mayPrint(image)}
+	if err := p.loadModule(image); err != nil {
+		return nil, err
+	}
+	if p.prints {
+		d.printing.Add(1)
+	}
+	if err := p.loadKernels(); err != nil {
+		return nil, errors.Join(fmt.Errorf("loading the kernels: %w", err), p.Close())
+	}
+	return p, nil
 }
 
-// checkImage catches a wrong or cut-off file. The driver is told no length, and
-// would read past its end.
-func checkImage(image []byte) error {
-	word := func(offset int) uint64 { return binary.LittleEndian.Uint64(image[offset:]) }
-	half := func(offset int) uint64 { return uint64(binary.LittleEndian.Uint16(image[offset:])) }
-	var needed uint64
-	switch {
-	case len(image) < 64:
-		needed = 64
-	case bytes.HasPrefix(image, []byte("\x7fELF")): // where its two header tables end
-		needed = max(word(32)+half(54)*half(56), word(40)+half(58)*half(60))
-	case bytes.HasPrefix(image, []byte{0x50, 0xed, 0x55, 0xba}): // a fat binary's header and contents
-		needed = half(6) + word(8)
-	default:
-		return errors.New("is neither a cubin nor a fat binary: build one with nvcc -cubin, or put PTX in Source.PTX")
+// compiler keeps its choice, so that all of a device's programs are built alike.
+func (d *device) compiler() (*nvrtc, error) {
+	if chosen := d.nvrtc.Load(); chosen != nil {
+		return chosen, nil
 	}
-	if needed > uint64(len(image)) {
-		return fmt.Errorf("is cut short: it has %d bytes of at least %d", len(image), needed)
+	chosen, err := chooseNVRTC(nvrtcCandidates(d.nvrtcPath), d.target)
+	if err == nil {
+		d.nvrtc.Store(chosen)
 	}
-	return nil
+	return chosen, err
 }
 
-func (d *device) loadModule(image []byte) (driver.Program, error) {
+func (p *program) loadModule(image []byte) error {
 	log := make([]byte, 16<<10)
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
@@ -72,28 +72,43 @@ func (d *device) loadModule(image []byte) (driver.Program, error) {
 	options := [...]int32{jitErrorLog, jitErrorLogSize}
 	values := [...]uintptr{uintptr(unsafe.Pointer(&log[0])), uintptr(len(log))}
 
-	p := &program{dev: d}
-	err := d.cu.call(d.cu.moduleLoad, uintptr(unsafe.Pointer(&p.module)), uintptr(unsafe.Pointer(&image[0])),
+	cu := p.dev.cu
+	err := cu.call(cu.moduleLoad, uintptr(unsafe.Pointer(&p.module)), uintptr(unsafe.Pointer(&image[0])),
 		uintptr(len(options)), uintptr(unsafe.Pointer(&options)), uintptr(unsafe.Pointer(&values)))
 	if err != nil {
-		return nil, fmt.Errorf("loading the code for sm_%d: %w\n%s", d.arch, err, dl.Text(log))
+		return fmt.Errorf("loading the code for sm_%d: %w\n%s", p.dev.arch, err, dl.Text(log))
 	}
-	return p, nil
+	return nil
 }
 
-func (p *program) Close() error { return p.dev.cu.call(p.dev.cu.moduleUnload, p.module) }
-
-type kernel struct {
-	function  uintptr
-	signature driver.Signature
+// loadKernels leaves a lazy driver nothing to load later. A load waits for
+// running kernels, and holds up every stream meanwhile.
+func (p *program) loadKernels() error {
+	cu := p.dev.cu
+	if !cu.listsFunctions() {
+		for name := range p.entries {
+			if _, err := p.function(name); err != nil && !hasCode(err, errNotFound) {
+				return err
+			}
+		}
+		return nil
+	}
+	functions, err := p.functions()
+	for i := 0; err == nil && i < len(functions); i++ {
+		err = cu.call(cu.functionLoad, functions[i])
+	}
+	return err
 }
 
-func (k *kernel) Signature() driver.Signature { return k.signature }
+func (p *program) Close() error {
+	if p.prints {
+		p.dev.printing.Add(-1)
+	}
+	return p.dev.cu.call(p.dev.cu.moduleUnload, p.module)
+}
 
-// Kernel also makes a lazy driver load the kernel, here and not at a launch.
 func (p *program) Kernel(name string) (driver.Kernel, error) {
-	cu, k := p.dev.cu, new(kernel)
-	err := cu.call(cu.function, uintptr(unsafe.Pointer(&k.function)), p.module, uintptr(unsafe.Pointer(dl.CString(name))))
+	function, err := p.function(name)
 	if hasCode(err, errNotFound) {
 		if names := p.names(); names != nil {
 			err = driver.NoSuchKernel(names)
@@ -102,54 +117,46 @@ func (p *program) Kernel(name string) (driver.Kernel, error) {
 	} else if err != nil {
 		return nil, err
 	}
-
-	var threads, static int32
-	if err := cmp.Or(
-		cu.call(cu.functionGet, uintptr(unsafe.Pointer(&threads)), functionMaxThreads, k.function),
-		cu.call(cu.functionGet, uintptr(unsafe.Pointer(&static)), functionStaticShared, k.function),
-	); err != nil {
+	k, err := p.dev.newKernel(function)
+	if err != nil {
 		return nil, err
 	}
-	k.signature = driver.Signature{MaxGroup: int(threads), MaxLocal: p.dev.maxShared - int(static)}
-	if err := cu.call(cu.functionSet, k.function, functionMaxDynamic, uintptr(k.signature.MaxLocal)); err != nil {
-		return nil, err
-	}
-	k.signature.Params, err = p.params(k.function)
-	return k, err
+	entry, known := p.entries[name]
+	k.signature.Group, k.countsClusters, k.groupHidden = entry.group, entry.countsClusters, !known
+	return k, nil
 }
 
-// params returns nil if the driver is older than CUDA 12.4.
-func (p *program) params(function uintptr) ([]driver.Param, error) {
+func (p *program) function(name string) (function uintptr, err error) {
 	cu := p.dev.cu
-	if !cu.functionParam.Exists() {
-		return nil, nil
+	err = cu.call(cu.function, uintptr(unsafe.Pointer(&function)), p.module, uintptr(unsafe.Pointer(dl.CString(name))))
+	return function, err
+}
+
+// listsFunctions reports whether the driver is for CUDA 12.4 or later.
+func (cu *api) listsFunctions() bool {
+	return cu.functionCount.Exists() && cu.functionList.Exists() && cu.functionName.Exists() && cu.functionLoad.Exists()
+}
+
+func (p *program) functions() ([]uintptr, error) {
+	cu := p.dev.cu
+	var count uint32
+	if err := cu.call(cu.functionCount, uintptr(unsafe.Pointer(&count)), p.module); err != nil || count == 0 {
+		return nil, err
 	}
-	params := []driver.Param{}
-	for {
-		var offset, size uintptr
-		err := cu.call(cu.functionParam, function, uintptr(len(params)), uintptr(unsafe.Pointer(&offset)), uintptr(unsafe.Pointer(&size)))
-		if hasCode(err, errInvalidValue) {
-			return params, nil
-		} else if err != nil {
-			return nil, err
-		}
-		params = append(params, driver.Param{Size: int(size)})
+	functions := make([]uintptr, count)
+	if err := cu.call(cu.functionList, uintptr(unsafe.Pointer(&functions[0])), uintptr(count), p.module); err != nil {
+		return nil, err
 	}
+	return functions, nil
 }
 
 // names returns the program's kernels, or nil if the driver does not tell.
-func (p *program) names() []string {
+func (p *program) names() (names []string) {
 	cu := p.dev.cu
-	var count uint32
-	if !cu.functionCount.Exists() || !cu.functionList.Exists() || !cu.functionName.Exists() ||
-		cu.call(cu.functionCount, uintptr(unsafe.Pointer(&count)), p.module) != nil || count == 0 {
+	if !cu.listsFunctions() {
 		return nil
 	}
-	functions := make([]uintptr, count)
-	if cu.call(cu.functionList, uintptr(unsafe.Pointer(&functions[0])), uintptr(count), p.module) != nil {
-		return nil
-	}
-	var names []string
+	functions, _ := p.functions() // the names only improve another error
 	for _, function := range functions {
 		var name uintptr
 		if cu.call(cu.functionName, uintptr(unsafe.Pointer(&name)), function) == nil {

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"time"
 	"unsafe"
@@ -29,6 +30,21 @@ func (c *caller) query(f dl.Func, handle uintptr) (bool, error) {
 	return int32(result) == 0, c.cu.check(f, result)
 }
 
+// finished is a query after which kernels' output has been shown. CUDA holds
+// back the text of printf and of failed asserts until a call that waits, so one
+// is made when nothing is left to wait for. It takes 1 to 2 µs, and so is left
+// out unless there can be such text.
+func (c *caller) finished(d *device, query, wait dl.Func, handle uintptr) (bool, error) {
+	done, err := c.query(query, handle)
+	switch {
+	case done && d.printing.Load() > 0:
+		err = c.call(wait, handle)
+	case errors.Is(err, driver.ErrLost):
+		c.frame.Call(wait, handle) // it fails as the query did
+	}
+	return done && err == nil, err
+}
+
 // exhausted marks the failure to create an event or a stream as passing pressure.
 func exhausted(err error) error {
 	if hasCode(err, errOutOfMemory) {
@@ -39,12 +55,13 @@ func exhausted(err error) error {
 
 type queue struct {
 	caller
+	dev    *device
 	stream uintptr
 	params *params
 }
 
 func (d *device) NewQueue() (driver.Queue, error) {
-	q := &queue{caller: caller{cu: d.cu}}
+	q := &queue{caller: caller{cu: d.cu}, dev: d}
 	if err := d.cu.call(d.cu.streamCreate, uintptr(unsafe.Pointer(&q.stream)), streamNonBlocking); err != nil {
 		return nil, exhausted(err)
 	}
@@ -58,10 +75,11 @@ func (q *queue) Submit(op *driver.Op) error {
 		if err != nil {
 			return err
 		}
-		return q.call(q.cu.launch, n.function,
+		err = q.call(q.cu.launch, n.function,
 			uintptr(n.grid[0]), uintptr(n.grid[1]), uintptr(n.grid[2]),
 			uintptr(n.block[0]), uintptr(n.block[1]), uintptr(n.block[2]),
 			uintptr(n.shared), q.stream, n.params, 0)
+		return op.Kernel.(*kernel).explain(err)
 	}
 
 	address, size := op.Args[0].Address(), uintptr(op.Args[0].Size)
@@ -96,8 +114,10 @@ func (q *queue) Record(m driver.Marker) error {
 // engine's queries start it.
 func (*queue) Flush() error { return nil }
 
-func (q *queue) Idle() (bool, error) { return q.query(q.cu.streamQuery, q.stream) }
-func (q *queue) Handle() uintptr     { return q.stream }
+func (q *queue) Idle() (bool, error) {
+	return q.finished(q.dev, q.cu.streamQuery, q.cu.streamSync, q.stream)
+}
+func (q *queue) Handle() uintptr { return q.stream }
 
 func (q *queue) Close() error {
 	q.params.pinner.Unpin()
@@ -106,11 +126,12 @@ func (q *queue) Close() error {
 
 type marker struct {
 	caller
+	dev   *device
 	event uintptr
 }
 
 func (d *device) NewMarker(timed bool) (driver.Marker, error) {
-	m, flags := &marker{caller: caller{cu: d.cu}}, uintptr(eventNoTiming)
+	m, flags := &marker{caller: caller{cu: d.cu}, dev: d}, uintptr(eventNoTiming)
 	if timed {
 		flags = 0
 	}
@@ -120,9 +141,11 @@ func (d *device) NewMarker(timed bool) (driver.Marker, error) {
 	return m, nil
 }
 
-func (m *marker) Reached() (bool, error) { return m.query(m.cu.eventQuery, m.event) }
-func (*marker) Reset() error             { return nil }
-func (m *marker) Close() error           { return m.call(m.cu.eventDestroy, m.event) }
+func (m *marker) Reached() (bool, error) {
+	return m.finished(m.dev, m.cu.eventQuery, m.cu.eventSync, m.event)
+}
+func (*marker) Reset() error   { return nil }
+func (m *marker) Close() error { return m.call(m.cu.eventDestroy, m.event) }
 
 func (m *marker) Since(start driver.Marker) (time.Duration, error) {
 	var milliseconds float32
