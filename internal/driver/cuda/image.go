@@ -2,17 +2,17 @@ package cuda
 
 import (
 	"bytes"
-	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 var (
-	cubinMagic     = []byte(elf.ELFMAG)
+	cubinMagic     = []byte("\x7fELF")
 	fatBinaryMagic = []byte{0x50, 0xed, 0x55, 0xba}
 )
 
@@ -86,21 +86,36 @@ func ptxEntries(ptx []byte) entries {
 	return found
 }
 
-// cubinEntries may also list functions that are not kernels.
+// cubinEntries may also list functions that are not kernels. It does without
+// debug/elf, which refuses the cubins of CUDA 12.
 func cubinEntries(cubin []byte) entries {
-	file, err := elf.NewFile(bytes.NewReader(cubin))
-	if err != nil {
+	const headerSize = 64 // of the file, and of each section
+	if len(cubin) < headerSize {
+		return nil
+	}
+	le := binary.LittleEndian
+	count, namesAt := uint64(le.Uint16(cubin[60:])), uint64(le.Uint16(cubin[62:]))
+	table := part(cubin, le.Uint64(cubin[40:]), count*headerSize)
+	if table == nil || namesAt >= count {
 		return nil // the driver judges whether it is valid
 	}
-	found := entries{}
-	for _, section := range file.Sections {
-		if name, ok := strings.CutPrefix(section.Name, ".nv.info."); ok {
-			if attributes, err := section.Data(); err == nil {
-				found[name] = cubinEntry(attributes)
-			}
+	contents := func(header []byte) []byte { return part(cubin, le.Uint64(header[24:]), le.Uint64(header[32:])) }
+	names, found := contents(table[namesAt*headerSize:]), entries{}
+	for header := range slices.Chunk(table, headerSize) {
+		name, _, _ := bytes.Cut(names[min(uint64(le.Uint32(header)), uint64(len(names))):], []byte{0})
+		if function, ok := bytes.CutPrefix(name, []byte(".nv.info.")); ok {
+			found[string(function)] = cubinEntry(contents(header))
 		}
 	}
 	return found
+}
+
+// part returns size bytes from offset on, or nil if image does not have them.
+func part(image []byte, offset, size uint64) []byte {
+	if length := uint64(len(image)); offset > length || size > length-offset {
+		return nil
+	}
+	return image[offset:][:size]
 }
 
 // cubinEntry reads a function's attributes. Each has a byte for its format,

@@ -39,6 +39,16 @@ func TestNVRTCsCubinsTellTheirDemandedGroups(t *testing.T) {
 	if got, want := entriesOf(cubin), (entries{"fixed": {[3]int{96, 2, 1}, compiler.version >= 13000}, "limited": {}}); !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
+	// CUDA 12 puts its own release where ELF has its version.
+	cubin[20] = 129
+	if got := entriesOf(cubin); len(got) != 2 {
+		t.Errorf("with the header of CUDA 12: %v", got)
+	}
+	for i := len(cubinMagic); i < len(cubin); i++ { // no damaged offset or size may make it panic
+		cubin[i] ^= 0xff
+		entriesOf(cubin)
+		cubin[i] ^= 0xff
+	}
 }
 
 func TestACutOffAttributeIsIgnored(t *testing.T) {
