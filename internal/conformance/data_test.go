@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/tidemark/tidemark"
 )
@@ -19,6 +20,7 @@ var data = []func(*rig){
 	hostBuffersBehaveLikeSlicesEvenAfterClosing,
 	copiesAndFillsTakeAnyOffsetAndElement,
 	copiesAtOddOffsetsKeepTheirOrder,
+	copiesAtOddOffsetsFollowLongWork,
 	hugeCopiesArriveWhole,
 	copiesCrossDevices,
 	viewsCountAsTheirBuffer,
@@ -190,13 +192,31 @@ func copiesAtOddOffsetsKeepTheirOrder(r *rig) {
 	wantSlice(r, "the destination", read(b, y), inY)
 }
 
+func copiesAtOddOffsetsFollowLongWork(r *rig) {
+	b := r.open()
+	s, x, y, rounds := b.stream(), b.buffer(4), b.buffer(4), b.rounds(2*time.Millisecond)
+	busy := tidemark.InOut(b.buffer(1))
+	for k := range uint32(30) {
+		got := make([]uint32, 4)
+		b.spin(s, busy, rounds)
+		x.Upload(s, sequence(4, k))
+		y.Slice(1, 4).CopyFrom(s, x.Slice(0, 3))
+		r.must(s.Sync(r.ctx))
+
+		b.spin(s, busy, rounds)
+		x.Download(s, got)
+		r.wait(y.Slice(1, 4).Download(s, got[1:]))
+		wantSlice(r, "the slice", got, []uint32{k, k, k + 1, k + 2})
+	}
+}
+
 func hugeCopiesArriveWhole(r *rig) {
 	const n = 64 << 20
 	b := r.open()
 	s, x, y, data, got := b.stream(), newBuffer[byte](b, n+1), newBuffer[byte](b, n+1), noise(n, 1), make([]byte, n)
 	for offset := range 2 {
 		from, to := x.Slice(offset, offset+n), y.Slice(offset, offset+n)
-		x.Fill(s, 7) // a copy that does not wait for this is overwritten
+		x.Fill(s, 7)
 		from.Upload(s, data)
 		to.CopyFrom(s, from)
 		clear(got)
