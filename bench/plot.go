@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-var colours = []string{"#0072b2", "#d55e00", "#e69f00", "#009e73", "#cc79a7", "#666666"}
+var colours = []string{"#0072b2", "#d55e00", "#e69f00", "#009e73", "#cc79a7", "#666666", "#56b4e9"}
 
 // plotSweep draws, for each contender, the share of the time in which both of the
 // step's lanes run a kernel.

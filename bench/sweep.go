@@ -29,7 +29,8 @@ func sweepRaces() (races []race) {
 		sweeper(cGraph(sweepGraph), cudaStep, kernelsCubin, runs(), sweepGraph),
 		sweeper("Go, gorgonia.org/cu", gorgonia, kernelsCubin, runs()),
 		sweeper("CuPy", "python3", peersDir+"step.py", "cupy", kernelsCubin, runs()),
-		sweeper("PyTorch", "python3", peersDir+"step.py", "torch", kernelsCubin, runs()),
+		sweeper("PyTorch, one kernel", "python3", peersDir+"step.py", "torch", kernelsCubin, runs()),
+		sweeper("PyTorch, two of its own kernels", "python3", peersDir+"step.py", "torch-builtins", kernelsCubin, runs()),
 	}
 	for point, length := range sweepLengths {
 		r := race{name: sweepName(length), unit: perKernel, device: "cuda"}

@@ -1,13 +1,16 @@
 """The two-wide step on two streams with reused events, in CuPy or in PyTorch.
 
-Usage: step.py cupy|torch CUBIN SAMPLES (NANOSECONDS STEPS)...
+Usage: step.py cupy|torch|torch-builtins CUBIN SAMPLES (NANOSECONDS STEPS)...
 """
 
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+Blend = Callable[[Any, Any, Any, Any, int, int], None]
 
 
 @dataclass
@@ -17,7 +20,7 @@ class Library:
     streams: list[Any]
     events: list[Any]
     cells: list[list[Any]]
-    blend: Callable[[Any, Any, Any, Any, int, int], None]
+    blend: Blend
     fill: Callable[[Any, int], Any]
     synchronize: Callable[[], None]
 
@@ -43,8 +46,26 @@ def with_cupy(cubin: str) -> Library:
     )
 
 
-def with_torch(_cubin: str) -> Library:
-    """PyTorch's own addition does the work, after its own spinning kernel where there is a length."""
+def with_torch(cubin: str) -> Library:
+    """A launch is one kernel: the common one, or PyTorch's own addition where it needs no length."""
+    import torch
+    from torch.cuda._utils import _cuda_load_module
+
+    torch.cuda.synchronize()  # makes the context that the module is loaded in
+    kernel = _cuda_load_module(Path(cubin).read_bytes(), ["blend"])["blend"]
+
+    def blend(stream: Any, out: Any, own: Any, other: Any, k: int, ns: int) -> None:
+        if ns:
+            kernel(args=[out, own, other, k, ns], stream=stream)
+        else:
+            torch.cuda.set_stream(stream)
+            torch.add(own, other, alpha=k, out=out)
+
+    return torch_library(blend)
+
+
+def with_torch_builtins(_cubin: str) -> Library:
+    """PyTorch's own spinning kernel, then its addition. It can send two of its own faster than one of a user's."""
     import torch
 
     for cycles in (10**8, 10**8):  # the first raises the clock
@@ -58,6 +79,12 @@ def with_torch(_cubin: str) -> Library:
         if ns:
             torch.cuda._sleep(int(ns * cycles_per_ns))
         torch.add(own, other, alpha=k, out=out)
+
+    return torch_library(blend)
+
+
+def torch_library(blend: Blend) -> Library:
+    import torch
 
     return Library(
         streams=[torch.cuda.Stream() for _ in range(2)],
@@ -89,7 +116,7 @@ def sample(library: Library, ns: int, steps: int) -> None:
 
 
 def main(name: str, cubin: str, samples: str, *points: str) -> None:
-    library = {"cupy": with_cupy, "torch": with_torch}[name](cubin)
+    library = {"cupy": with_cupy, "torch": with_torch, "torch-builtins": with_torch_builtins}[name](cubin)
     for ns, steps in zip(points[::2], points[1::2], strict=True):
         for _ in range(int(samples)):
             sample(library, int(ns), int(steps))
