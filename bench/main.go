@@ -17,6 +17,8 @@ var (
 	samples  = flag.Int("samples", 5, "timed runs of each contender")
 	prebuilt = flag.String("prebuilt", "", "a `folder` of programs that are already built, for a machine without Go")
 	plot     = flag.String("plot", "", "write the sweep's efficiencies to this SVG `file`")
+	buildIn  = flag.String("build", "", "run nothing, but build the C peers and the cubins (for $CUDA_ARCH) in this `folder`")
+	profile  = flag.String("cpuprofile", "", "write a processor profile, labelled by race and contender, to this `file`")
 )
 
 func main() {
@@ -38,13 +40,24 @@ func run() (err error) {
 	if _, err := os.Stat(peersDir); err != nil {
 		return fmt.Errorf("run it from the root of the repository: %w", err)
 	}
+	if *buildIn != "" {
+		return prebuild(*buildIn)
+	}
+	if *profile != "" {
+		stop, failure := startProfile(*profile)
+		if failure != nil {
+			return failure
+		}
+		defer func() { err = errors.Join(err, stop()) }()
+	}
 	if scratch, err = os.MkdirTemp("", "tidemark-bench"); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
 	races := slices.Concat(
-		[]race{cudaStepRace(), simulationRace(), randomRace()}, latencyRaces(), copyRaces(), sweepRaces(), overheadRaces("cuda"),
+		programRaces(), []race{cudaStepRace(), simulationRace(), randomRace(), unbatchedRace()},
+		latencyRaces(), copyRaces(), sweepRaces(), overheadRaces("cuda"),
 		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, overheadRaces("cpu"),
 	)
 	races = slices.DeleteFunc(races, func(r race) bool { return !wanted.MatchString(r.name) })

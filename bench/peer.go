@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -40,10 +41,8 @@ type artefact func() (path string, err error)
 // first arguments after any subcommand.
 func built(name string, command ...string) artefact {
 	return sync.OnceValues(func() (string, error) {
-		if path := filepath.Join(*prebuilt, name); *prebuilt != "" {
-			if _, err := os.Stat(path); err == nil {
-				return path, nil
-			}
+		if path, ok := findPrebuilt(name); ok {
+			return path, nil
 		}
 		path, words := filepath.Join(scratch, name), strings.Fields(command[0])
 		_, err := output(words[0], append(append(words[1:], "-o", path), command[1:]...)...)
@@ -51,14 +50,44 @@ func built(name string, command ...string) artefact {
 	})
 }
 
-func cPeer(name string, flags ...string) artefact {
-	return built(name, append([]string{"cc", "-O2", "-g", peersDir + name + ".c"}, flags...)...)
+func findPrebuilt(name string) (path string, ok bool) {
+	path = filepath.Join(*prebuilt, name)
+	_, err := os.Stat(path)
+	return path, *prebuilt != "" && err == nil
 }
 
-func cudaPeer(name string) artefact { return built(name, "nvcc", "-O2", peersDir+name+".c", "-lcuda") }
+// fromC lists the C peers and the cubins.
+var fromC []artefact
 
+func builtFromC(name string, command ...string) artefact {
+	build := built(name, command...)
+	fromC = append(fromC, build)
+	return build
+}
+
+// prebuild puts the C peers and the cubins in folder, for a later run with -prebuilt.
+func prebuild(folder string) error {
+	scratch = folder
+	failures := []error{os.MkdirAll(folder, 0o755)}
+	for _, build := range fromC {
+		_, err := build()
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
+}
+
+func cPeer(name string, flags ...string) artefact {
+	return builtFromC(name, append([]string{"cc", "-O2", "-g", peersDir + name + ".c"}, flags...)...)
+}
+
+func cudaPeer(name string) artefact {
+	return builtFromC(name, "nvcc", "-O2", "-cudart=none", peersDir+name+".c", "-lcuda")
+}
+
+// cubin compiles for $CUDA_ARCH, such as sm_90, or else for this machine's GPU.
 func cubin(name, source string, flags ...string) artefact {
-	return built(name+".cubin", append([]string{"nvcc", "-cubin", "-arch=native", source}, flags...)...)
+	arch := cmp.Or(os.Getenv("CUDA_ARCH"), "native")
+	return builtFromC(name+".cubin", append([]string{"nvcc", "-cubin", "-arch=" + arch, source}, flags...)...)
 }
 
 var kernelsCubin = cubin("kernels", peersDir+"kernels.cu")

@@ -77,7 +77,7 @@ func (r race) takeTurns() (results [][]sample, errs []error) {
 		for i, c := range r.contenders {
 			if errs[i] == nil {
 				var runs []sample
-				runs, errs[i] = c.run()
+				runs, errs[i] = c.runLabelled(r.name)
 				results[i] = append(results[i], runs...)
 			}
 		}

@@ -27,6 +27,6 @@ func randomRace() race {
 	return race{name: "cuda/random", unit: perKernel, device: "cuda", contenders: []contender{
 		own("Tidemark", "cuda", random),
 		peer("C, four streams, reused events", cudaRandom, kernelsCubin, runs(), launches, 4),
-		peer("C, one stream, no events", cudaRandom, kernelsCubin, runs(), launches, 1),
+		peer(cOneStream, cudaRandom, kernelsCubin, runs(), launches, 1),
 	}}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"os"
 	"runtime"
 	"time"
 
@@ -47,14 +48,31 @@ type rig struct {
 type workload func(rig) func() sample
 
 // own returns a contender that uses Tidemark, in this process.
-func own(name, device string, prepare workload) contender {
+func own(name, device string, prepare workload, opts ...tm.Option) contender {
+	return ownFrom(name, device, commonSource, prepare, opts...)
+}
+
+// commonSource spares the device a compilation, if the cubin is prebuilt.
+func commonSource() (source tm.Source, err error) {
+	source = tm.Source{CUDA: cudaKernels, OpenCL: openCLKernels, Go: goKernels}
+	if path, ok := findPrebuilt("kernels.cubin"); ok {
+		source.Cubin, err = os.ReadFile(path)
+	}
+	return source, err
+}
+
+// ownFrom is own for a workload with kernels of its own.
+func ownFrom(name, device string, load func() (tm.Source, error), prepare workload, opts ...tm.Option) contender {
 	return contender{name, func() (taken []sample, err error) {
-		dev, err := tm.Open(device)
+		source, err := load()
+		if err != nil {
+			return nil, err
+		}
+		dev, err := tm.Open(device, opts...)
 		if err != nil {
 			return nil, err
 		}
 		guard.Run(func() {
-			source := tm.Source{CUDA: cudaKernels, OpenCL: openCLKernels, Go: goKernels}
 			taken = repeat(prepare(rig{dev, must(dev.Compile(ctx, source))}))
 		}, func(panicked error) { err = panicked })
 		return taken, errors.Join(err, dev.Close())

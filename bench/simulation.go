@@ -16,7 +16,8 @@ func simulationRace() race {
 	const steps = 64_000
 	r := race{name: "cuda/simulation", unit: perKernel, device: "cuda", contenders: []contender{
 		simulation("Tidemark", nil, "--device", "cuda", "--system", "figure8", "--steps", fmt.Sprint(steps)),
-		peer(cStreams, cudaSimulation, nbodyCubin, runs(), steps, 0),
+		peer(cStreams, cudaSimulation, nbodyCubin, runs(), steps, "two-streams"),
+		peer(cOneStream, cudaSimulation, nbodyCubin, runs(), steps, "one-stream"),
 	}}
 	for _, size := range []int{4, 16, 64} {
 		r.contenders = append(r.contenders, peer(cGraph(size), cudaSimulation, nbodyCubin, runs(), steps, size))

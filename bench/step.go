@@ -48,7 +48,8 @@ func cudaStepRace() race {
 	const steps = 32_000
 	r := race{name: "cuda/step", unit: perKernel, device: "cuda", contenders: []contender{
 		own("Tidemark", "cuda", step(steps, 0)),
-		peer(cStreams, cudaStep, kernelsCubin, runs(), 0, 0, steps),
+		peer(cStreams, cudaStep, kernelsCubin, runs(), "two-streams", 0, steps),
+		peer(cOneStream, cudaStep, kernelsCubin, runs(), "one-stream", 0, steps),
 	}}
 	for _, size := range []int{16, 64, 250} {
 		r.contenders = append(r.contenders, peer(cGraph(size), cudaStep, kernelsCubin, runs(), size, 0, steps))
@@ -56,7 +57,10 @@ func cudaStepRace() race {
 	return r
 }
 
-const cStreams = "C, two streams, reused events"
+const (
+	cStreams   = "C, two streams, reused events"
+	cOneStream = "C, one stream, no events"
+)
 
 func cGraph(steps int) string { return fmt.Sprintf("C, a graph of %d steps", steps) }
 
@@ -76,5 +80,6 @@ func cpuStepRace() race {
 		own("Tidemark", "cpu", step(steps, 0)),
 		{"goroutines and channels", func() ([]sample, error) { return repeat(func() sample { return stepOnChannels(steps) }), nil }},
 		peer("OpenMP tasks", openMPStep, runs(), steps),
+		{"a serial loop", func() ([]sample, error) { return repeat(func() sample { return stepInALoop(steps) }), nil }},
 	}}
 }

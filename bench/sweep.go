@@ -25,7 +25,7 @@ var gorgonia = built("gorgonia", "go build -C "+peersDir+"gorgonia")
 
 func sweepRaces() (races []race) {
 	peers := []func(point int) contender{
-		sweeper(cStreams, cudaStep, kernelsCubin, runs(), 0),
+		sweeper(cStreams, cudaStep, kernelsCubin, runs(), "two-streams"),
 		sweeper(cGraph(sweepGraph), cudaStep, kernelsCubin, runs(), sweepGraph),
 		sweeper("Go, gorgonia.org/cu", gorgonia, kernelsCubin, runs()),
 		sweeper("CuPy", "python3", peersDir+"step.py", "cupy", kernelsCubin, runs()),

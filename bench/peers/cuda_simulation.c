@@ -1,5 +1,5 @@
 // The n-body example's RK4 step, by hand.
-// Usage: cuda_simulation CUBIN SAMPLES STEPS STEPS_PER_GRAPH, the last 0 for two streams.
+// Usage: cuda_simulation CUBIN SAMPLES STEPS one-stream|two-streams|STEPS_PER_GRAPH
 #include "lanes.h"
 
 // The figure-eight orbit.
@@ -33,8 +33,8 @@ static void step(int row, CUgraphNode records[2]) {
 }
 
 int main(int argc, char **argv) {
-	if (argc != 5) fail("usage: cuda_simulation CUBIN SAMPLES STEPS STEPS_PER_GRAPH");
-	long samples = atol(argv[2]), steps = atol(argv[3]), per_graph = atol(argv[4]), rows = steps < ROWS ? steps : ROWS;
+	if (argc != 5) fail("usage: cuda_simulation CUBIN SAMPLES STEPS one-stream|two-streams|STEPS_PER_GRAPH");
+	long samples = atol(argv[2]), steps = atol(argv[3]), per_graph = choose_mode(argv[4]), rows = steps < ROWS ? steps : ROWS;
 	start(argv[1]);
 	pairs = function("pairs"), row_sums = function("row_sums"), scale = function("scale"), add_half = function("add_half");
 	add = function("add"), add_weighted = function("add_weighted"), record = function("record");

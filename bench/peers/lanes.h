@@ -14,6 +14,9 @@ static CUmodule module;
 static CUstream streams[LANES];
 static CUevent events[LANES];
 
+// While one_stream is set, all lanes are the first stream, whose order makes events needless.
+static int one_stream;
+
 // While graph is set, launches become its nodes.
 static CUgraph graph;
 static CUgraphNode last_node[LANES], signalled[LANES], awaited[LANES][LANES];
@@ -60,7 +63,7 @@ static inline CUDA_KERNEL_NODE_PARAMS one_block(CUfunction f, int x, int y, void
 
 static inline CUgraphNode launch(int lane, CUDA_KERNEL_NODE_PARAMS p) {
 	if (!graph) {
-		CU(cuLaunchKernel(p.func, p.gridDimX, 1, 1, p.blockDimX, p.blockDimY, 1, 0, streams[lane], p.kernelParams, NULL));
+		CU(cuLaunchKernel(p.func, p.gridDimX, p.gridDimY, 1, p.blockDimX, p.blockDimY, 1, 0, streams[one_stream ? 0 : lane], p.kernelParams, NULL));
 		return NULL;
 	}
 	CUgraphNode after[LANES];
@@ -85,8 +88,16 @@ static inline void await(int lane, int from) {
 
 // meet makes each of the first two lanes wait for the other.
 static inline void meet(void) {
+	if (one_stream) return;
 	signal_from(0), signal_from(1);
 	await(0, 1), await(1, 0);
+}
+
+// choose_mode takes "one-stream", "two-streams", or the number of steps in a graph. It returns that number, or zero.
+static inline long choose_mode(const char *mode) {
+	one_stream = !strcmp(mode, "one-stream");
+	if (!one_stream && strcmp(mode, "two-streams") && atol(mode) < 1) fail("there is no mode %s", mode);
+	return atol(mode);
 }
 
 static inline void begin_graph(void) {

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"os"
+	"slices"
+
+	tm "github.com/tidemark/tidemark"
+)
+
+// The sizes of a warp and of every block, as in peers/program.cuh.
+const warp, threads = 32, 256
+
+// A program is a real program. Tidemark and the C peer load the same cubin.
+type program struct{ cubin, peer artefact }
+
+func newProgram(name string) program {
+	return program{cubin(name, peersDir+name+".cu"), cudaPeer("cuda_" + name)}
+}
+
+func programRaces() []race {
+	return []race{
+		solverRace(64, 2000), solverRace(256, 2000), solverRace(1024, 1000),
+		decoderRace(), fdtdRace(128), fdtdRace(1024), haloRace(),
+	}
+}
+
+// race sets work against the peer on one stream and as a graph. The peer is told the sizes.
+func (p program) race(name, unit string, work workload, sizes ...any) race {
+	return race{name: "cuda/program/" + name, unit: unit, device: "cuda", contenders: []contender{
+		ownFrom("Tidemark", "cuda", p.source, work),
+		p.inC("C, one stream", "stream", sizes...),
+		p.inC("C, a captured graph", "graph", sizes...),
+	}}
+}
+
+func (p program) inC(name, mode string, sizes ...any) contender {
+	return peer(name, slices.Concat([]any{p.peer, p.cubin, runs(), mode}, sizes)...)
+}
+
+func (p program) source() (source tm.Source, err error) {
+	path, err := p.cubin()
+	if err == nil {
+		source.Cubin, err = os.ReadFile(path)
+	}
+	return source, err
+}
+
+type floats = tm.Buffer[float32]
+
+func (r rig) floats(n int) *floats { return must(tm.NewBuffer[float32](r.Device, n)) }
+
+func (r rig) randomFloats(s *tm.Stream, n, seed int) *floats {
+	x := r.floats(n)
+	check(s.Launch(r.kernel("randomize"), inBlocks(n), tm.Out(x), integer(n), integer(seed)).Wait(ctx))
+	return x
+}
+
+func inBlocks(items int) tm.Grid { return tm.Grid{X: items, Group: [3]int{threads}} }
+
+func integer(n int) tm.Arg { return tm.Value(int32(n)) }
