@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/engine"
+	"github.com/tidemark/tidemark/internal/hazard"
 	"github.com/tidemark/tidemark/internal/plain"
 )
 
@@ -94,7 +95,7 @@ func (b *Buffer[T]) mismatch(other string, n int) error {
 // so it may be reused as soon as Upload returns. The lengths must match.
 func (b *Buffer[T]) Upload(s *Stream, src []T) Event {
 	if err := b.mismatch("source", len(src)); err != nil {
-		return s.added(s.core.Reject("upload", err, b.region().Arg(engine.Write)))
+		return s.added(s.core.Reject("upload", err, b.region().Arg(hazard.Write)))
 	}
 	return s.added(s.core.Upload(b.view, plain.Bytes(src)))
 }
@@ -104,7 +105,7 @@ func (b *Buffer[T]) Upload(s *Stream, src []T) Event {
 // write to src until the event has ended.
 func (b *Buffer[T]) UploadDeferred(s *Stream, src []T) Event {
 	if err := b.mismatch("source", len(src)); err != nil {
-		return s.added(s.core.Reject("upload", err, b.region().Arg(engine.Write)))
+		return s.added(s.core.Reject("upload", err, b.region().Arg(hazard.Write)))
 	}
 	return s.added(s.core.UploadDeferred(b.view, plain.Bytes(src)))
 }
@@ -113,7 +114,7 @@ func (b *Buffer[T]) UploadDeferred(s *Stream, src []T) Event {
 // alone until the event has ended. The lengths must match.
 func (b *Buffer[T]) Download(s *Stream, dst []T) Event {
 	if err := b.mismatch("destination", len(dst)); err != nil {
-		return s.added(s.core.Reject("download", err, b.region().Arg(engine.Read)))
+		return s.added(s.core.Reject("download", err, b.region().Arg(hazard.Read)))
 	}
 	return s.added(s.core.Download(plain.Bytes(dst), b.view))
 }
@@ -127,7 +128,7 @@ func (b *Buffer[T]) Fill(s *Stream, v T) Event {
 // the buffer. The lengths must match, and the two must not overlap.
 func (b *Buffer[T]) CopyFrom(s *Stream, src *Buffer[T]) Event {
 	if err := b.mismatch("source", src.Len()); err != nil && src != nil {
-		return s.added(s.core.Reject("copy", err, b.region().Arg(engine.Write)))
+		return s.added(s.core.Reject("copy", err, b.region().Arg(hazard.Write)))
 	}
 	return s.added(s.core.Copy(b.region(), src.region()))
 }

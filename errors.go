@@ -3,6 +3,7 @@ package tidemark
 import (
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/engine"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
 // Errors to look for with [errors.Is].
@@ -17,9 +18,9 @@ var (
 	ErrOutOfMemory = driver.ErrOutOfMemory
 	// ErrDeadlock means that a host step waited for itself, or for later work
 	// of its own stream.
-	ErrDeadlock = engine.ErrDeadlock
+	ErrDeadlock = timeline.ErrDeadlock
 	// ErrNotProfiled means that an event's stream was not made with [Profiled].
-	ErrNotProfiled = engine.ErrNotProfiled
+	ErrNotProfiled = timeline.ErrNotProfiled
 	// ErrExpired means that an event's timing is no longer kept.
-	ErrExpired = engine.ErrExpired
+	ErrExpired = timeline.ErrExpired
 )

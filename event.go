@@ -5,16 +5,16 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/engine"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
 // An Event is a position in a stream, or a gate. It owns nothing, and may be
 // copied, compared, dropped or kept for ever. The zero Event is complete.
 //
-// Short commands may be reported as a group, so an event can end a little after
-// its command does. [Stream.Mark] ends the group.
+// Short commands may be reported as a batch, so an event can end a little after
+// its command does. [Stream.Mark] ends the batch.
 type Event struct {
-	core engine.Event
+	core timeline.Event
 }
 
 // Wait blocks until the event ends and returns its failure, if any. If ctx ends

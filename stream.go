@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/engine"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
 // A Stream runs commands in the order in which they are added. Streams are
@@ -48,7 +49,7 @@ func (d *Device) NewStream(ctx context.Context, opts ...StreamOption) *Stream {
 
 // added wraps the event of a command. Until then s must stay reachable, or its
 // cleanup could close it under a call that waits for room.
-func (s *Stream) added(e engine.Event) Event {
+func (s *Stream) added(e timeline.Event) Event {
 	runtime.KeepAlive(s)
 	return Event{e}
 }

@@ -15,8 +15,8 @@ import (
 type bareSubject struct {
 	dev        driver.Device
 	queues     [2]driver.Queue
-	start, end driver.Marker // timed
-	edge, done driver.Marker
+	start, end driver.Fence // timed
+	edge, done driver.Fence
 	memory     *driver.Memory
 	pageLocked driver.HostMemory
 }
@@ -32,10 +32,10 @@ func openBareSubject(d backends.Device) (subject, error) {
 		var errs [8]error
 		s.queues[0], errs[0] = dev.NewQueue()
 		s.queues[1], errs[1] = dev.NewQueue()
-		s.start, errs[2] = dev.NewMarker(true)
-		s.end, errs[3] = dev.NewMarker(true)
-		s.edge, errs[4] = dev.NewMarker(false)
-		s.done, errs[5] = dev.NewMarker(false)
+		s.start, errs[2] = dev.NewFence(true)
+		s.end, errs[3] = dev.NewFence(true)
+		s.edge, errs[4] = dev.NewFence(false)
+		s.done, errs[5] = dev.NewFence(false)
 		s.memory, errs[6] = dev.Alloc(2 * half)
 		s.pageLocked, errs[7] = dev.AllocHost(pageLockedSize)
 		return cmp.Or(errs[:]...)
@@ -52,9 +52,9 @@ func (s *bareSubject) onNewThread(f func() error) error {
 	return <-result
 }
 
-// finish waits for q in both ways that the engine does: by a marker that only the
+// finish waits for q in both ways that the engine does: by a fence that only the
 // host waits for, and by asking whether the queue is idle.
-func (s *bareSubject) finish(q driver.Queue, last driver.Marker) error {
+func (s *bareSubject) finish(q driver.Queue, last driver.Fence) error {
 	record := q.Record
 	if thrifty, ok := q.(driver.ThriftyQueue); ok {
 		record = thrifty.RecordForHost
@@ -117,7 +117,7 @@ func (s *bareSubject) copy(to, from, size int) error {
 }
 
 func (s *bareSubject) fillOp(offset, size int, value byte) *driver.Op {
-	pattern := driver.Arg{Kind: driver.ValueArg, Size: 1, Large: &value}
+	pattern := driver.Arg{Kind: driver.ValueArg, Size: 1, Word: uint64(value)}
 	return &driver.Op{Kind: driver.Fill, Args: []driver.Arg{driver.Range(s.memory, offset, size), pattern}}
 }
 

@@ -2,7 +2,7 @@
 // A driver translates calls and errors and holds no policy.
 //
 // The engine calls Device and Program methods from any goroutine,
-// and uses each Queue and Marker from one at a time, and all Graphs from one.
+// and uses each Queue and Fence from one at a time, and all Graphs from one.
 // Every call is made between Enter and Leave, on a locked thread.
 package driver
 
@@ -14,7 +14,7 @@ import (
 
 // Errors that the engine acts on. A driver wraps them.
 var (
-	// ErrExhausted says that markers or queues have run out for now.
+	// ErrExhausted says that fences or queues have run out for now.
 	ErrExhausted = errors.New("the driver is out of events or queues")
 	// ErrOutOfMemory says that an allocation does not fit.
 	ErrOutOfMemory = errors.New("out of device memory")
@@ -63,7 +63,7 @@ type Traits struct {
 	// QueueDepth is how many calls a queue takes before it blocks the caller.
 	QueueDepth int
 	// Short is the duration below which a command gains more from being
-	// grouped than from overlapping with others.
+	// batched than from overlapping with others.
 	Short time.Duration
 	// MaxFill is the widest pattern, a power of two, that a Fill takes.
 	MaxFill int
@@ -73,6 +73,30 @@ type Traits struct {
 	// MaxGroup and MaxGroups bound a group's size and the number of groups
 	// along each axis.
 	MaxGroup, MaxGroups [3]int
+	// ExactGrids says that a launch needs no group size.
+	ExactGrids bool
+	// GoMemory says that buffers are Go memory. Copies and fills then take any
+	// slice and any pattern, and Native functions need no queue.
+	GoMemory bool
+	// NoWaits says that a queue cannot Wait for another's fence.
+	NoWaits bool
+	// FreeWaits says that freeing waits for running work, and holds up all other
+	// calls meanwhile.
+	FreeWaits bool
+	// Graphs is set by a Batcher.
+	Graphs GraphTraits
+}
+
+// GraphTraits say what graphs cost.
+type GraphTraits struct {
+	// MaxNodes is how many nodes are worth keeping, in all graphs together.
+	MaxNodes int
+	// MaxBranches is how wide a graph may be before it takes longer to launch than
+	// its short kernels gain by overlapping.
+	MaxBranches int
+	// Building takes BuildTime a node, but at least MinBuildTime. Giving a node
+	// another kernel takes RewriteTime.
+	MinBuildTime, BuildTime, RewriteTime time.Duration
 }
 
 // A Device is an opened device.
@@ -91,7 +115,7 @@ type Device interface {
 	AllocHost(bytes int) (HostMemory, error)
 	Compile(Source) (Program, error)
 	NewQueue() (Queue, error)
-	NewMarker(timed bool) (Marker, error)
+	NewFence(timed bool) (Fence, error)
 	// Close is called last, outside Enter and Leave.
 	Close() error
 }
@@ -107,12 +131,26 @@ func Entered(d Device, f func() error) error {
 	return f()
 }
 
-// A HostDevice runs commands in this process, on Go memory. It honours each
-// Op's Ticket, takes a Fill of any width, and is never asked to Wait.
+// A HostDevice runs commands in this process. Its queues are HostQueues, and it
+// is current on every thread.
 type HostDevice interface {
 	Device
-	// OnProgress sets the function to call whenever a marker is reached.
+	// OnProgress sets the function to call whenever a fence is reached, so that
+	// none need be polled.
 	OnProgress(func())
+}
+
+// A HostQueue takes whole jobs, in place of Submit.
+type HostQueue interface {
+	Queue
+	Run(Job)
+}
+
+// A Job runs users' kernels. If Run panics or ends its goroutine, Abort is told
+// why, and Run is called again to do the rest.
+type Job interface {
+	Run(*Call)
+	Abort(error)
 }
 
 // Memory is one allocation on a device.
@@ -142,40 +180,40 @@ type PageLocker interface {
 // A Queue runs what it is given in order.
 type Queue interface {
 	// Submit queues op. A copy may block only if op.MayBlock is set.
-	// Only a HostDevice may keep op, and only until its Ticket has ended.
+	// It does not keep op.
 	Submit(op *Op) error
-	// Wait holds later work back until a recorded, flushed marker is reached.
-	Wait(Marker) error
-	// Record places a fresh or reset marker after the work queued so far.
-	Record(Marker) error
+	// Wait holds later work back until a recorded, flushed fence is reached.
+	Wait(Fence) error
+	// Record places a fresh or reset fence after the work queued so far.
+	Record(Fence) error
 	// Flush makes sure that queued work starts.
 	Flush() error
 	Handle() uintptr
 	Close() error
 }
 
-// An IdleQueue can tell without a marker that all its work is over. A queue whose
+// An IdleQueue can tell without a fence that all its work is over. A queue whose
 // Record can fail with ErrExhausted must be one.
 type IdleQueue interface {
 	Queue
 	Idle() (bool, error)
 }
 
-// A ThriftyQueue can record a marker without taking an event ID. Only the host
+// A ThriftyQueue can record a fence without taking an event ID. Only the host
 // can then wait for it.
 type ThriftyQueue interface {
 	Queue
-	RecordForHost(Marker) error
+	RecordForHost(Fence) error
 }
 
-// A Marker is a native event.
-type Marker interface {
+// A Fence is a native event.
+type Fence interface {
 	// Reached never blocks. Once it says true, the host sees the work's
 	// results. An error means that the device has faulted.
 	Reached() (bool, error)
-	// Since returns the device's time from start to this marker. Both are
+	// Since returns the device's time from start to this fence. Both are
 	// timed and reached.
-	Since(start Marker) (time.Duration, error)
+	Since(start Fence) (time.Duration, error)
 	// Reset is called when the record and every wait on it are over.
 	Reset() error
 	Close() error
@@ -184,16 +222,19 @@ type Marker interface {
 // A Batcher is a Device that can send many launches in one call.
 type Batcher interface {
 	Device
+	// CanBeNode reports whether a graph takes a copy or fill, in a node of the zero
+	// class. Its Host, if it has one, will lie in memory from AllocHost.
+	CanBeNode(op *Op) bool
 	NewGraph(nodes []Node) (Graph, error)
 }
 
-// A Node is a launch and the earlier nodes that it follows.
+// A Node is an op and the earlier nodes that it follows.
 type Node struct {
 	Op    *Op
 	After []int
 }
 
-// A Graph is a set of launches ready to be sent again and again. Update and
+// A Graph is a set of ops ready to be sent again and again. Update and
 // Close do not disturb launches of it that are already queued.
 type Graph interface {
 	Update(node int, op *Op) error

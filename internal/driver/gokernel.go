@@ -72,7 +72,7 @@ func (c *Call) Run(op *Op, lo, hi int) {
 	case Copy:
 		copy(op.Args[0].Contents(), op.Args[1].Contents())
 	case Fill:
-		Repeat(op.Args[0].Contents(), op.Args[1].Value())
+		Repeat(op.Args[0].Contents(), op.Value(1))
 	}
 }
 
@@ -124,7 +124,7 @@ func (c *Call) Value(i int, t reflect.Type, size int) unsafe.Pointer {
 			panic(fmt.Errorf("argument %d: %w", i, err))
 		}
 	}
-	return unsafe.Pointer(unsafe.SliceData(arg.Value()))
+	return unsafe.Pointer(unsafe.SliceData(c.op.Value(i)))
 }
 
 func (c *Call) arg(i int) *Arg {

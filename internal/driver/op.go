@@ -1,9 +1,6 @@
 package driver
 
-import (
-	"time"
-	"unsafe"
-)
+import "unsafe"
 
 // OpKind says what an Op does.
 type OpKind uint8
@@ -20,31 +17,29 @@ const (
 // An Op is one piece of work for a queue.
 type Op struct {
 	Kind OpKind
-	// Short says that the work is believed too brief to share out.
+	// Short says that the work is believed to be brief.
 	Short bool
 	// MayBlock says that a copy comes from a goroutine that can wait for it. Only
 	// then may Host be ordinary Go memory, or an address break Traits.CopyAlign.
 	MayBlock bool
 	Kernel   Kernel
 	Args     []Arg
-	Ticket   Ticket
 	Grid     Grid
-	Host     []byte
-	// Busy is set by a HostDevice that shares a launch out: the time that all
-	// cores together spent on it.
-	Busy time.Duration
+	// Host is the host's side of a copy, or else the values that do not fit in their Args.
+	Host []byte
 }
 
-// A Ticket lets the engine follow each Op on a HostDevice.
-type Ticket interface {
-	// Begin is called when the Op's turn comes. If it returns false, the Op is
-	// skipped and End is not called.
-	Begin() bool
-	End(error)
+// Value returns the bytes of argument i, a value, which the caller must not change.
+func (op *Op) Value(i int) []byte {
+	a := &op.Args[i]
+	if a.IsWide() {
+		return op.Host[a.Word:][:a.Size]
+	}
+	return (*[WordSize]byte)(unsafe.Pointer(&a.Word))[:a.Size]
 }
 
 // A Grid counts work-items along each axis. Every figure is positive, but for
-// Group on a HostDevice, which may be zero.
+// Group, which may be zero with Traits.ExactGrids.
 type Grid struct {
 	Size, Group [3]int
 }
@@ -69,13 +64,15 @@ func (k ArgKind) String() string {
 	return [...]string{"nothing", "a buffer", "a value", "local memory"}[k]
 }
 
+// WordSize is the most bytes of a value that an Arg holds itself.
+const WordSize = 8
+
 // An Arg is a range of device memory, a value, or a size of local memory. Args
-// that are == mean the same.
+// that are == mean the same, unless they are wide.
 type Arg struct {
 	Memory *Memory
-	Size   int       // bytes
-	Words  [4]uint64 // a buffer's offset, a small value, or a large value's hash
-	Large  *byte     // a value that does not fit in Words
+	Size   int    // bytes
+	Word   uint64 // a buffer's offset, a value, or a wide value's offset in Op.Host
 	Kind   ArgKind
 	// Scalar is a value's reflect.Kind, and Align its alignment.
 	Scalar, Align uint8
@@ -83,25 +80,20 @@ type Arg struct {
 
 // Range returns the Arg for size bytes of m.
 func Range(m *Memory, offset, size int) Arg {
-	return Arg{Kind: BufferArg, Memory: m, Size: size, Words: [4]uint64{uint64(offset)}}
+	return Arg{Kind: BufferArg, Memory: m, Size: size, Word: uint64(offset)}
 }
 
+// IsWide reports whether a is a value that lies in Op.Host.
+func (a *Arg) IsWide() bool { return a.Kind == ValueArg && a.Size > WordSize }
+
 // Offset returns where a buffer's range starts, in bytes.
-func (a *Arg) Offset() int { return int(a.Words[0]) }
+func (a *Arg) Offset() int { return int(a.Word) }
 
 // Address returns where a buffer's range starts, if its Memory is not Opaque.
-func (a *Arg) Address() uintptr { return a.Memory.Handle + uintptr(a.Words[0]) }
+func (a *Arg) Address() uintptr { return a.Memory.Handle + uintptr(a.Word) }
 
 // Contents returns a buffer's range on a device that uses Go memory.
 func (a *Arg) Contents() []byte { return a.Memory.Bytes[a.Offset():][:a.Size] }
-
-// Value returns a value's bytes, which the caller must not change.
-func (a *Arg) Value() []byte {
-	if a.Large != nil {
-		return unsafe.Slice(a.Large, a.Size)
-	}
-	return (*[unsafe.Sizeof(a.Words)]byte)(unsafe.Pointer(&a.Words))[:a.Size]
-}
 
 // Repeat fills dst with copies of pattern.
 func Repeat(dst, pattern []byte) {

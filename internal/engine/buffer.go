@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
 // A Handle is a user's hold on a buffer. The engine keeps none, so the buffer
@@ -15,18 +16,23 @@ import (
 type Handle struct {
 	buffer *buffer
 	memory *driver.Memory
+}
 
-	// An Arg that is no buffer keeps its pointer here.
-	large   *byte
-	problem error
+// whyUnusable is for a handle, which may be nil, whose buffer is not usableOn d.
+func (h *Handle) whyUnusable(d *Device) error {
+	switch {
+	case h == nil:
+		return errNilBuffer
+	case h.buffer.dev != d:
+		return fmt.Errorf("%v belongs to another device: use a stream of that device, or copy it over with CopyFrom", h.buffer)
+	default:
+		return fmt.Errorf("%v is %w", h.buffer, ErrClosed)
+	}
 }
 
 type buffer struct {
-	size int
-	name string
 	resource
-	hazards
-	_ cacheLine
+	name string
 }
 
 func (b *buffer) String() string {
@@ -44,7 +50,7 @@ func (d *Device) NewBuffer(elem reflect.Type, n int, name string) (View, error) 
 	}
 	size *= n
 
-	b := &buffer{size: size, name: name}
+	b := &buffer{name: name}
 	h := &Handle{buffer: b}
 	err := d.allocate(func() error {
 		memory, err := d.driver.Alloc(max(size, 1))
@@ -52,7 +58,7 @@ func (d *Device) NewBuffer(elem reflect.Type, n int, name string) (View, error) 
 			return err
 		}
 		h.memory, memory.Elem = memory, reflect.Zero(reflect.PointerTo(elem)).Interface()
-		d.track(&b.resource, func() error { return d.driver.Free(memory) })
+		d.track(&b.resource, size, func() error { return d.driver.Free(memory) })
 		return nil
 	})
 	if err != nil {
@@ -77,7 +83,7 @@ func checkLength(n, size int, most int64, what string) error {
 // is about to give memory back.
 func (d *Device) allocate(alloc func() error) error {
 	for collected := false; ; collected = true {
-		swept := d.janitor.next()
+		freed := d.nextFree()
 		err := d.call(alloc)
 		if !errors.Is(err, driver.ErrOutOfMemory) {
 			return err
@@ -85,30 +91,28 @@ func (d *Device) allocate(alloc func() error) error {
 		if !collected {
 			runtime.GC()
 		}
-		if !d.awaitSweep(swept) {
+		if !d.awaitFree(freed) {
 			return fmt.Errorf("%w; close buffers that are no longer needed", err)
 		}
 	}
 }
 
-// awaitSweep waits for swept while a free may be on its way. It gives up in the
+// awaitFree waits for freed while a free may be on its way. It gives up in the
 // end, since the work that holds the memory may be waiting for the caller.
-func (d *Device) awaitSweep(swept <-chan struct{}) bool {
+func (d *Device) awaitFree(freed <-chan struct{}) bool {
 	const (
 		cleanupDelay = 50 * time.Millisecond // ample for the collector's cleanups to run
 		patience     = 10 * time.Second
 	)
-	for start, quiet := now(), 0; quiet < 2 && now()-start < patience; quiet++ {
+	for start, quiet := timeline.Now(), 0; quiet < 2 && timeline.Now()-start < patience; quiet++ {
+		if d.hurryFrees() {
+			quiet = 0
+		}
 		select {
-		case <-swept:
+		case <-freed:
 			return true
 		case <-time.After(cleanupDelay):
 		}
-		d.mu.Lock()
-		if d.unfreed > 0 && d.counters.working.Load() || d.janitor.busy() {
-			quiet = 0
-		}
-		d.mu.Unlock()
 	}
 	return false
 }
@@ -119,5 +123,7 @@ func (h *Handle) Close() { h.buffer.close() }
 // ClearErr lets later reads go ahead whatever becomes of the writes so far.
 func (h *Handle) ClearErr() {
 	b := h.buffer
-	b.dev.note(func(*scheduler) { b.forgive() })
+	b.dev.mu.Lock()
+	defer b.dev.mu.Unlock()
+	b.uses.ClearFailure()
 }

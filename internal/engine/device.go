@@ -11,9 +11,23 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/hazard"
+	"github.com/tidemark/tidemark/internal/sched"
+	"github.com/tidemark/tidemark/internal/timeline"
 	"github.com/tidemark/tidemark/internal/trace"
+)
+
+// ErrClosed is tidemark.ErrClosed.
+var ErrClosed = errors.New("closed")
+
+var (
+	errDeviceClosed = fmt.Errorf("the device is %w", ErrClosed)
+	errStreamClosed = fmt.Errorf("the stream is %w", ErrClosed)
+	// placeOnly is the failure of a join that no dep passes on.
+	placeOnly = timeline.NewFailure(1, errors.New("it stands for commands that have failed"))
 )
 
 // Config holds a device's settings. Every number is positive, but for
@@ -30,75 +44,78 @@ type Config struct {
 
 // A Device is an opened driver with its scheduler.
 type Device struct {
-	driver  driver.Device
-	backend string
-	info    driver.Info
-	traits  driver.Traits
-	config  Config
-	onHost  bool            // the driver is a HostDevice
-	spins   bool            // there is a core to spare for spinning
-	trace   *trace.Recorder // nil unless tracing
-
-	wake      chan struct{} // tells the scheduler to go round
-	stopped   chan struct{} // closed when the scheduler has returned
-	lost      atomic.Pointer[failure]
-	halts     atomic.Bool // some command has failed its ticket
+	// These are fixed by Open, or are safe for any goroutine.
+	driver    driver.Device
+	backend   string
+	info      driver.Info
+	traits    driver.Traits
+	config    Config
+	scheduler *sched.Scheduler
+	trace     *trace.Recorder // nil unless tracing
+	board     timeline.Board
 	streamIDs atomic.Uint64
-	kernelIDs atomic.Uint32
+	ids       atomic.Uint32  // of operations and programs
 	calls     sync.WaitGroup // driver calls that Close must wait for
 	closed    sync.Once
-	janitor   janitor
 
-	_          cacheLine
-	publishing atomic.Bool // marks are being stored
-	spinning   atomic.Bool // a waiter is spinning
-	counters   counters
+	_  [64]byte   // keeps what a waiter spins on out of the mutex's cache line
+	mu sync.Mutex // guards the fields below, and all that changes in streams and resources
 
-	_          cacheLine
-	mu         sync.Mutex // guards the fields below, and the admission fields of streams and resources
-	inbox      []*command
-	inboxTaken sync.Cond
-	pool       commandPool
-	submitted  int64
-	completed  int64
-	failed     int64
-	waits      waitTally
-	blocked    blockage
-	unfreed    int  // resources that are closed but still in use
-	closing    bool // Close was called
-	deaf       bool // the scheduler takes no more mail
-	stepsOver  []*command
-	untold     []*failure
-	streams    map[*Stream]struct{}   // open or unfinished
-	gates      map[*Gate]struct{}     // unopened
-	resources  map[*resource]struct{} // not yet freed
-	_          cacheLine
+	// For the next mail.
+	order, awaited uint64 // see batch.Mail
+	withMail       []*Stream
+	marks          []batch.Mark
+	burst          burst
+	woken          bool // the scheduler has been told to take it
+	unseenFailures int
+	mailTaken      sync.Cond
+
+	closing bool // Close was called
+	stopped bool // the scheduler takes no more mail
+
+	hazards    hazard.Tracker
+	wideValues []byte // of the command in hand
+
+	submitted, completed, failed int64
+	waits                        batch.Waits
+	blocked                      blockage
+	undelivered                  timeline.Undelivered
+
+	streams     map[*Stream]struct{}   // that may still run something
+	gates       map[*Gate]struct{}     // unopened
+	resources   map[*resource]struct{} // not yet freed
+	hostBuffers []*HostBuffer          // page-locked, by address
+	janitor     janitor
+	builtIn     *builtIn
 }
 
-// A cacheLine keeps apart fields that different cores write.
-type cacheLine [64]byte
+// builtIn are the operations that are not kernels.
+type builtIn struct {
+	upload, download, copy, copyIn, fill, fillByCopies, step, native, mark operation
+}
+
+func (d *Device) newBuiltIn() *builtIn {
+	b := new(builtIn)
+	for op, label := range map[*operation]string{
+		&b.upload: "upload", &b.download: "download", &b.copy: "copy", &b.copyIn: "copy", &b.fill: "fill", &b.fillByCopies: "fill",
+		&b.step: "host step", &b.native: "native call", &b.mark: "mark",
+	} {
+		op.action = batch.Action{Label: label, Name: label, ID: d.ids.Add(1)}
+	}
+	b.download.endsBurst, b.step.endsBurst = true, true
+	return b
+}
 
 // Open starts the engine on native, which it owns from now on.
 func Open(native driver.Device, backend string, info driver.Info, config Config) (*Device, error) {
 	d := &Device{
-		driver:    native,
-		backend:   backend,
-		info:      info,
-		traits:    native.Traits(),
-		config:    config,
-		spins:     info.Kind != driver.CPU && runtime.GOMAXPROCS(0) > 1,
-		wake:      make(chan struct{}, 1),
-		stopped:   make(chan struct{}),
-		streams:   map[*Stream]struct{}{},
-		gates:     map[*Gate]struct{}{},
-		resources: map[*resource]struct{}{},
+		driver: native, backend: backend, info: info, traits: native.Traits(), config: config,
+		streams: map[*Stream]struct{}{}, gates: map[*Gate]struct{}{}, resources: map[*resource]struct{}{},
 	}
-	d.inboxTaken.L = &d.mu
-	if host, ok := native.(driver.HostDevice); ok {
-		d.onHost = true
-		host.OnProgress(d.poke)
-	}
-
+	d.builtIn, d.mailTaken.L, d.janitor.mayFree.L = d.newBuiltIn(), &d.mu, &d.mu
+	d.board.Spins, d.board.OnWait = info.Kind != driver.CPU && runtime.GOMAXPROCS(0) > 1, d.onWait
+	d.hazards.Join = func(deps hazard.Set) timeline.Dep { return d.joinLocked(deps, false) }
+	d.hazards.JoinFailed = func(deps hazard.Set) timeline.Dep { return d.joinLocked(deps, true) }
 	if err := d.start(); err != nil {
 		_ = native.Close() // the first error is the useful one
 		return nil, err
@@ -107,59 +124,20 @@ func Open(native driver.Device, backend string, info driver.Info, config Config)
 }
 
 func (d *Device) start() (err error) {
-	if path := d.config.Trace; path != "" {
-		if d.trace, err = trace.Open(path, d.backend+": "+d.info.Name); err != nil {
-			return fmt.Errorf("the trace cannot be written to %s: %w; give Trace or TIDEMARK_TRACE a file in a folder that you may write to", path, err)
+	config := &d.config
+	if config.Trace != "" {
+		if d.trace, err = trace.Open(config.Trace, d.backend+": "+d.info.Name); err != nil {
+			return fmt.Errorf("the trace cannot be written to %s: %w; give Trace or TIDEMARK_TRACE a file in a folder that you may write to", config.Trace, err)
 		}
 	}
-	started := make(chan error)
-	go newScheduler(d).run(started)
-	if err = <-started; err != nil {
-		<-d.stopped
-		if d.trace != nil {
-			d.trace.Abandon()
-		}
+	d.scheduler = sched.New(sched.Config{
+		Driver: d.driver, Admission: admission{d}, Board: &d.board, Trace: d.trace,
+		MaxEvents: config.MaxEvents, Batching: config.Batching, StallAfter: config.StallAfter, Logger: config.Logger,
+	})
+	if err = d.scheduler.Start(); err != nil && d.trace != nil {
+		d.trace.Abandon()
 	}
 	return err
-}
-
-func (d *Device) saveTrace() error {
-	if d.trace != nil {
-		if err := d.trace.Close(); err != nil {
-			return fmt.Errorf("tidemark: saving the trace: %w", err)
-		}
-	}
-	return nil
-}
-
-// poke makes the scheduler go round.
-func (d *Device) poke() {
-	select {
-	case d.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (d *Device) postLocked(c *command) {
-	if d.deaf {
-		return
-	}
-	if d.inbox = append(d.inbox, c); len(d.inbox) == 1 {
-		d.poke()
-	}
-}
-
-// noteLocked has the scheduler run f after all that was admitted so far.
-func (d *Device) noteLocked(f func(*scheduler)) {
-	c := d.pool.get()
-	c.kind, c.note = noteCommand, f
-	d.postLocked(c)
-}
-
-func (d *Device) note(f func(*scheduler)) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.noteLocked(f)
 }
 
 // call runs f with the device current, for a user's goroutine, which may race
@@ -174,8 +152,8 @@ func (d *Device) call(f func() error) error {
 	d.mu.Unlock()
 	defer d.calls.Done()
 
-	if f := d.lost.Load(); f != nil {
-		return f.tell()
+	if f := d.scheduler.Lost.Load(); f != nil {
+		return f.Deliver()
 	}
 	return driver.Entered(d.driver, f)
 }
@@ -183,54 +161,58 @@ func (d *Device) call(f func() error) error {
 // Close waits for queued work and frees everything. The first call returns a
 // failure that nobody has been told of.
 func (d *Device) Close() (err error) {
-	d.closed.Do(func() { err = d.close() })
+	d.closed.Do(func() {
+		d.stop()
+		d.freeAll()
+		unsaved := d.saveTrace()
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if err = d.undelivered.Deliver(); unsaved != nil {
+			err = errors.Join(err, unsaved)
+		}
+	})
 	return err
 }
 
-func (d *Device) close() error {
+// stop refuses new work, and waits until the rest is over.
+func (d *Device) stop() {
 	d.mu.Lock()
 	d.closing = true
 	gates := slices.Collect(maps.Keys(d.gates))
 	for s := range d.streams {
 		s.room.Broadcast()
 	}
+	d.awaitedLocked()
 	d.mu.Unlock()
 	for _, g := range gates {
 		g.Fail(errDeviceClosed)
 	}
-	d.poke()
-	<-d.stopped
+	d.scheduler.Wake()
+	<-d.scheduler.Stopped()
 	d.calls.Wait()
-
-	d.mu.Lock()
-	remaining := slices.Collect(maps.Keys(d.resources))
-	d.mu.Unlock()
-	for _, r := range remaining {
-		d.dispose(r)
-	}
-	d.janitor.wait()
-	d.cleanupFailed(d.driver.Close())
-	if !d.onHost {
-		dl.TrimHeap()
-	}
-	unsaved := d.saveTrace()
-
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	err := d.firstUntoldLocked()
-	d.pool, d.untold = commandPool{}, nil
-	if unsaved != nil {
-		return errors.Join(err, unsaved)
-	}
-	return err
 }
 
-// cleanupFailed keeps for Close an error that has no command to blame.
-func (d *Device) cleanupFailed(err error) {
-	if err == nil || d.lost.Load() != nil {
-		return
-	}
+func (d *Device) freeAll() {
 	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.rememberLocked(newFailure(0, fmt.Errorf("tidemark: freeing a driver resource: %w", err)))
+	for s := range d.streams {
+		s.unregisterLocked()
+	}
+	for r := range d.resources {
+		d.closeLocked(r)
+	}
+	d.mu.Unlock()
+	d.janitor.running.Wait()
+	admission{d}.FreeFailed(d.driver.Close())
+	if !d.traits.GoMemory {
+		dl.TrimHeap()
+	}
+}
+
+func (d *Device) saveTrace() error {
+	if d.trace != nil {
+		if err := d.trace.Close(); err != nil {
+			return fmt.Errorf("tidemark: saving the trace: %w", err)
+		}
+	}
+	return nil
 }

@@ -1,7 +1,12 @@
 package engine
 
-// StartAt makes a new stream look as if pos commands had succeeded on it.
-func (s *Stream) StartAt(pos uint64) { s.startAt(pos) }
+import (
+	"context"
 
-// Position returns the event's place in its stream.
-func (e Event) Position() uint64 { return e.pos }
+	"github.com/tidemark/tidemark/internal/sched"
+)
+
+// NewStreamAt returns a stream that looks as if pos commands had succeeded on it.
+func (d *Device) NewStreamAt(name string, pos uint64) *Stream {
+	return d.newStream(context.Background(), name, sched.User, pos).open()
+}

@@ -3,17 +3,20 @@ package engine
 import (
 	"context"
 	"fmt"
+
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
-// A Gate is a timeline of one position, which the host ends.
+// A Gate is a line of one position, which the host ends.
 type Gate struct {
-	timeline
-	dev *Device
+	line timeline.Line
+	dev  *Device
 }
 
 // NewGate returns an unopened gate.
 func (d *Device) NewGate(name string) *Gate {
-	g := &Gate{timeline: timeline{name: name}, dev: d}
+	g := &Gate{dev: d}
+	g.line.Name, g.line.Unfinished = name, fmt.Sprintf("gate %q, which is not open", name)
 	d.mu.Lock()
 	d.gates[g] = struct{}{}
 	closing := d.closing
@@ -25,7 +28,7 @@ func (d *Device) NewGate(name string) *Gate {
 }
 
 // Event returns the event that the gate ends.
-func (g *Gate) Event() Event { return Event{&g.timeline, 1} }
+func (g *Gate) Event() timeline.Event { return timeline.Event{Line: &g.line, Pos: 1} }
 
 // Open completes the gate, unless it has ended.
 func (g *Gate) Open() { g.end(nil) }
@@ -35,7 +38,7 @@ func (g *Gate) Fail(err error) {
 	if err == nil {
 		err = context.Canceled
 	}
-	g.end(newFailure(1, fmt.Errorf("tidemark: gate %q: %w", g.name, err)))
+	g.end(timeline.NewFailure(1, fmt.Errorf("tidemark: gate %q: %w", g.line.Name, err)))
 }
 
 // Abandon fails a gate that nobody can open any more.
@@ -43,17 +46,17 @@ func (g *Gate) Abandon() {
 	g.Fail(fmt.Errorf("%w, since it was dropped unopened", ErrClosed))
 }
 
-func (g *Gate) end(f *failure) {
+func (g *Gate) end(f *timeline.Failure) {
 	d := g.dev
 	d.mu.Lock()
 	if _, unopened := d.gates[g]; unopened {
 		delete(d.gates, g)
 		if f == nil {
-			g.mark.Store(1)
+			g.line.SetMark(1)
 		} else {
-			g.failure.Store(f)
+			g.line.SetFailure(f)
 		}
 	}
 	d.mu.Unlock()
-	g.notify()
+	g.line.Notify()
 }

@@ -9,18 +9,16 @@ import (
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/rss"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
 // A HostBuffer is Go memory that is page-locked until it is closed, if the
 // driver can do that. Copies find it by their address.
 type HostBuffer struct {
-	Bytes    []byte
-	buffer   buffer   // only a resource: it orders nothing
-	unlocked timeline // ends once the driver has let go
+	Bytes []byte
+	resource
+	unlocked timeline.Line // ends once the driver has let go
 }
-
-// unlocking names HostBuffer.unlocked, which is not a gate.
-const unlocking = "the unlocking of a host buffer"
 
 // Memory in huge pages crosses the bus about a sixth faster.
 const hugePage = 2 << 20
@@ -40,7 +38,7 @@ func (d *Device) NewHostBuffer(size, n int) (*HostBuffer, error) {
 	length := (n*size/page + 1) * page
 	room := make([]byte, length+page)
 	h := &HostBuffer{Bytes: room[-addressOf(room)%uintptr(page):][:length]}
-	h.unlocked.name = unlocking
+	h.unlocked.Name, h.unlocked.Unfinished = "unlocking", "the unlocking of a host buffer"
 
 	return h, d.call(func() error {
 		locker, ok := d.driver.(driver.PageLocker)
@@ -57,38 +55,39 @@ func (d *Device) NewHostBuffer(size, n int) (*HostBuffer, error) {
 			pinner.Unpin()
 			return err
 		}
-		h.buffer.gone = func() {
+		h.gone = func() {
 			h.forget()
 			pinner.Unpin()
 		}
-		d.track(&h.buffer.resource, unlock)
-		d.note(func(sch *scheduler) {
-			i, _ := sch.searchHostBuffers(h.Bytes)
-			sch.hostBuffers = slices.Insert(sch.hostBuffers, i, h)
-		})
+		d.track(&h.resource, length, unlock)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		i, _ := d.searchHostBuffersLocked(h.Bytes)
+		d.hostBuffers = slices.Insert(d.hostBuffers, i, h)
 		return nil
 	})
 }
 
 func (h *HostBuffer) forget() {
-	h.unlocked.mark.Store(1)
-	h.unlocked.notify()
-	h.buffer.dev.note(func(sch *scheduler) {
-		i, _ := sch.searchHostBuffers(h.Bytes)
-		sch.hostBuffers = slices.Delete(sch.hostBuffers, i, i+1)
-	})
+	d := h.dev
+	d.mu.Lock()
+	i, _ := d.searchHostBuffersLocked(h.Bytes)
+	d.hostBuffers = slices.Delete(d.hostBuffers, i, i+1)
+	d.mu.Unlock()
+	h.unlocked.SetMark(1)
+	h.unlocked.Notify()
 }
 
 // Close unlocks the memory after its last queued use.
 func (h *HostBuffer) Close() {
-	if h.buffer.dev != nil {
-		h.buffer.close()
+	if h.dev != nil {
+		h.close()
 	}
 }
 
-// searchHostBuffers returns the index of the host buffer that holds part, or where it would be.
-func (sch *scheduler) searchHostBuffers(part []byte) (i int, found bool) {
-	return slices.BinarySearchFunc(sch.hostBuffers, addressOf(part), func(h *HostBuffer, address uintptr) int {
+// searchHostBuffersLocked returns the index of the host buffer that holds part, or where it would be.
+func (d *Device) searchHostBuffersLocked(part []byte) (i int, found bool) {
+	return slices.BinarySearchFunc(d.hostBuffers, addressOf(part), func(h *HostBuffer, address uintptr) int {
 		if address-addressOf(h.Bytes) < uintptr(len(h.Bytes)) {
 			return 0
 		}
@@ -96,17 +95,19 @@ func (sch *scheduler) searchHostBuffers(part []byte) (i int, found bool) {
 	})
 }
 
-// useHostBuffer lets c, a copy, go straight to a queue if its memory is page-locked.
-func (sch *scheduler) useHostBuffer(c *command) {
-	i, found := sch.searchHostBuffers(c.op.Host)
-	if !found {
-		return
+// hostBufferLocked returns the page-locked buffer that holds the memory of the
+// stream's next copy, or nil.
+func (s *Stream) hostBufferLocked(memory []byte) *HostBuffer {
+	d := s.dev
+	i, found := d.searchHostBuffersLocked(memory)
+	if !found || len(memory) == 0 {
+		return nil
 	}
-	if h := sch.hostBuffers[i]; h.buffer.unwanted && h.buffer.users == 0 {
-		// A driver would still copy in the background, from pages that it is letting go of.
-		c.deps = append(c.deps, dep{Event: Event{&h.unlocked, 1}})
-	} else {
-		c.uses = append(c.uses, use{buffer: &h.buffer})
-		c.pageLocked, c.direct = true, false
+	h := d.hostBuffers[i]
+	if !h.freeing {
+		return h
 	}
+	// A driver would still copy in the background, from pages that it is letting go of.
+	d.hazards.Add(&s.after, timeline.Dep{Line: &h.unlocked, Pos: 1})
+	return nil
 }

@@ -5,35 +5,41 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"reflect"
 
+	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
 // Launch adds a run of k over grid, which is as the user gave it until Launch completes it.
-func (s *Stream) Launch(k *Kernel, grid *driver.Grid, args []Arg) Event {
+func (s *Stream) Launch(k *Kernel, grid *driver.Grid, args []Arg) timeline.Event {
 	d := s.dev
 	switch {
 	case k == nil:
 		return s.Reject("launch", errors.New("the kernel is nil: get one from Program.Kernel"), args...)
 	case k.program.dev != d:
-		return s.Reject("launch "+k.name, errors.New("the kernel belongs to another device: compile its source on this one"), args...)
+		return s.Reject(k.action.Label, errors.New("the kernel belongs to another device: compile its source on this one"), args...)
 	}
-	problem := d.completeGrid(grid, &k.signature)
-	if problem == nil {
-		problem = d.checkArgs(args, &k.signature)
+	if err := d.completeGrid(grid, &k.signature); err != nil {
+		return s.Reject(k.action.Label, err, args...)
 	}
 
-	c, problem := s.begin(deviceCommand, args, 0, problem)
-	if k.program.closed {
-		c.verb = "launch " + k.name
-		return c.commit(fmt.Errorf("the kernel's program is %w", ErrClosed))
+	s, closed := s.enter(0)
+	r, problem := s.recordLocked(&k.operation, args)
+	switch {
+	case closed != nil:
+		problem = closed
+	case k.program.closed:
+		problem = fmt.Errorf("the kernel's program is %w", ErrClosed)
+	case problem == nil:
+		problem = d.checkArgs(r.Op.Args, &k.signature)
+		d.hazards.Note(&k.program.uses, 0, true, r.Pos)
 	}
+	r.Op.Kind, r.Op.MayBlock, r.Op.Kernel, r.Op.Grid, r.Cost = driver.Launch, false, k.native, *grid, k.costs.For(grid.Items())
 	if grid.Size[0] == 0 {
-		c.kind = emptyCommand
+		r.Route = batch.Empty
 	}
-	c.kernel, c.op.Kernel, c.op.Grid = k, k.native, *grid
-	return c.commit(problem)
+	return s.commit(r, &k.operation, args, problem)
 }
 
 // defaultGroup fills a GPU's multiprocessors well for most kernels.
@@ -49,7 +55,7 @@ func (d *Device) completeGrid(g *driver.Grid, signature *driver.Signature) error
 	if product(size) > math.MaxInt>>1 {
 		return fmt.Errorf("the grid %v has too many work-items: split it over several launches", *size)
 	}
-	if size[0] == 0 || d.onHost && *group == [3]int{} {
+	if size[0] == 0 || d.traits.ExactGrids && *group == [3]int{} {
 		return nil
 	}
 
@@ -90,46 +96,4 @@ func product(size *[3]int) uint64 {
 		return math.MaxUint64
 	}
 	return volume
-}
-
-const pointerSize = 8
-
-// checkArgs holds args against what the driver reveals of the kernel.
-func (d *Device) checkArgs(args []Arg, signature *driver.Signature) error {
-	params, local := 0, 0
-	for i := range args {
-		arg := &args[i]
-		size := int(arg.size)
-		switch arg.kind {
-		case driver.BufferArg:
-			if size = pointerSize; int(arg.words[0])&(d.info.ViewAlign-1) != 0 {
-				return fmt.Errorf("argument %d: the view starts at byte %d, which is no multiple of DeviceInfo.ViewAlign (%d)", i, arg.words[0], d.info.ViewAlign)
-			}
-		case driver.LocalArg:
-			if local += size; size > signature.MaxLocal || local > signature.MaxLocal {
-				return fmt.Errorf("argument %d: the kernel has room for only %d bytes of local memory", i, signature.MaxLocal)
-			}
-			if !signature.LocalIsParam {
-				continue
-			}
-		case driver.ValueArg:
-		default:
-			return fmt.Errorf("argument %d: %w", i, arg.problem())
-		}
-		if params < len(signature.Params) {
-			switch param := &signature.Params[params]; {
-			case param.Kind != 0 && param.Kind != arg.kind:
-				return fmt.Errorf("argument %d is %v, but the kernel takes %v", i, arg.kind, param.Kind)
-			case param.Number != reflect.Invalid && arg.misreadAs(param.Number):
-				return fmt.Errorf("argument %d is %s, but the kernel takes %s: make the two agree", i, arg.describe(), param.Type)
-			case param.Size != 0 && param.Size != size:
-				return fmt.Errorf("argument %d is %v of %d bytes, but the kernel takes %d bytes", i, arg.kind, size, param.Size)
-			}
-		}
-		params++
-	}
-	if signature.Params != nil && params != len(signature.Params) {
-		return fmt.Errorf("the launch has %d arguments, but the kernel takes %d", params, len(signature.Params))
-	}
-	return nil
 }

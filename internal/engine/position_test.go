@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -11,6 +10,7 @@ import (
 	"github.com/tidemark/tidemark/internal/driver/fake"
 	"github.com/tidemark/tidemark/internal/engine"
 	"github.com/tidemark/tidemark/internal/testenv"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
 func TestPositionsPassTwoToTheThirtyTwo(t *testing.T) {
@@ -24,11 +24,9 @@ func TestPositionsPassTwoToTheThirtyTwo(t *testing.T) {
 	testenv.Must(t, err)
 
 	const start, rounds = 1<<32 - 100, 200
-	writer, reader := dev.NewStream(context.Background(), "writer", false), dev.NewStream(context.Background(), "reader", false)
-	writer.StartAt(start)
-	reader.StartAt(start - 7)
+	writer, reader := dev.NewStreamAt("writer", start), dev.NewStreamAt("reader", start-7)
 	var got [rounds]byte
-	var events []engine.Event
+	var events []timeline.Event
 	for i := range got {
 		events = append(events, writer.Upload(x, []byte{byte(i)}))
 		reader.Download(got[i:i+1], x)
@@ -39,8 +37,8 @@ func TestPositionsPassTwoToTheThirtyTwo(t *testing.T) {
 		t.Errorf("the failure is %v", err)
 	}
 	for i, e := range events {
-		if got[i] != byte(i) || e.Position() != start+uint64(i)+1 || e.Wait(t.Context()) != nil {
-			t.Fatalf("at position %d, %d was read, and the event says %v", e.Position(), got[i], e.Err())
+		if got[i] != byte(i) || e.Pos != start+uint64(i)+1 || e.Wait(t.Context()) != nil {
+			t.Fatalf("at position %d, %d was read, and the event says %v", e.Pos, got[i], e.Err())
 		}
 	}
 	testenv.Must(t, dev.Close())

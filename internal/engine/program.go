@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
 // A Program is compiled source.
 type Program struct {
 	resource
+	id uint32
 
 	mu      sync.Mutex     // guards native and kernels
 	native  driver.Program // nil once freed
@@ -20,27 +23,24 @@ type Program struct {
 // A Kernel is a function of a Program.
 type Kernel struct {
 	program   *Program
-	name      string
-	id        uint32
 	native    driver.Kernel
 	signature driver.Signature
-
-	_     cacheLine
-	costs costTable // owned by the scheduler
+	operation
 }
 
 // Compile builds source. A compiler cannot be interrupted, so if ctx ends first
 // the build goes on in the background and its result is freed.
 func (d *Device) Compile(ctx context.Context, source driver.Source) (*Program, error) {
 	if ctx.Err() != nil {
-		return nil, reason(ctx)
+		return nil, timeline.Reason(ctx)
 	}
-	p := &Program{kernels: map[string]*Kernel{}}
+	p := &Program{id: d.ids.Add(1), kernels: map[string]*Kernel{}}
+	p.unused = func() { d.scheduler.Forget(p.id) }
 	built := make(chan error)
 	go func() {
 		err := d.call(func() (err error) {
 			if p.native, err = d.driver.Compile(source); err == nil {
-				d.track(&p.resource, p.unload)
+				d.track(&p.resource, 0, p.unload)
 			}
 			return err
 		})
@@ -59,7 +59,7 @@ func (d *Device) Compile(ctx context.Context, source driver.Source) (*Program, e
 		}
 		return p, nil
 	case <-ctx.Done():
-		return nil, reason(ctx)
+		return nil, timeline.Reason(ctx)
 	}
 }
 
@@ -82,7 +82,8 @@ func (p *Program) Kernel(name string) (k *Kernel, err error) {
 		if err != nil {
 			return err
 		}
-		k = &Kernel{program: p, name: name, id: d.kernelIDs.Add(1), native: native, signature: native.Signature()}
+		k = &Kernel{program: p, native: native, signature: native.Signature()}
+		k.action = batch.Action{Label: "launch " + name, Name: name, ID: d.ids.Add(1), Program: p.id, NodeClass: k.signature.NodeClass}
 		p.kernels[name] = k
 		return nil
 	})

@@ -1,130 +1,152 @@
 package engine
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/hazard"
 )
 
 // A resource is a driver object that is freed after its last queued use.
 type resource struct {
-	dev    *Device
-	free   func() error
-	gone   func() // unless nil, it follows free, even if that could not be called
-	closed bool   // guarded by Device.mu
+	// These are fixed once it is tracked.
+	dev  *Device
+	size int
+	free func() error
+	// Unless nil, unused comes before free, and gone after it, even if free could not be called.
+	unused, gone func()
 
-	_ cacheLine
-	// Owned by the scheduler.
-	users    int // unsettled commands
-	unwanted bool
-	inGraphs bool // a cached graph may refer to this program
+	closed  bool
+	freeing bool
+	uses    hazard.Uses
 }
 
 // track makes sure that r is freed by Device.Close at the latest.
-func (d *Device) track(r *resource, free func() error) {
-	r.dev, r.free = d, free
+func (d *Device) track(r *resource, size int, free func() error) {
+	r.dev, r.size, r.free = d, size, free
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.resources[r] = struct{}{}
 }
+
+func (r *resource) usableOn(d *Device) bool { return r.dev == d && !r.closed }
 
 // close refuses further uses, and frees r after those already queued.
 func (r *resource) close() {
 	d := r.dev
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if r.closed {
-		return
+	if !r.closed {
+		d.closeLocked(r)
 	}
-	r.closed = true
-	d.unfreed++
-	d.noteLocked(func(sch *scheduler) {
-		r.unwanted = true
-		r.users++
-		sch.release(r)
+}
+
+func (d *Device) closeLocked(r *resource) {
+	if !r.closed {
+		r.closed = true
+		d.janitor.unfreed++
+	}
+	if d.isUnusedLocked(r) {
+		d.queueFreeLocked(r)
+	}
+}
+
+// isUnusedLocked reports whether all of r's uses are over. If not, it has r
+// queued for freeing when they are.
+func (d *Device) isUnusedLocked(r *resource) bool {
+	uses := d.hazards.Take(&r.uses)
+	if len(uses) == 0 || d.stopped {
+		return true
+	}
+	join := d.joinLocked(uses, false)
+	join.Line.OnEnd(join.Pos, func() { // not at once: the scheduler needs the mutex to see the join
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.closeLocked(r)
 	})
+	return false
 }
 
-// release ends one use of r.
-func (sch *scheduler) release(r *resource) {
-	if r.users--; r.users > 0 || !r.unwanted {
-		return
-	}
-	if r.inGraphs {
-		sch.graphs.drop(func(g *graph) bool { return slices.Contains(g.programs, r) })
-	}
-	sch.dev.dispose(r)
-}
+// Where freeing holds up the device, it is put off during long work, until so
+// many resources wait, or this share of the device's memory.
+const maxPutOff, maxPutOffShare = 1024, 16
 
-// dispose frees r in the background.
-func (d *Device) dispose(r *resource) {
-	d.mu.Lock()
-	delete(d.resources, r)
-	if r.closed {
-		d.unfreed--
-	}
-	r.closed = true
-	d.mu.Unlock()
-	d.janitor.add(func() {
-		d.cleanupFailed(driver.Entered(d.driver, r.free))
-		if r.gone != nil {
-			r.gone()
-		}
-	})
-}
-
-// A janitor frees things off the scheduler's thread, since a driver may wait
-// for running work before it frees.
+// A janitor is a goroutine that frees resources, since a driver may wait for
+// running work before it frees. It lasts only while it has something to do.
 type janitor struct {
-	mu      sync.Mutex // guards chores, working and swept
-	chores  []func()
+	queue   []*resource
+	bytes   int64 // in queue
+	unfreed int   // resources that are closed, in queue or not
 	working bool
-	swept   chan struct{} // closed after the next chore
-	workers sync.WaitGroup
+	urgent  bool // someone needs the memory
+	mayFree sync.Cond
+	freed   chan struct{} // closed after the next free
+	running sync.WaitGroup
 }
 
-func (j *janitor) add(chore func()) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.chores = append(j.chores, chore)
-	if !j.working {
+func (d *Device) queueFreeLocked(r *resource) {
+	j := &d.janitor
+	j.queue, j.bytes = append(j.queue, r), j.bytes+int64(r.size)
+	if j.mayFree.Signal(); !j.working {
 		j.working = true
-		j.workers.Go(j.work)
+		j.running.Go(d.freeQueued)
 	}
 }
 
-func (j *janitor) work() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for len(j.chores) > 0 {
-		chore := j.chores[0]
-		j.chores[0], j.chores = nil, j.chores[1:]
-		j.mu.Unlock()
-		chore()
-		j.mu.Lock()
-		if j.swept != nil {
-			close(j.swept)
-			j.swept = nil
+func (d *Device) freeQueued() {
+	j := &d.janitor
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for len(j.queue) > 0 {
+		if d.traits.FreeWaits && d.scheduler.LongWork.Load() && !j.urgent && len(j.queue) < maxPutOff && j.bytes < d.info.Memory/maxPutOffShare {
+			j.mayFree.Wait()
+			continue
+		}
+		r := j.queue[0]
+		j.queue[0], j.queue, j.bytes = nil, j.queue[1:], j.bytes-int64(r.size)
+		// A closed host buffer goes on being used, for as long as it is locked.
+		if r.freeing || !d.isUnusedLocked(r) {
+			continue
+		}
+		r.freeing = true
+		d.mu.Unlock()
+		d.freeNow(r)
+		d.mu.Lock()
+		delete(d.resources, r)
+		if j.unfreed--; j.freed != nil {
+			close(j.freed)
+			j.freed = nil
 		}
 	}
-	j.working = false
+	j.working, j.urgent = false, false
 }
 
-// next returns a channel that is closed when one more chore is done.
-func (j *janitor) next() <-chan struct{} {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.swept == nil {
-		j.swept = make(chan struct{})
+func (d *Device) freeNow(r *resource) {
+	if r.unused != nil {
+		r.unused()
 	}
-	return j.swept
+	admission{d}.FreeFailed(driver.Entered(d.driver, r.free))
+	if r.gone != nil {
+		r.gone()
+	}
 }
 
-func (j *janitor) busy() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.working
+// nextFree returns a channel that is closed when one more resource has been freed.
+func (d *Device) nextFree() <-chan struct{} {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.janitor.freed == nil {
+		d.janitor.freed = make(chan struct{})
+	}
+	return d.janitor.freed
 }
 
-func (j *janitor) wait() { j.workers.Wait() }
+// hurryFrees has nothing put off, and reports whether a free may be on its way.
+func (d *Device) hurryFrees() bool {
+	j := &d.janitor
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	j.urgent = j.working
+	j.mayFree.Signal()
+	return j.working || j.unfreed > 0 && d.scheduler.Working.Load()
+}

@@ -3,41 +3,34 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
-	"sync/atomic"
 
-	"github.com/tidemark/tidemark/internal/trace"
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/hazard"
+	"github.com/tidemark/tidemark/internal/sched"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
 // A Stream is an ordered sequence of commands.
 type Stream struct {
-	timeline
+	// These never change, and line is safe for any goroutine.
+	line timeline.Line
+	dev  *Device
+	ctx  context.Context
+	role sched.Role
 
-	dev       *Device
-	ctx       context.Context
-	endless   bool         // ctx can never end
-	stopWatch func() bool  // undoes the watch on ctx
-	helper    bool         // the engine's own, whose failures reach users through another stream
-	timings   *timingLog   // nil unless profiled
-	track     *trace.Track // nil unless traced
-	// halted is the first failure met by a ticket, ahead of the scheduler.
-	halted atomic.Pointer[failure]
-
-	_ cacheLine
-	// Admission fields, guarded by Device.mu.
-	tail      uint64 // the last position given out
-	marked    uint64 // the last position that Mark has told the scheduler of
-	after     depSet // what the next command waits for
-	staged    int    // bytes held for unfinished uploads
-	doomed    bool   // a command is sure to fail, so all later ones are stillborn
-	closed    bool
-	room      sync.Cond
-	afterlife *Stream // takes, and fails, commands added after Close
-
-	_ cacheLine
-	lane
-	_ cacheLine
+	log       batch.Log
+	tail      uint64     // the last position given out
+	succeeded uint64     // the tide mark
+	marked    uint64     // the last position that Mark has told the scheduler of
+	after     hazard.Set // what the next command waits for
+	cloned    int        // bytes held for unfinished uploads
+	// dropping says that no further command will run, and failed that users know.
+	dropping, failed bool
+	closed           bool
+	room             sync.Cond
+	stopWatch        func() bool // undoes the watch on ctx
+	closedSink       *Stream
 }
 
 // NewStream returns an empty stream. An empty name is replaced by a number.
@@ -45,11 +38,25 @@ func (d *Device) NewStream(ctx context.Context, name string, profiled bool) *Str
 	if name == "" {
 		name = fmt.Sprintf("#%d", d.streamIDs.Add(1))
 	}
-	s := d.newStream(ctx, name)
+	s := d.newStream(ctx, name, sched.User, 0)
 	if profiled {
-		s.timings = new(timingLog)
+		s.line.Timings = new(timeline.Timings)
 	}
+	return s.open()
+}
 
+// newStream returns a stream that counts on from start.
+func (d *Device) newStream(ctx context.Context, name string, role sched.Role, start uint64) *Stream {
+	s := &Stream{dev: d, ctx: ctx, role: role, tail: start, succeeded: start}
+	s.line.Name, s.line.Board, s.line.Stream, s.room.L = name, &d.board, s, &d.mu
+	s.line.SetMark(start)
+	s.line.CancelledBy(ctx)
+	d.scheduler.AddLane(&s.line, role)
+	return s
+}
+
+func (s *Stream) open() *Stream {
+	d := s.dev
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if s.closed = d.closing; !s.closed {
@@ -58,109 +65,120 @@ func (d *Device) NewStream(ctx context.Context, name string, profiled bool) *Str
 	return s
 }
 
-// registerLocked lets Close and the stream's context reach it, until forgetLocked.
+// registerLocked lets Close and the stream's context reach it.
 func (s *Stream) registerLocked() {
 	s.dev.streams[s] = struct{}{}
-	if !s.endless && s.stopWatch == nil {
-		s.stopWatch = context.AfterFunc(s.ctx, s.cancel)
+	if s.stopWatch == nil && s.ctx.Done() != nil {
+		s.stopWatch = context.AfterFunc(s.ctx, func() {
+			s.wakeCallers()
+			s.dev.scheduler.Cancelled(&s.line)
+		})
 	}
 }
 
-func (d *Device) newStream(ctx context.Context, name string) *Stream {
-	s := &Stream{dev: d, ctx: ctx, endless: ctx.Done() == nil}
-	s.stream, s.name, s.room.L = s, name, &d.mu
-	if d.trace != nil {
-		s.track = d.trace.NewTrack(name)
+// unregisterLocked lets go of a stream that has nothing more to run.
+func (s *Stream) unregisterLocked() {
+	delete(s.dev.streams, s)
+	if s.stopWatch != nil {
+		s.stopWatch()
+		s.stopWatch = nil
 	}
-	return s
 }
 
-// cancelled returns the cause if the stream's context has ended.
-func (s *Stream) cancelled() error {
-	if s.endless || s.ctx.Err() == nil {
-		return nil
-	}
-	return reason(s.ctx)
-}
-
-func (s *Stream) cancel() {
+func (s *Stream) wakeCallers() {
 	s.dev.mu.Lock()
 	defer s.dev.mu.Unlock()
 	s.room.Broadcast()
-	s.dev.noteLocked(func(sch *scheduler) { sch.failUnsent(s) })
+}
+
+// closedSinkLocked returns the stream that takes commands added after Close, so
+// that they fail at once and leave the result of Sync alone.
+func (s *Stream) closedSinkLocked() *Stream {
+	if s.closedSink == nil {
+		s.closedSink = s.dev.newStream(context.Background(), s.line.Name, s.role, s.tail)
+	}
+	return s.closedSink
 }
 
 // Err returns the stream's first failure so far.
-func (s *Stream) Err() error {
-	return Event{&s.timeline, ^uint64(0)}.Err()
-}
+func (s *Stream) Err() error { return timeline.Event{Line: &s.line, Pos: ^uint64(0)}.Err() }
 
 // After makes the stream's later commands wait for e.
-func (s *Stream) After(e Event) {
-	if e.line == nil || e.line == &s.timeline {
+func (s *Stream) After(e timeline.Event) {
+	if e.Line == nil || e.Line == &s.line {
 		return
 	}
-	s.dev.mu.Lock()
-	defer s.dev.mu.Unlock()
+	d := s.dev
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	wanted := len(s.after) + 1
-	if ended, f := e.outcome(); !s.closed && (!ended || f != nil) {
-		s.after.add(dep{e, true}, dep.ended)
+	if !s.closed && e.Pos > e.Line.Mark() {
+		d.hazards.Add(&s.after, timeline.Dep{Line: e.Line, Pos: e.Pos, FailsUpTo: e.Pos})
 	}
-	s.dev.waits.dropped += int64(wanted - len(s.after))
+	d.waits.Dropped += int64(wanted - len(s.after))
 }
 
 // Mark returns an event for all that came before. It adds a command only to
 // cover an After, and then gives up waiting for room when ctx ends.
-func (s *Stream) Mark(ctx context.Context) (Event, error) {
+func (s *Stream) Mark(ctx context.Context) (timeline.Event, error) {
 	d := s.dev
 	d.mu.Lock()
 	defer d.mu.Unlock()
-
-	s.after.dropSucceeded()
-	if len(s.after) > 0 && s.fullLocked(0) {
-		stop := context.AfterFunc(ctx, func() {
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			s.room.Broadcast()
-		})
-		defer stop()
-		for len(s.after) > 0 && s.fullLocked(0) {
-			if ctx.Err() != nil {
-				return Event{}, reason(ctx)
-			}
-			d.blocked.wait(&s.room)
+	if len(s.after) > 0 {
+		s.after = d.hazards.Tidy(s.after)
+		if err := s.awaitRoomForMarkLocked(ctx); err != nil {
+			return timeline.Event{}, err
 		}
 	}
-	if len(s.after) == 0 {
-		pos := s.tail
-		if pos > max(s.marked, s.mark.Load()) && !s.doomed {
-			s.marked = pos
-			d.noteLocked(func(*scheduler) {
-				if pos > s.dispatched {
-					s.at(pos).endsGroup = true
-				}
-			})
-		}
-		return Event{&s.timeline, pos}, nil
+	defer d.awaitedLocked()
+	if len(s.after) > 0 {
+		return s.coverAftersLocked(), nil
 	}
+	e := timeline.Event{Line: &s.line, Pos: s.tail}
+	if e.Pos > max(s.marked, s.succeeded) && !s.dropping {
+		s.marked, d.marks = e.Pos, append(d.marks, batch.Mark{Event: e, Order: d.order})
+	}
+	return e, nil
+}
 
-	c := d.pool.get()
-	c.kind, c.verb, c.stream = emptyCommand, "mark", s
-	if !d.deaf {
-		s.registerLocked() // a closed stream may have been forgotten
-		return s.commitLocked(c, nil), nil
+func (s *Stream) awaitRoomForMarkLocked(ctx context.Context) error {
+	if len(s.after) == 0 || s.roomWantedLocked(0) == nil {
+		return nil
 	}
-	problem := errDeviceClosed
-	if i := slices.IndexFunc(s.after, dep.carriesFailure); i >= 0 {
-		problem = s.after[i].line.failure.Load().err
+	defer context.AfterFunc(ctx, s.wakeCallers)()
+	for room := s.roomWantedLocked(0); room != nil && len(s.after) > 0; room = s.roomWantedLocked(0) {
+		if ctx.Err() != nil {
+			return s.line.EndedWait(ctx)
+		}
+		s.dev.blocked.wait(room)
 	}
-	return s.commitLocked(c, problem), nil
+	return nil
+}
+
+// coverAftersLocked adds an empty command, even to a closed stream.
+func (s *Stream) coverAftersLocked() timeline.Event {
+	d := s.dev
+	r, _ := s.recordLocked(&d.builtIn.mark, nil) // without arguments it has no problem
+	r.Route = batch.Empty
+	if !d.stopped {
+		if !s.failed {
+			s.registerLocked() // a closed stream may have been let go
+		}
+		return s.commitLocked(r, nil)
+	}
+	for _, dep := range r.Deps {
+		if f := dep.Failure(); f != nil {
+			r.Inherit(f)
+			break
+		}
+	}
+	return s.commitLocked(r, errDeviceClosed)
 }
 
 // Sync waits for all that came before.
 func (s *Stream) Sync(ctx context.Context) error {
-	if _, inside := stepOf(ctx, &s.timeline); inside {
-		return ErrDeadlock
+	if _, inside := s.line.StepOf(ctx); inside {
+		return timeline.ErrDeadlock
 	}
 	mark, err := s.Mark(ctx)
 	if err != nil {
@@ -173,43 +191,8 @@ func (s *Stream) Sync(ctx context.Context) error {
 func (s *Stream) Close() {
 	s.dev.mu.Lock()
 	defer s.dev.mu.Unlock()
-	if !s.closed {
-		s.closed = true
-		s.room.Broadcast()
-		s.dev.noteLocked(func(sch *scheduler) { sch.closeStream(s) })
-	}
-}
-
-// completeLocked publishes that the stream has succeeded up to pos.
-func (s *Stream) completeLocked(pos uint64) {
-	if mark := s.mark.Load(); pos > mark {
-		s.dev.completed += int64(pos - mark)
-		s.mark.Store(pos)
+	if s.closed = true; s.succeeded == s.tail {
+		s.unregisterLocked()
 	}
 	s.room.Broadcast()
-}
-
-// failLocked publishes f, all before which has succeeded.
-func (s *Stream) failLocked(f *failure) {
-	if s.failure.Load() != nil {
-		return
-	}
-	d, lost := s.dev, int64(s.tail-s.mark.Load())
-	d.completed += lost
-	d.failed += lost
-	if !s.helper {
-		d.rememberLocked(f)
-	}
-	s.doomed = true
-	s.failure.Store(f)
-	s.room.Broadcast()
-}
-
-// forgetLocked lets go of a stream that will never run anything again.
-func (s *Stream) forgetLocked() {
-	delete(s.dev.streams, s)
-	if s.stopWatch != nil {
-		s.stopWatch()
-		s.stopWatch = nil
-	}
 }

@@ -2,29 +2,43 @@ package engine
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
+	"math/bits"
 	"slices"
 
+	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/hazard"
+	"github.com/tidemark/tidemark/internal/sched"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
+
+// A transfer is a copy or a fill, but for its buffers.
+type transfer struct {
+	op   *operation
+	kind driver.OpKind
+	host []byte
+	// cloned says that host is the engine's own, and inOrder that an earlier
+	// command may still write to it.
+	cloned, inOrder bool
+}
 
 // Upload adds a write of a copy of src to dst. Both have the same length, here
 // and in the other copies.
-func (s *Stream) Upload(dst View, src []byte) Event {
-	return s.transfer("upload", driver.Op{Kind: driver.Upload, Host: bytes.Clone(src)}, len(src), false, dst.Arg(Write))
+func (s *Stream) Upload(dst View, src []byte) timeline.Event {
+	return s.add(transfer{op: &s.dev.builtIn.upload, kind: driver.Upload, host: bytes.Clone(src), cloned: true}, nil, dst.Arg(hazard.Write))
 }
 
 // UploadDeferred adds a write of src, as it is then, to dst.
-func (s *Stream) UploadDeferred(dst View, src []byte) Event {
-	return s.transfer("upload", driver.Op{Kind: driver.Upload, Host: src}, 0, true, dst.Arg(Write))
+func (s *Stream) UploadDeferred(dst View, src []byte) timeline.Event {
+	return s.add(transfer{op: &s.dev.builtIn.upload, kind: driver.Upload, host: src, inOrder: true}, nil, dst.Arg(hazard.Write))
 }
 
 // Download adds a read of src into dst.
-func (s *Stream) Download(dst []byte, src View) Event {
-	return s.transfer("download", driver.Op{Kind: driver.Download, Host: dst}, 0, len(dst) > stagingSize, src.Arg(Read))
+func (s *Stream) Download(dst []byte, src View) timeline.Event {
+	return s.add(transfer{op: &s.dev.builtIn.download, kind: driver.Download, host: dst}, nil, src.Arg(hazard.Read))
 }
 
 // fillSeed is how many bytes of a pattern that the driver cannot fill are
@@ -32,20 +46,18 @@ func (s *Stream) Download(dst []byte, src View) Event {
 const fillSeed = 4096
 
 // Fill adds a write of value, repeated, to dst.
-func (s *Stream) Fill(dst View, value []byte) Event {
-	var pattern Arg
-	width := period(value)
-	if s.dev.onHost || width&(width-1) == 0 && width <= s.dev.traits.MaxFill && dst.Offset%width == 0 {
-		pattern.SetValue(value[:width], reflect.Array, 1)
-		return s.transfer("fill", driver.Op{Kind: driver.Fill}, 0, false, dst.Arg(Write), pattern)
+func (s *Stream) Fill(dst View, value []byte) timeline.Event {
+	d, width := s.dev, period(value)
+	if d.traits.GoMemory || width&(width-1) == 0 && width <= d.traits.MaxFill && dst.Offset%width == 0 {
+		return s.add(transfer{op: &d.builtIn.fill, kind: driver.Fill}, value[:width], dst.Arg(hazard.Write), ValueArg(int32(0)))
 	}
 	unit := len(value) // grows until the copies are as aligned as dst
-	for unit%max(1, s.dev.traits.CopyAlign) != 0 {
+	for unit%max(1, d.traits.CopyAlign) != 0 {
 		unit *= 2
 	}
 	seed := make([]byte, min(dst.Size, max(1, fillSeed/unit)*unit))
 	driver.Repeat(seed, value)
-	return s.transfer("fill", driver.Op{Kind: driver.Upload, Host: seed}, len(seed), false, dst.Arg(Write))
+	return s.add(transfer{op: &d.builtIn.fillByCopies, kind: driver.Upload, host: seed, cloned: true}, nil, dst.Arg(hazard.Write))
 }
 
 // period returns the smallest power of two at which value repeats, or its length.
@@ -59,98 +71,94 @@ func period(value []byte) int {
 }
 
 // Copy adds a copy from src, which may be on another device, to dst.
-func (s *Stream) Copy(dst, src View) Event {
+func (s *Stream) Copy(dst, src View) timeline.Event {
 	switch {
+	case dst.Handle != nil && dst.Handle.buffer.dev != s.dev:
+		why := fmt.Errorf("the destination, %v, belongs to another device: use a stream of that device", dst.Handle.buffer)
+		return s.Reject("copy", why, dst.Arg(hazard.Write))
 	case src.Handle != nil && src.Handle.buffer.dev != s.dev:
 		return s.copyAcross(dst, src)
 	case src.Handle == dst.Handle && src.Offset < dst.Offset+dst.Size && dst.Offset < src.Offset+src.Size:
-		return s.Reject("copy", errors.New("the source and the destination overlap: copy through another buffer"), dst.Arg(Write))
+		return s.Reject("copy", errors.New("the source and the destination overlap: copy through another buffer"), dst.Arg(hazard.Write))
 	}
-	return s.transfer("copy", driver.Op{Kind: driver.Copy}, 0, false, dst.Arg(Write), src.Arg(Read))
+	return s.add(transfer{op: &s.dev.builtIn.copy, kind: driver.Copy}, nil, dst.Arg(hazard.Write), src.Arg(hazard.Read))
 }
 
 // copyAcross downloads src on a stream of its own device, which waits for all
 // that the copy's place in s does, and uploads the result.
-func (s *Stream) copyAcross(dst, src View) Event {
+func (s *Stream) copyAcross(dst, src View) timeline.Event {
 	d := s.dev
-	d.mu.Lock()
-	for s.fullLocked(src.Size) {
-		d.blocked.wait(&s.room)
-	}
-	hopeless := s.doomed || s.closed || d.closing
-	before := append(slices.Clone(s.after), dep{Event: Event{&s.timeline, s.tail}})
+	_, closed := s.enter(src.Size)
+	hopeless := closed != nil || s.line.Pending() != nil
+	before := append(slices.Clone(s.after), timeline.Dep{Line: &s.line, Pos: s.tail, FailsUpTo: s.tail})
 	d.mu.Unlock()
 	if hopeless {
-		return s.Reject("copy", errors.New("the stream takes no more work"), dst.Arg(Write))
+		return s.Reject("copy", errors.New("the stream takes no more work"), dst.Arg(hazard.Write))
 	}
 
-	helper := src.Handle.buffer.dev.NewStream(s.ctx, fmt.Sprintf("%s's copy from this device", s.name), false)
-	helper.helper = true
-	defer helper.Close()
+	source := src.Handle.buffer.dev.newStream(s.ctx, s.line.Name+"'s copy from this device", sched.CopySource, 0).open()
+	defer source.Close()
 	for _, dep := range before {
-		helper.After(dep.Event)
+		if dep.FailsUpTo > 0 { // any other stands for failed commands, beside one that fails the copy
+			source.After(timeline.Event{Line: dep.Line, Pos: dep.Pos})
+		}
 	}
 	through := make([]byte, src.Size)
-	s.After(helper.Download(through, src))
-	return s.transfer("copy", driver.Op{Kind: driver.Upload, Host: through}, len(through), true, dst.Arg(Write))
+	s.After(source.Download(through, src))
+	return s.add(transfer{op: &d.builtIn.copyIn, kind: driver.Upload, host: through, cloned: true, inOrder: true}, nil, dst.Arg(hazard.Write))
 }
 
-func (s *Stream) transfer(verb string, op driver.Op, staged int, direct bool, args ...Arg) Event {
-	c, problem := s.begin(deviceCommand, args, staged, nil)
-	c.verb, c.op.Kind, c.op.Host = verb, op.Kind, op.Host
-	// A misaligned download is not staged.
-	direct = direct || problem == nil && op.Kind == driver.Download && s.dev.misaligned(&c.op)
-	c.direct = direct && !s.dev.onHost
-	if args[0].bytes() == 0 {
-		c.kind = emptyCommand
+// add adds t. A fill's pattern takes the place of its second argument.
+func (s *Stream) add(t transfer, pattern []byte, args ...Arg) timeline.Event {
+	cloned := 0
+	if t.cloned {
+		cloned = len(t.host)
 	}
-	c.endsGroup = op.Kind == driver.Download
-	return c.commit(problem)
-}
-
-// misaligned reports whether op is a copy with a device address that a queue does not take.
-func (d *Device) misaligned(op *driver.Op) bool {
-	align := uintptr(d.traits.CopyAlign)
-	if align == 0 || op.Kind == driver.Launch || op.Kind == driver.Fill {
-		return false
+	s, closed := s.enter(cloned)
+	d, locked := s.dev, s.hostBufferLocked(t.host)
+	r, problem := s.recordLocked(t.op, args)
+	if locked != nil {
+		d.hazards.Note(&locked.uses, 0, true, r.Pos)
 	}
-	return op.Args[0].Address()%align != 0 || op.Kind == driver.Copy && op.Args[1].Address()%align != 0
-}
-
-// Native has the fields of tidemark.Native, which describes them.
-type Native struct {
-	Backend                string
-	Device, Context, Queue uintptr
-	Buffers                []NativeBuffer
-}
-
-// NativeBuffer has the fields of tidemark.NativeBuffer.
-type NativeBuffer struct {
-	Handle       uintptr
-	Offset, Size int
-}
-
-// Native adds a call of f, which queues work on a native queue. On the host
-// there is no queue, so f runs as a step.
-func (s *Stream) Native(f func(Native) error, uses []Arg) Event {
-	c, problem := s.begin(nativeCommand, uses, 0, checkStep(f == nil, uses))
-	c.verb, c.native = "native call", f
-	if s.dev.onHost {
-		c.kind, c.step = hostCommand, func(context.Context) error { return f(c.handles(0)) }
+	r.Op.Kind, r.Op.Kernel, r.Op.Grid, r.Cost = t.kind, nil, driver.Grid{Size: [3]int{1, 1, 1}}, t.op.costs.For(args[0].size())
+	if pattern != nil {
+		s.setValueLocked(r, 1, pattern)
+	} else if t.host != nil {
+		r.Op.Host = t.host
+		s.log.HoldsMemory()
 	}
-	return c.commit(problem)
+	if problem == nil {
+		r.Traffic = d.trafficOf(t, r.Op.Args, locked != nil)
+	}
+	r.Op.MayBlock, r.Cloned = r.Route == batch.Blocking, t.cloned
+	s.cloned += cloned
+	return s.commit(r, t.op, args, cmp.Or(closed, problem))
 }
 
-func (c *command) handles(queue uintptr) Native {
-	d := c.stream.dev
-	n := Native{Backend: d.backend, Queue: queue}
-	n.Device, n.Context = d.driver.Handles()
-	for _, arg := range c.op.Args {
-		buffer := NativeBuffer{Handle: arg.Address(), Size: arg.Size}
-		if arg.Memory.Opaque {
-			buffer.Handle, buffer.Offset = arg.Memory.Handle, arg.Offset()
-		}
-		n.Buffers = append(n.Buffers, buffer)
+// trafficOf says how t reaches the device.
+func (d *Device) trafficOf(t transfer, args []driver.Arg, pageLocked bool) (traffic batch.Traffic) {
+	switch size := args[0].Size; {
+	case size == 0:
+		return batch.Traffic{Route: batch.Empty}
+	case d.traits.GoMemory || t.kind == driver.Fill:
+		return traffic
+	case t.kind == driver.Upload:
+		traffic.ExtraCalls = uint8(bits.Len(uint((size - 1) / len(t.host))))
 	}
-	return n
+
+	align := max(1, d.traits.CopyAlign)
+	misaligned := slices.ContainsFunc(args, func(arg driver.Arg) bool { return arg.Address()%uintptr(align) != 0 })
+	switch {
+	case misaligned || len(t.host) > batch.MaxStaging && !pageLocked:
+		// The driver touches host memory when it likes, and an earlier download may
+		// still have to land there.
+		traffic.Route, traffic.AfterAll = batch.Blocking, t.inOrder || t.kind == driver.Download
+	case !pageLocked:
+		align = max(align, stagingAlign)
+		traffic.Staging, traffic.AfterAll = int32((len(t.host)+align-1)&^(align-1)), t.inOrder
+	}
+	return traffic
 }
+
+// stagingAlign gives each staged copy cache lines of its own.
+const stagingAlign = 64

@@ -14,7 +14,12 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidemark/tidemark/internal/invariant"
 )
+
+// Every test that imports this package has the engine check itself.
+func init() { invariant.On.Store(true) }
 
 // Patience bounds a wait that only a bug makes long.
 const Patience = 2 * time.Minute

@@ -60,7 +60,7 @@ func (q *queue) launch(op *driver.Op) error {
 		return err
 	}
 	offset := a.next * slotSize
-	size, err := pack(a.host.Bytes[offset:][:slotSize], op.Args)
+	size, err := pack(a.host.Bytes[offset:][:slotSize], op)
 	if err != nil {
 		return err
 	}
@@ -95,16 +95,16 @@ func (q *queue) launchWithList(function, blocks, args, size uintptr) error {
 	return q.call(q.acl.launchArgs, function, blocks, q.stream, 0, list, 0)
 }
 
-// pack lays args out as the fields of a C struct, and returns its size.
-func pack(slot []byte, args []driver.Arg) (uintptr, error) {
+// pack lays the arguments out as the fields of a C struct, and returns its size.
+func pack(slot []byte, op *driver.Op) (uintptr, error) {
 	used := 0
-	for i := range args {
+	for i := range op.Args {
 		var address [8]byte
 		bytes, align := address[:], len(address)
-		if arg := &args[i]; arg.Kind == driver.BufferArg {
+		if arg := &op.Args[i]; arg.Kind == driver.BufferArg {
 			binary.LittleEndian.PutUint64(bytes, uint64(arg.Address()))
 		} else {
-			bytes, align = arg.Value(), int(arg.Align)
+			bytes, align = op.Value(i), int(arg.Align)
 		}
 		if used = (used + align - 1) &^ (align - 1); used+len(bytes) > len(slot) {
 			return 0, fmt.Errorf("the arguments take more than %d bytes: pass large ones in a buffer", len(slot))

@@ -53,7 +53,7 @@ func (q *queue) Submit(op *driver.Op) error {
 	case driver.Copy:
 		return transfer(q, address, op.Args[1].Address(), size, deviceToDevice)
 	default:
-		return q.call(q.acl.fill, address, size, uintptr(op.Args[1].Value()[0]), size, q.stream)
+		return q.call(q.acl.fill, address, size, uintptr(op.Value(1)[0]), size, q.stream)
 	}
 }
 
@@ -70,18 +70,18 @@ func (q *queue) copyNow(to, from, size, direction uintptr) error {
 	return q.call(q.acl.copyNow, to, size, from, size, direction)
 }
 
-func (q *queue) Wait(m driver.Marker) error {
-	return q.call(q.acl.streamWait, q.stream, m.(*marker).recorded)
+func (q *queue) Wait(m driver.Fence) error {
+	return q.call(q.acl.streamWait, q.stream, m.(*fence).recorded)
 }
 
-func (q *queue) Record(m driver.Marker) error { return m.(*marker).record(q, m.(*marker).edge) }
+func (q *queue) Record(m driver.Fence) error { return m.(*fence).record(q, m.(*fence).edge) }
 
 // An exQueue is a queue of a library that has Ex events, and with them events
 // that take no ID.
 type exQueue struct{ *queue }
 
-func (q exQueue) RecordForHost(m driver.Marker) error {
-	return m.(*marker).record(q.queue, m.(*marker).progress)
+func (q exQueue) RecordForHost(m driver.Fence) error {
+	return m.(*fence).record(q.queue, m.(*fence).progress)
 }
 
 func (*queue) Flush() error      { return nil }

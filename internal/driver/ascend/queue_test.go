@@ -88,7 +88,7 @@ func TestAFaultLosesTheDeviceThoughItsStreamIsStuck(t *testing.T) {
 	}
 }
 
-// The engine loses the device on any error from a marker, so this asks a copy.
+// The engine loses the device on any error from a fence, so this asks a copy.
 func TestTrapsAndMemoryErrorsAreFatal(t *testing.T) {
 	device := sim.CANN85.Use(t)
 	for _, code := range []int{507016, 507036, 507042, 507043, 507044, 507045, 507048, 507049, 507050, 507053, 507054, 507055, 507056, 507057} {

@@ -53,16 +53,19 @@ func (*device) Traits() driver.Traits {
 		Short:      30 * time.Microsecond,
 		MaxGroup:   unlimited,
 		MaxGroups:  unlimited,
+		ExactGrids: true,
+		GoMemory:   true,
+		NoWaits:    true,
 	}
 }
 
-func (d *device) OnProgress(f func())                 { d.progress = f }
-func (*device) Enter() error                          { return nil }
-func (*device) Leave()                                {}
-func (*device) Handles() (device, context uintptr)    { return 0, 0 }
-func (*device) NewMarker(bool) (driver.Marker, error) { return new(marker), nil }
-func (d *device) NewQueue() (driver.Queue, error)     { return newQueue(d.progress), nil }
-func (*device) Close() error                          { return nil }
+func (d *device) OnProgress(f func())               { d.progress = f }
+func (*device) Enter() error                        { return nil }
+func (*device) Leave()                              {}
+func (*device) Handles() (device, context uintptr)  { return 0, 0 }
+func (*device) NewFence(bool) (driver.Fence, error) { return new(fence), nil }
+func (d *device) NewQueue() (driver.Queue, error)   { return newQueue(d.progress), nil }
+func (*device) Close() error                        { return nil }
 
 func (d *device) Alloc(bytes int) (*driver.Memory, error) {
 	if allocated.Add(int64(bytes)) > d.memory {
@@ -87,13 +90,13 @@ func (*device) Compile(source driver.Source) (driver.Program, error) {
 	return driver.NewGoProgram(source)
 }
 
-type marker struct{ reached atomic.Bool }
+type fence struct{ reached atomic.Bool }
 
-func (m *marker) Reached() (bool, error)                   { return m.reached.Load(), nil }
-func (*marker) Since(driver.Marker) (time.Duration, error) { return 0, errors.ErrUnsupported }
-func (*marker) Close() error                               { return nil }
+func (m *fence) Reached() (bool, error)                  { return m.reached.Load(), nil }
+func (*fence) Since(driver.Fence) (time.Duration, error) { return 0, errors.ErrUnsupported }
+func (*fence) Close() error                              { return nil }
 
-func (m *marker) Reset() error {
+func (m *fence) Reset() error {
 	m.reached.Store(false)
 	return nil
 }

@@ -8,10 +8,10 @@ import (
 	"github.com/tidemark/tidemark/internal/guard"
 )
 
-// An item is an op to run or a marker to reach.
+// An item is a job to run or a fence to reach.
 type item struct {
-	op     *driver.Op
-	marker *marker
+	job   driver.Job
+	fence *fence
 }
 
 // A queue is one goroutine that runs items back to back. They are handed over
@@ -39,13 +39,10 @@ func newQueue(progress func()) *queue {
 	return q
 }
 
-func (q *queue) Submit(op *driver.Op) error {
-	q.unflushed = append(q.unflushed, item{op: op})
-	return nil
-}
+func (q *queue) Run(job driver.Job) { q.unflushed = append(q.unflushed, item{job: job}) }
 
-func (q *queue) Record(m driver.Marker) error {
-	q.unflushed = append(q.unflushed, item{marker: m.(*marker)})
+func (q *queue) Record(m driver.Fence) error {
+	q.unflushed = append(q.unflushed, item{fence: m.(*fence)})
 	return nil
 }
 
@@ -58,8 +55,9 @@ func (q *queue) Flush() error {
 	return nil
 }
 
-func (*queue) Wait(driver.Marker) error { return errors.ErrUnsupported }
-func (*queue) Handle() uintptr          { return 0 }
+func (*queue) Submit(*driver.Op) error { return errors.ErrUnsupported }
+func (*queue) Wait(driver.Fence) error { return errors.ErrUnsupported }
+func (*queue) Handle() uintptr         { return 0 }
 
 func (q *queue) Close() error {
 	q.mu.Lock()
@@ -79,8 +77,7 @@ func (q *queue) serve() {
 		}
 		close(q.stopped)
 	}, func(err error) {
-		q.taken[q.next].op.Ticket.End(err)
-		q.next++
+		q.taken[q.next].job.Abort(err)
 		go q.serve()
 	})
 }
@@ -97,16 +94,10 @@ func (q *queue) take() bool {
 }
 
 func (q *queue) run(it item) {
-	op := it.op
-	switch {
-	case op == nil:
-		it.marker.reached.Store(true)
-		q.progress()
-	case !op.Ticket.Begin():
-	case op.Kind == driver.Launch && !op.Short:
-		op.Ticket.End(spread(op))
-	default:
-		q.call.Run(op, 0, op.Grid.Items())
-		op.Ticket.End(nil)
+	if it.job != nil {
+		it.job.Run(&q.call)
+		return
 	}
+	it.fence.reached.Store(true)
+	q.progress()
 }

@@ -65,6 +65,20 @@ func (b Backend) Devices() ([]driver.Info, error) {
 	return infos, nil
 }
 
+// traits were measured on an H100 and an H200.
+var traits = driver.Traits{
+	Queues:     4,
+	QueueDepth: 1024, // a stream blocks its caller at about 1,020 unfinished launches
+	Short:      50 * time.Microsecond,
+	MaxFill:    4,
+	FreeWaits:  true,
+	Graphs: driver.GraphTraits{
+		MaxNodes:     8192, // each takes 8 KB of the host's memory, most of which CUDA keeps after the graph is gone
+		MaxBranches:  8,
+		MinBuildTime: 200 * time.Microsecond, BuildTime: 10 * time.Microsecond, RewriteTime: 2500 * time.Nanosecond,
+	},
+}
+
 type device struct {
 	target
 	cu          *api
@@ -75,7 +89,8 @@ type device struct {
 	zeroing     uintptr // the stream that clears new memory
 	traits      driver.Traits
 	maxShared   int
-	graphParams *params      // shared by all graphs, which one goroutine uses
+	graphParams *params // shared by all graphs, which one goroutine uses
+	copier      copier
 	printing    atomic.Int32 // how many loaded programs may call printf
 }
 
@@ -95,8 +110,7 @@ func (b Backend) Open(index int) (driver.Device, error) {
 		err = cmp.Or(err, cu.call(cu.deviceProperty, uintptr(unsafe.Pointer(&value)), uintptr(which), uintptr(d.handle)))
 		return int(value)
 	}
-	// A stream blocks its caller at about 1,020 unfinished launches.
-	d.traits = driver.Traits{Queues: 4, QueueDepth: 1024, Short: 50 * time.Microsecond, MaxFill: 4}
+	d.traits = traits
 	for axis := range 3 {
 		d.traits.MaxGroup[axis], d.traits.MaxGroups[axis] = property(deviceMaxBlockX+axis), property(deviceMaxGridX+axis)
 	}
@@ -130,7 +144,7 @@ func (d *device) Close() error {
 	cu := d.cu
 	d.graphParams.pinner.Unpin()
 	return errors.Join(
-		driver.Entered(d, func() error { return cu.call(cu.streamDestroy, d.zeroing) }),
+		driver.Entered(d, func() error { return errors.Join(d.copier.unload(), cu.call(cu.streamDestroy, d.zeroing)) }),
 		cu.call(cu.contextRelease, uintptr(d.handle)),
 	)
 }

@@ -13,12 +13,12 @@ type graph struct {
 	caller
 	description, exec uintptr
 	nodes             []uintptr
-	params            *params // the device's
+	dev               *device
 }
 
 func (d *device) NewGraph(nodes []driver.Node) (driver.Graph, error) {
 	cu := d.cu
-	g := &graph{caller: caller{cu: cu}, params: d.graphParams, nodes: make([]uintptr, len(nodes))}
+	g := &graph{caller: caller{cu: cu}, dev: d, nodes: make([]uintptr, len(nodes))}
 	if err := cu.call(cu.graphCreate, uintptr(unsafe.Pointer(&g.description)), 0); err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func (g *graph) build(nodes []driver.Node) error {
 	cu := g.cu
 	var after []uintptr
 	for i, node := range nodes {
-		described, err := g.params.fill(node.Op)
+		described, err := g.describe(node.Op)
 		if err != nil {
 			return err
 		}
@@ -52,8 +52,15 @@ func (g *graph) build(nodes []driver.Node) error {
 	return cu.call(cu.graphInstantiate, uintptr(unsafe.Pointer(&g.exec)), g.description, 0)
 }
 
+func (g *graph) describe(op *driver.Op) (*nodeParams, error) {
+	if op.Kind != driver.Launch {
+		op = g.dev.copier.launchFor(op)
+	}
+	return g.dev.graphParams.fill(op)
+}
+
 func (g *graph) Update(node int, op *driver.Op) error {
-	described, err := g.params.fill(op)
+	described, err := g.describe(op)
 	if err != nil {
 		return err
 	}

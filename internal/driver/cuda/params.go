@@ -70,7 +70,7 @@ func (p *params) fill(op *driver.Op) (*nodeParams, error) {
 		case arg.Kind == driver.BufferArg:
 			binary.NativeEndian.PutUint64(p.values[used:], uint64(arg.Address()))
 		default:
-			size = copy(p.values[used:], arg.Value())
+			size = copy(p.values[used:], op.Value(i))
 		}
 		p.pointers[count] = uintptr(unsafe.Pointer(&p.values[used]))
 		count, used = count+1, used+(size+7)&^7

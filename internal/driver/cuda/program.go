@@ -39,6 +39,15 @@ func (d *device) Compile(source driver.Source) (driver.Program, error) {
 		return nil, driver.MissingSource("Source.CUDA, Source.PTX or Source.Cubin")
 	}
 
+	p, err := d.load(image)
+	if err != nil {
+		return nil, err
+	}
+	d.copier.load(d)
+	return p, nil
+}
+
+func (d *device) load(image []byte) (*program, error) {
 	p := &program{dev: d, entries: entriesOf(image), prints: mayPrint(image)}
 	if err := p.loadModule(image); err != nil {
 		return nil, err

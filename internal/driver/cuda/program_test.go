@@ -57,10 +57,10 @@ func compileLoadsEveryKernel(t *testing.T, path string) {
 	})
 }
 
-func TestAMarkerIsWaitedForOnlyWhileAProgramCanPrint(t *testing.T) {
+func TestAFenceIsWaitedForOnlyWhileAProgramCanPrint(t *testing.T) {
 	library := standin.NewCopy(t)
 	within(t, Backend{Library: library.Path, NVRTC: standin.Library(t)}, func(d driver.Device) {
-		m, err := d.NewMarker(false)
+		m, err := d.NewFence(false)
 		testenv.Must(t, err)
 		wantWaits := func(when string, want int) {
 			t.Helper()
@@ -109,7 +109,7 @@ func TestARefusedLaunchOfAnUnreadKernelPointsToItsGroup(t *testing.T) {
 func TestOnlyFaultsThatLastLoseTheDevice(t *testing.T) {
 	library := standin.NewCopy(t)
 	within(t, Backend{Library: library.Path}, func(d driver.Device) {
-		m, err := d.NewMarker(false)
+		m, err := d.NewFence(false)
 		testenv.Must(t, err)
 		for code, lost := range map[int]bool{226: true, 700: true, 721: true, 701: false, 720: false, 912: false} {
 			library.Fault(code)
@@ -132,7 +132,7 @@ func BenchmarkGPULaunchUntilReached(b *testing.B) {
 				d.(*device).printing.Store(printing)
 				q, op, free := counting(b, d, compile(b, d, driver.CountingSource))
 				defer free()
-				m, err := d.NewMarker(false)
+				m, err := d.NewFence(false)
 				testenv.Must(b, err)
 				for b.Loop() {
 					err = errors.Join(q.Submit(op), q.Record(m))

@@ -92,7 +92,7 @@ func (q *queue) Submit(op *driver.Op) error {
 	case driver.Copy:
 		return q.call(q.cu.copy, address, op.Args[1].Address(), size, q.stream)
 	}
-	switch pattern := op.Args[1].Value(); len(pattern) {
+	switch pattern := op.Value(1); len(pattern) {
 	case 1:
 		return q.call(q.cu.fill8, address, uintptr(pattern[0]), size, q.stream)
 	case 2:
@@ -102,12 +102,12 @@ func (q *queue) Submit(op *driver.Op) error {
 	}
 }
 
-func (q *queue) Wait(m driver.Marker) error {
-	return q.call(q.cu.streamWait, q.stream, m.(*marker).event, 0)
+func (q *queue) Wait(m driver.Fence) error {
+	return q.call(q.cu.streamWait, q.stream, m.(*fence).event, 0)
 }
 
-func (q *queue) Record(m driver.Marker) error {
-	return q.call(q.cu.eventRecord, m.(*marker).event, q.stream)
+func (q *queue) Record(m driver.Fence) error {
+	return q.call(q.cu.eventRecord, m.(*fence).event, q.stream)
 }
 
 // Flush has nothing to do. Where the driver holds work back, as on Windows, the
@@ -124,14 +124,14 @@ func (q *queue) Close() error {
 	return q.call(q.cu.streamDestroy, q.stream)
 }
 
-type marker struct {
+type fence struct {
 	caller
 	dev   *device
 	event uintptr
 }
 
-func (d *device) NewMarker(timed bool) (driver.Marker, error) {
-	m, flags := &marker{caller: caller{cu: d.cu}, dev: d}, uintptr(eventNoTiming)
+func (d *device) NewFence(timed bool) (driver.Fence, error) {
+	m, flags := &fence{caller: caller{cu: d.cu}, dev: d}, uintptr(eventNoTiming)
 	if timed {
 		flags = 0
 	}
@@ -141,14 +141,14 @@ func (d *device) NewMarker(timed bool) (driver.Marker, error) {
 	return m, nil
 }
 
-func (m *marker) Reached() (bool, error) {
+func (m *fence) Reached() (bool, error) {
 	return m.finished(m.dev, m.cu.eventQuery, m.cu.eventSync, m.event)
 }
-func (*marker) Reset() error   { return nil }
-func (m *marker) Close() error { return m.call(m.cu.eventDestroy, m.event) }
+func (*fence) Reset() error   { return nil }
+func (m *fence) Close() error { return m.call(m.cu.eventDestroy, m.event) }
 
-func (m *marker) Since(start driver.Marker) (time.Duration, error) {
+func (m *fence) Since(start driver.Fence) (time.Duration, error) {
 	var milliseconds float32
-	err := m.cu.call(m.cu.eventElapsed, uintptr(unsafe.Pointer(&milliseconds)), start.(*marker).event, m.event)
+	err := m.cu.call(m.cu.eventElapsed, uintptr(unsafe.Pointer(&milliseconds)), start.(*fence).event, m.event)
 	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
 }

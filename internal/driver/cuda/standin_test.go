@@ -24,7 +24,7 @@ func TestTheStandInRefusesWhatCUDARefuses(t *testing.T) {
 		pages := room[-uintptr(unsafe.Pointer(&room[0]))%page:][:2*page]
 		unlock, err := d.(driver.PageLocker).LockPages(pages)
 		testenv.Must(t, err)
-		closed, err := d.NewMarker(false)
+		closed, err := d.NewFence(false)
 		testenv.Must(t, errors.Join(err, closed.Close()))
 
 		s, word, function := q.Handle(), op.Args[0].Address(), op.Kernel.(*kernel).function

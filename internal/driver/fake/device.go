@@ -68,6 +68,8 @@ func (d *device) Traits() driver.Traits {
 	return driver.Traits{
 		Queues: 4, QueueDepth: QueueDepth, Short: cmp.Or(d.config.Short, 2*time.Millisecond), MaxFill: 4,
 		MaxGroup: [3]int{1024, 1024, 64}, MaxGroups: [3]int{1<<31 - 1, 65535, 65535},
+		FreeWaits: d.config.FreeWaits,
+		Graphs:    driver.GraphTraits{MaxNodes: 8192, MaxBranches: 8, BuildTime: 10 * time.Microsecond, RewriteTime: 2500 * time.Nanosecond},
 	}
 }
 

@@ -21,13 +21,13 @@ import (
 // device has: a context is bound to threads, and queues fill up.
 type Config struct {
 	Seed uint64
-	// EventIDs is how many event IDs there are, if not zero. A marker takes one
+	// EventIDs is how many event IDs there are, if not zero. A fence takes one
 	// when it is made, or with IDsAtRecord from its record until its reset.
 	EventIDs    int
 	IDsAtRecord bool
 	// Lazy makes nothing run until its queue is flushed.
 	Lazy bool
-	// MaxDepth, if not zero, makes a marker keep those that its work waited
+	// MaxDepth, if not zero, makes a fence keep those that its work waited
 	// for. A longer chain overflows the driver's stack.
 	MaxDepth int
 	// MaxQueues is how many queues can be made, if not zero.
@@ -36,6 +36,8 @@ type Config struct {
 	Memory int64
 	// Graphs gives the device batching.
 	Graphs bool
+	// FreeWaits sets the trait.
+	FreeWaits bool
 	// Short overrides Traits.Short.
 	Short time.Duration
 	// Fail is asked before each call, and may return its error.
@@ -132,7 +134,7 @@ func (b *Backend) Calls(name string) int {
 }
 
 // Live returns how many objects of a kind exist: "memory", "host memory",
-// "program", "queue", "marker" or "graph".
+// "program", "queue", "fence" or "graph".
 func (b *Backend) Live(kind string) (n int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -42,15 +42,15 @@ func start(t *testing.T, config Config) *naive {
 	return n
 }
 
-func (n *naive) record(q driver.Queue) (driver.Marker, error) {
-	m, err := n.dev.NewMarker(false)
+func (n *naive) record(q driver.Queue) (driver.Fence, error) {
+	m, err := n.dev.NewFence(false)
 	if err == nil {
 		err = q.Record(m)
 	}
 	return m, err
 }
 
-func (n *naive) await(m driver.Marker) {
+func (n *naive) await(m driver.Fence) {
 	for reached := false; !reached; runtime.Gosched() {
 		var err error
 		reached, err = m.Reached()

@@ -15,6 +15,11 @@ type graph struct {
 	followers [][]int // by node
 }
 
+// maxNodeCopy is the most bytes that a node copies or fills.
+const maxNodeCopy = 4096
+
+func (batcher) CanBeNode(op *driver.Op) bool { return op.Args[0].Size <= maxNodeCopy }
+
 func (b batcher) NewGraph(nodes []driver.Node) (driver.Graph, error) {
 	g := &graph{dev: b.device, ops: make([]driver.Op, len(nodes)), waits: make([]int, len(nodes)), followers: make([][]int, len(nodes))}
 	return g, b.call("NewGraph", func() error {
@@ -36,11 +41,17 @@ func (b batcher) NewGraph(nodes []driver.Node) (driver.Graph, error) {
 func (g *graph) set(node int, op *driver.Op) {
 	g.ops[node] = *op
 	g.ops[node].Args = slices.Clone(op.Args)
+	switch d := g.dev; {
+	case op.Kind == driver.Launch:
+		g.ops[node].Host = slices.Clone(op.Host)
+	case !(batcher{d}).CanBeNode(op) || op.Host != nil && d.pinnedLocked(op.Host) == nil:
+		_ = d.misuse("a node was given a copy that is large, or of pageable memory")
+	}
 }
 
 func (g *graph) Update(node int, op *driver.Op) error {
 	return g.dev.call("Update", func() error {
-		if g.dev.handles[g.ops[node].Kernel.(*kernel).program] == nil {
+		if k, ok := g.ops[node].Kernel.(*kernel); ok && g.dev.handles[k.program] == nil {
 			return g.dev.misuse("a graph outlived the program of one of its nodes")
 		}
 		g.set(node, op)

@@ -14,7 +14,7 @@ import (
 // A task is one call that a queue holds.
 type task struct {
 	ops           []driver.Op
-	wait, record  *marker
+	wait, record  *fence
 	held          []*handle
 	flushed, over bool
 }
@@ -55,7 +55,7 @@ func (d *device) addLocked(t *task, op driver.Op) {
 	op.Args = slices.Clone(op.Args)
 	if op.Kind == driver.Launch {
 		k := op.Kernel.(*kernel)
-		t.held, op.Kernel = d.holdLocked(t.held, k.program), k.body
+		t.held, op.Kernel, op.Host = d.holdLocked(t.held, k.program), k.body, slices.Clone(op.Host)
 	}
 	for _, arg := range op.Args {
 		if arg.Kind != driver.BufferArg {
@@ -79,7 +79,7 @@ func (q *queue) Submit(op *driver.Op) error {
 	return d.call("Submit", func() error {
 		t, blocking := new(task), false
 		d.addLocked(t, *op)
-		if op.Host != nil {
+		if op.Kind != driver.Launch && op.Host != nil {
 			if pinned := d.pinnedLocked(op.Host); pinned != nil {
 				t.held = d.holdLocked(t.held, pinned)
 			} else if blocking = op.Kind == driver.Download; !blocking {
@@ -96,25 +96,25 @@ func (q *queue) Submit(op *driver.Op) error {
 	})
 }
 
-func (q *queue) Wait(m driver.Marker) error {
-	d, awaited := q.dev, m.(*marker)
+func (q *queue) Wait(m driver.Fence) error {
+	d, awaited := q.dev, m.(*fence)
 	return d.call("Wait", func() error {
 		switch {
 		case awaited.record == nil:
-			return d.misuse("a wait for a marker that is not recorded")
+			return d.misuse("a wait for a fence that is not recorded")
 		case !awaited.record.flushed:
-			return d.misuse("a wait for a marker whose queue is not flushed")
+			return d.misuse("a wait for a fence whose queue is not flushed")
 		}
 		q.waited = max(q.waited, awaited.depth)
 		return q.pushLocked(&task{wait: awaited, held: d.holdLocked(nil, awaited)})
 	})
 }
 
-func (q *queue) Record(m driver.Marker) error {
-	d, recorded := q.dev, m.(*marker)
+func (q *queue) Record(m driver.Fence) error {
+	d, recorded := q.dev, m.(*fence)
 	return d.call("Record", func() error {
 		if recorded.record != nil {
-			return d.misuse("a marker was recorded again without a reset, so its ID is live twice")
+			return d.misuse("a fence was recorded again without a reset, so its ID is live twice")
 		}
 		if d.config.IDsAtRecord {
 			if err := recorded.takeIDLocked(); err != nil {
@@ -123,7 +123,7 @@ func (q *queue) Record(m driver.Marker) error {
 		}
 		recorded.depth, q.waited = q.waited+1, 0
 		if d.config.MaxDepth > 0 && recorded.depth > d.config.MaxDepth {
-			_ = d.misuse("stack overflow: releasing this marker would recurse through %d others", recorded.depth)
+			_ = d.misuse("stack overflow: releasing this fence would recurse through %d others", recorded.depth)
 		}
 		recorded.record = &task{record: recorded, held: d.holdLocked(nil, recorded)}
 		return q.pushLocked(recorded.record)

@@ -18,7 +18,7 @@ type caller struct {
 	cl     *api
 	frame  dl.Frame
 	pinner *runtime.Pinner
-	views  views // a queue hands them to its next marker
+	views  views // a queue hands them to its next fence
 
 	event         uintptr
 	status        int32
@@ -70,7 +70,7 @@ func (q *queue) Submit(op *driver.Op) error {
 		}
 		return q.call(q.cl.copy, q.handle, source, buffer, sourceOffset, offset, size, 0, 0, 0)
 	default:
-		width := copy(plain.BytesOf(&q.value), op.Args[1].Value())
+		width := copy(plain.BytesOf(&q.value), op.Value(1))
 		return q.call(q.cl.fill, q.handle, buffer, uintptr(unsafe.Pointer(&q.value)), uintptr(width), offset, size, 0, 0, 0)
 	}
 }
@@ -86,10 +86,11 @@ func (q *queue) launch(op *driver.Op) error {
 	for i := range op.Args {
 		if arg := &op.Args[i]; k.args[i] != *arg {
 			k.args[i] = driver.Arg{}
-			if err := q.setArg(k, i, arg); err != nil {
+			if err := q.setArg(k, op, i); err != nil {
 				return fmt.Errorf("argument %d (%v of %d bytes): %w", i, arg.Kind, arg.Size, err)
 			}
-			if arg.Kind != driver.BufferArg || isWhole(arg) { // a sub-buffer may be gone by the next launch
+			// A sub-buffer may be gone by the next launch, and a wide value is not in its Arg.
+			if !arg.IsWide() && (arg.Kind != driver.BufferArg || isWhole(arg)) {
 				k.args[i] = *arg
 			}
 		}
@@ -100,15 +101,16 @@ func (q *queue) launch(op *driver.Op) error {
 	return q.call(q.cl.launch, q.handle, k.handle, 3, 0, uintptr(unsafe.Pointer(&q.global)), uintptr(unsafe.Pointer(&q.local)), 0, 0, 0)
 }
 
-func (q *queue) setArg(k *object, i int, arg *driver.Arg) error {
+func (q *queue) setArg(k *object, op *driver.Op, i int) error {
+	arg := &op.Args[i]
 	size := uintptr(arg.Size)
 	switch {
 	case arg.Kind == driver.LocalArg:
 		return q.call(q.cl.setArg, k.handle, uintptr(i), size, 0)
 	case arg.Kind == driver.ValueArg && size > unsafe.Sizeof(q.value):
-		return call(q.cl.setArg, k.handle, uintptr(i), size, uintptr(unsafe.Pointer(&arg.Value()[0])))
+		return call(q.cl.setArg, k.handle, uintptr(i), size, uintptr(unsafe.Pointer(&op.Value(i)[0])))
 	case arg.Kind == driver.ValueArg:
-		copy(plain.BytesOf(&q.value), arg.Value())
+		copy(plain.BytesOf(&q.value), op.Value(i))
 	default:
 		buffer, _, err := q.view(arg) // the engine has checked that it is aligned
 		if err != nil {
@@ -119,16 +121,16 @@ func (q *queue) setArg(k *object, i int, arg *driver.Arg) error {
 	return q.call(q.cl.setArg, k.handle, uintptr(i), size, uintptr(unsafe.Pointer(&q.value)))
 }
 
-func (q *queue) Wait(m driver.Marker) error {
-	q.event = m.(*marker).event
+func (q *queue) Wait(m driver.Fence) error {
+	q.event = m.(*fence).event
 	return q.call(q.cl.barrier, q.handle, 1, uintptr(unsafe.Pointer(&q.event)), 0)
 }
 
-func (q *queue) Record(m driver.Marker) error {
+func (q *queue) Record(m driver.Fence) error {
 	if err := q.call(q.cl.marker, q.handle, 0, 0, uintptr(unsafe.Pointer(&q.event))); err != nil {
 		return err
 	}
-	recorded := m.(*marker)
+	recorded := m.(*fence)
 	recorded.event, recorded.views, q.views = q.event, q.views, recorded.views
 	return nil
 }
@@ -142,12 +144,12 @@ func (q *queue) Close() error {
 	return q.call(q.cl.releaseQueue, q.handle)
 }
 
-// A marker holds an event from its record until its reset.
-type marker struct{ *caller }
+// A fence holds an event from its record until its reset.
+type fence struct{ *caller }
 
-func (d *device) NewMarker(bool) (driver.Marker, error) { return &marker{newCaller(d.cl)}, nil }
+func (d *device) NewFence(bool) (driver.Fence, error) { return &fence{newCaller(d.cl)}, nil }
 
-func (m *marker) Reached() (bool, error) {
+func (m *fence) Reached() (bool, error) {
 	err := m.call(m.cl.eventInfo, m.event, eventStatus, unsafe.Sizeof(m.status), uintptr(unsafe.Pointer(&m.status)), 0)
 	switch {
 	case err != nil || m.status > 0:
@@ -159,13 +161,13 @@ func (m *marker) Reached() (bool, error) {
 	return true, m.call(m.cl.eventWait, 1, uintptr(unsafe.Pointer(&m.event)))
 }
 
-func (m *marker) Since(start driver.Marker) (time.Duration, error) {
-	began, beganErr := info[uint64](m.cl.eventTime, start.(*marker).event, eventEnded)
+func (m *fence) Since(start driver.Fence) (time.Duration, error) {
+	began, beganErr := info[uint64](m.cl.eventTime, start.(*fence).event, eventEnded)
 	ended, endedErr := info[uint64](m.cl.eventTime, m.event, eventEnded)
 	return time.Duration(ended - began), cmp.Or(beganErr, endedErr)
 }
 
-func (m *marker) Reset() error {
+func (m *fence) Reset() error {
 	m.releaseViews()
 	event := m.event
 	if m.event = 0; event == 0 {
@@ -174,7 +176,7 @@ func (m *marker) Reset() error {
 	return m.call(m.cl.releaseEvent, event)
 }
 
-func (m *marker) Close() error {
+func (m *fence) Close() error {
 	defer m.pinner.Unpin()
 	return m.Reset()
 }

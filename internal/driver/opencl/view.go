@@ -6,7 +6,7 @@ import (
 	"github.com/tidemark/tidemark/internal/driver"
 )
 
-// views are the sub-buffers of the commands before one marker. They are kept
+// views are the sub-buffers of the commands before one fence. They are kept
 // until it is reached: PoCL 7 crashes if its own threads free a sub-buffer while
 // a command on the same buffer is being queued.
 type views map[region]uintptr

@@ -9,7 +9,7 @@ enum { MAX_THREADS_ATTRIBUTE, MAX_DYNAMIC_SHARED = 8, CARVEOUT, CLUSTER_MUST_BE_
 
 struct module { struct object object; struct kernel from_ptx; unsigned count; struct function *functions[]; };
 
-// The one piece of real PTX that is understood: that of tidemark check, in
+// Two pieces of real PTX are understood. One is that of tidemark check, in
 // which each thread adds one to a counter.
 static enum outcome count_threads(const struct shape *s, void **params, void (*print)(const char *)) {
 	(void)print;
@@ -28,6 +28,19 @@ static struct kernel counting_kernel(const char *entry) {
 	return k;
 }
 
+// The other is the driver's, in which each thread copies or sets one word.
+static enum outcome copy_words(const struct shape *s, void **params, void (*print)(const char *)) {
+	(void)print;
+	uint32_t *to, *from, words, pattern;
+	memcpy(&to, params[0], sizeof to), memcpy(&from, params[1], sizeof from);
+	memcpy(&words, params[2], sizeof words), memcpy(&pattern, params[3], sizeof pattern);
+	if (((uintptr_t)to | (uintptr_t)from) % sizeof *to) return TRAPPED;
+	for (uint32_t i = 0; i < words && i < s->grid[0] * s->block[0]; i++) to[i] = from ? from[i] : pattern;
+	return RETURNED;
+}
+
+static const struct kernel copying_kernel = {"tidemark_copy", copy_words, 4, {8, 8, 4, 4}, {8, 8, 4, 4}, {0}, {0}};
+
 int cuModuleLoadDataEx(struct module **out, const char *image, unsigned option_count, int *options, void **values) {
 	TRY(usable());
 	REQUIRE(out && image && (!option_count || (options && values)), INVALID_VALUE);
@@ -39,11 +52,11 @@ int cuModuleLoadDataEx(struct module **out, const char *image, unsigned option_c
 		if (options[i] == JIT_ERROR_LOG_SIZE) log_size = (unsigned)(uintptr_t)values[i];
 	}
 
-	const char *entry = strstr(image, ".entry count(");
+	const char *entry = strstr(image, ".entry count("), *copies = strstr(image, ".entry tidemark_copy(");
 	char *path = strndup(image, strcspn(image, "\n"));
 	void *object = path[0] == '/' ? dlopen(path, RTLD_NOW) : NULL;
 	free(path);
-	if (!entry && !object) {
+	if (!entry && !copies && !object) {
 		if (log) snprintf(log, log_size, "line 1: syntax error");
 		return INVALID_PTX;
 	}
@@ -52,7 +65,7 @@ int cuModuleLoadDataEx(struct module **out, const char *image, unsigned option_c
 	unsigned count = !object;
 	while (object && kernels[count].name) count++;
 	struct module *m = make(sizeof *m + count * sizeof *m->functions, MODULE);
-	if (!object) m->from_ptx = counting_kernel(entry), kernels = &m->from_ptx;
+	if (!object) m->from_ptx = copies ? copying_kernel : counting_kernel(entry), kernels = &m->from_ptx;
 	for (; m->count < count; m->count++) {
 		struct function *f = m->functions[m->count] = make(sizeof *f, FUNCTION);
 		f->kernel = &kernels[m->count], f->max_shared = DEFAULT_SHARED_BYTES;

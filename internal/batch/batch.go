@@ -1,0 +1,72 @@
+package batch
+
+import (
+	"time"
+
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+const (
+	// MaxCommands is the most commands in a batch.
+	MaxCommands = 1024
+	// MaxStaging is the page-locked memory that a batch copies through. A larger
+	// copy is left to the driver, on a goroutine of its own.
+	MaxStaging = 1 << 20
+)
+
+// A Batch is the unit of sending and reporting: commands of any streams, for one
+// native queue, with one fence after them. It is the scheduler's, but for the
+// time from Executor.Send until its fence is reached.
+type Batch struct {
+	// Records are in an order in which they may run.
+	Records []*Record
+	// Alone says that its one command is, or may be, long.
+	Alone bool
+	// Traced asks for Result.Times.
+	Traced bool
+
+	// edges says how far back each record's predecessors in the batch are, and
+	// edgeEnds where each record's part of that ends. Only graphs need them.
+	edges    []uint16
+	edgeEnds []int32
+
+	Result
+}
+
+// A Result is what an executor leaves in a batch.
+type Result struct {
+	// Calls is how many calls the native queue holds for the batch.
+	Calls int
+	// Staging is the page-locked memory that it has, if any.
+	Staging driver.HostMemory
+	// Ran counts the records that have had their turn, where that is in this process.
+	Ran int
+	// Took is how long the work took, on all cores together, if the executor could
+	// time it. Times then says when each record ran, if the batch is Traced.
+	Took  time.Duration
+	Times []Interval
+}
+
+// An Interval is a span of time, in readings of timeline.Now.
+type Interval struct{ Began, Ended time.Duration }
+
+// AddEdge says that the newest record follows the one at index.
+func (b *Batch) AddEdge(index uint16) { b.edges = append(b.edges, uint16(len(b.Records)-1)-index) }
+
+// EndEdges says that the newest record has no more edges.
+func (b *Batch) EndEdges() { b.edgeEnds = append(b.edgeEnds, int32(len(b.edges))) }
+
+// Edges returns how far back the predecessors of record i are.
+func (b *Batch) Edges(i int) []uint16 {
+	from := int32(0)
+	if i > 0 {
+		from = b.edgeEnds[i-1]
+	}
+	return b.edges[from:b.edgeEnds[i]]
+}
+
+// Reset empties the batch, and keeps its room.
+func (b *Batch) Reset() {
+	clear(b.Records)
+	*b = Batch{Records: b.Records[:0], edges: b.edges[:0], edgeEnds: b.edgeEnds[:0], Result: Result{Times: b.Times[:0]}}
+}

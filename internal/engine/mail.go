@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/sched"
+	"github.com/tidemark/tidemark/internal/timeline"
+)
+
+// admission is the Device as its scheduler sees it. It implements sched.Admission.
+type admission struct{ *Device }
+
+func (d *Device) wakeLocked() {
+	if !d.woken {
+		d.woken = true
+		d.scheduler.Wake()
+	}
+}
+
+func (d admission) Take(mail *batch.Mail, busy bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, s := range d.withMail {
+		if mail.Runs = s.log.Take(mail.Runs); s.dropping {
+			s.log.Abandon()
+		}
+	}
+	clear(d.withMail)
+	d.withMail, d.woken = d.withMail[:0], false
+	if d.unseenFailures > 0 {
+		d.unseenFailures = 0
+		d.mailTaken.Broadcast()
+	}
+	d.stopped = d.closing && d.completed == d.submitted && !busy
+
+	mail.Marks, d.marks = d.marks, mail.Marks
+	mail.Latest, mail.Awaited, mail.MoreSoon = d.order, d.awaited, d.burst.moreSoon()
+	mail.Backlog, mail.Closing, mail.Stop = d.submitted-d.completed, d.closing, d.stopped
+}
+
+func (d admission) Publish(news []batch.Progress, waits batch.Waits) {
+	d.mu.Lock()
+	d.waits.Add(waits)
+	d.board.Publish(func() {
+		for i := range news {
+			news[i].Line.Stream.(*Stream).advanceLocked(&news[i])
+		}
+	})
+	d.mu.Unlock()
+	for i := range news {
+		news[i].Line.Notify()
+	}
+}
+
+func (s *Stream) advanceLocked(news *batch.Progress) {
+	if news.Succeeded > s.succeeded {
+		s.countEndedLocked(int64(news.Succeeded-s.succeeded), 0)
+		s.succeeded = news.Succeeded
+		s.line.SetMark(s.succeeded)
+	}
+	if news.Failure != nil && !s.failed {
+		s.failLocked(news.Failure)
+	}
+	if s.dropping = s.dropping || news.Dropping; !s.dropping {
+		s.cloned -= s.log.Release(news.Released)
+	} else if !s.log.HasUntaken() {
+		s.log.Abandon()
+	}
+	if s.closed && s.succeeded == s.tail {
+		s.unregisterLocked()
+	}
+	s.room.Broadcast()
+}
+
+// failLocked publishes f, all before which has succeeded.
+func (s *Stream) failLocked(f *timeline.Failure) {
+	s.countEndedLocked(0, int64(s.tail-s.succeeded))
+	if s.role == sched.User {
+		s.dev.undelivered.Add(f)
+	}
+	s.failed, s.dropping = true, true
+	s.line.SetFailure(f)
+	s.room.Broadcast()
+	s.unregisterLocked()
+}
+
+func (s *Stream) countEndedLocked(succeeded, failed int64) {
+	if s.role != sched.Join {
+		s.dev.completed += succeeded + failed
+		s.dev.failed += failed
+	}
+}
+
+func (d admission) FreeFailed(err error) {
+	if err == nil || d.scheduler.Lost.Load() != nil {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.undelivered.Add(timeline.NewFailure(0, fmt.Errorf("tidemark: freeing a driver resource: %w", err)))
+}
+
+func (d admission) Quiet() {
+	if d.traits.FreeWaits {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.janitor.mayFree.Signal()
+	}
+}

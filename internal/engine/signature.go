@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+const pointerSize = 8
+
+// checkArgs holds args against what the driver reveals of the kernel.
+func (d *Device) checkArgs(args []driver.Arg, signature *driver.Signature) error {
+	params, local := 0, 0
+	for i := range args {
+		arg := &args[i]
+		size := arg.Size
+		switch arg.Kind {
+		case driver.BufferArg:
+			if size = pointerSize; arg.Offset()&(d.info.ViewAlign-1) != 0 {
+				return fmt.Errorf("argument %d: the view starts at byte %d, which is no multiple of DeviceInfo.ViewAlign (%d)", i, arg.Offset(), d.info.ViewAlign)
+			}
+		case driver.LocalArg:
+			if local += size; size > signature.MaxLocal || local > signature.MaxLocal {
+				return fmt.Errorf("argument %d: the kernel has room for only %d bytes of local memory", i, signature.MaxLocal)
+			}
+			if !signature.LocalIsParam {
+				continue
+			}
+		}
+		if params < len(signature.Params) {
+			switch param := &signature.Params[params]; {
+			case param.Kind != 0 && param.Kind != arg.Kind:
+				return fmt.Errorf("argument %d is %v, but the kernel takes %v", i, arg.Kind, param.Kind)
+			case param.Number != reflect.Invalid && misread(arg, param.Number):
+				return fmt.Errorf("argument %d is %s, but the kernel takes %s: make the two agree", i, describe(arg), param.Type)
+			case param.Size != 0 && param.Size != size:
+				return fmt.Errorf("argument %d is %v of %d bytes, but the kernel takes %d bytes", i, arg.Kind, size, param.Size)
+			}
+		}
+		params++
+	}
+	if signature.Params != nil && params != len(signature.Params) {
+		return fmt.Errorf("the launch has %d arguments, but the kernel takes %d", params, len(signature.Params))
+	}
+	return nil
+}
+
+// numberOf returns the kind of a value, or of a buffer's elements if they are floating-point.
+func numberOf(arg *driver.Arg) reflect.Kind {
+	if arg.Kind == driver.BufferArg {
+		switch arg.Memory.Elem.(type) {
+		case *float32:
+			return reflect.Float32
+		case *float64:
+			return reflect.Float64
+		}
+	}
+	return reflect.Kind(arg.Scalar)
+}
+
+// misread reports whether taking arg for the given kind of number must be a
+// mistake. A kernel may well take a buffer's floats for integers, or the reverse.
+func misread(arg *driver.Arg, taken reflect.Kind) bool {
+	switch given := numberOf(arg); given {
+	case reflect.Float32, reflect.Float64:
+		return given != taken && (arg.Kind == driver.ValueArg || taken != reflect.Int)
+	default:
+		return reflect.Int <= given && given <= reflect.Uint64 && taken != reflect.Int
+	}
+}
+
+func describe(arg *driver.Arg) string {
+	if arg.Kind == driver.BufferArg {
+		return "a buffer of " + numberOf(arg).String()
+	}
+	return "a value of type " + numberOf(arg).String()
+}

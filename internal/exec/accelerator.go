@@ -1,0 +1,171 @@
+package exec
+
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/plan"
+)
+
+// An accelerator executes batches through a vendor's queues.
+type accelerator struct {
+	dev     driver.Device
+	batcher driver.Batcher
+	graphs  *plan.Cache // nil without batching
+	batched *atomic.Int64
+	failed  func(error)
+	staging []driver.HostMemory // spare
+
+	// ops are those of the batch in hand. A staged copy's is in staged, and is
+	// nil if there was no memory for it.
+	ops    []*driver.Op
+	staged []driver.Op
+	single driver.Op // the one being sent on its own
+}
+
+func (e *accelerator) UsesGraphs() bool { return e.graphs != nil }
+
+func (e *accelerator) Send(b *batch.Batch, q driver.Queue) error {
+	noStaging := e.stage(b)
+	defer func() {
+		clear(e.ops)
+		clear(e.staged)
+		e.single = driver.Op{}
+	}()
+
+	refused := false // a command has failed, so each later one is checked
+	for i, directUntil := 0, 0; i < len(b.Records); {
+		if e.graphs != nil && i >= directUntil && !refused {
+			run := e.nodesFrom(b, i)
+			sent, err := e.graphs.Send(q, b, i, run)
+			if errors.Is(err, driver.ErrLost) {
+				return err
+			}
+			if sent > 0 {
+				e.count(run[:sent])
+				b.Calls, i = b.Calls+1, i+sent
+				continue
+			}
+			// If a graph failed, single calls find out which command is to blame.
+			directUntil = i + len(run)
+		}
+		r, op := b.Records[i], e.ops[i]
+		if i++; refused && !r.MayRun() {
+			continue
+		}
+		err := noStaging
+		if op != nil {
+			b.Calls += 1 + int(r.ExtraCalls)
+			e.single = *op
+			e.single.Short = !b.Alone
+			err = submit(q, &e.single)
+		}
+		if errors.Is(err, driver.ErrLost) {
+			return err
+		} else if err != nil {
+			r.Fail(err)
+			refused = true
+		}
+	}
+	return nil
+}
+
+// nodesFrom returns the ops from index i on that a graph can hold.
+func (e *accelerator) nodesFrom(b *batch.Batch, i int) []*driver.Op {
+	ops := e.ops[i:]
+	for n, op := range ops {
+		if op == nil {
+			return ops[:n]
+		}
+		if r := b.Records[i+n]; op.Kind != driver.Launch && !(isPlainCopy(r) && e.batcher.CanBeNode(op)) {
+			return ops[:n]
+		}
+	}
+	return ops
+}
+
+// isPlainCopy reports whether r is one call, on the device or through staging memory.
+func isPlainCopy(r *batch.Record) bool {
+	return r.ExtraCalls == 0 && (r.Staging > 0 || r.Op.Kind == driver.Copy || r.Op.Kind == driver.Fill)
+}
+
+func (e *accelerator) count(sent []*driver.Op) {
+	launches := int64(0)
+	for _, op := range sent {
+		if op.Kind == driver.Launch {
+			launches++
+		}
+	}
+	e.batched.Add(launches)
+}
+
+// stage sets e.ops, and copies the batch's uploads to its staging memory.
+func (e *accelerator) stage(b *batch.Batch) (err error) {
+	e.ops, e.staged = e.ops[:0], e.staged[:0]
+	used := 0
+	for _, r := range b.Records {
+		if r.Staging == 0 {
+			e.ops = append(e.ops, &r.Op)
+			continue
+		}
+		if b.Staging.Bytes == nil && err == nil {
+			b.Staging, err = e.takeStaging()
+		}
+		if err != nil {
+			e.ops = append(e.ops, nil)
+			continue
+		}
+		op := r.Op
+		op.Host, used = b.Staging.Bytes[used:][:len(op.Host)], used+int(r.Staging)
+		if op.Kind == driver.Upload {
+			copy(op.Host, r.Op.Host)
+		}
+		e.staged = append(e.staged, op) // if this moves them, earlier pointers keep the old ones
+		e.ops = append(e.ops, &e.staged[len(e.staged)-1])
+	}
+	return err
+}
+
+func (e *accelerator) takeStaging() (memory driver.HostMemory, err error) {
+	if last := len(e.staging) - 1; last >= 0 {
+		memory, e.staging = e.staging[last], e.staging[:last]
+	} else if memory, err = e.dev.AllocHost(batch.MaxStaging); err != nil {
+		return driver.HostMemory{}, err
+	}
+	return memory, nil
+}
+
+func (e *accelerator) Finish(b *batch.Batch, least time.Duration) {
+	if n := len(b.Records); e.graphs != nil && n >= plan.MinGraph {
+		e.graphs.Pace = max(0, least) / time.Duration(n)
+	}
+	if b.Staging.Bytes == nil {
+		return
+	}
+	staged := b.Staging.Bytes
+	for _, r := range b.Records {
+		if r.Staging > 0 && r.Op.Kind == driver.Download && !r.Line.FailsAt(r.Pos) {
+			copy(r.Op.Host, staged)
+		}
+		staged = staged[r.Staging:]
+	}
+	e.staging = append(e.staging, b.Staging)
+}
+
+func (e *accelerator) Forget(program uint32) {
+	if e.graphs != nil {
+		e.graphs.Forget(program)
+	}
+}
+
+func (e *accelerator) Close() {
+	if e.graphs != nil {
+		e.graphs.Close()
+	}
+	for _, memory := range e.staging {
+		e.failed(memory.Free())
+	}
+}

@@ -1,0 +1,39 @@
+// Package exec puts a batch's commands on a native queue: one by one, as graphs,
+// or as a job for the host's cores. An Executor belongs to the scheduler.
+package exec
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/plan"
+)
+
+// An Executor is called once for each batch. It records a command's failure on
+// the command's line, and leaves out all that depends on it.
+type Executor interface {
+	// Send queues the batch without blocking. An error means that the device is lost.
+	Send(b *batch.Batch, q driver.Queue) error
+	// Finish is called when the batch is over. It took at least least.
+	Finish(b *batch.Batch, least time.Duration)
+	// Forget is called before a program is freed.
+	Forget(program uint32)
+	// UsesGraphs reports whether batches need their edges, and gain from repeating.
+	UsesGraphs() bool
+	Close()
+}
+
+// New returns the executor for a device. batched counts the launches that go in
+// graphs, and failed takes errors from freeing.
+func New(dev driver.Device, graphs bool, batched *atomic.Int64, failed func(error)) Executor {
+	if _, ok := dev.(driver.HostDevice); ok {
+		return host{}
+	}
+	e := &accelerator{dev: dev, batched: batched, failed: failed}
+	if batcher, ok := dev.(driver.Batcher); ok && graphs {
+		e.batcher, e.graphs = batcher, plan.NewCache(batcher, failed)
+	}
+	return e
+}

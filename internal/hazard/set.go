@@ -1,0 +1,100 @@
+package hazard
+
+import (
+	"slices"
+
+	"github.com/tidemark/tidemark/internal/timeline"
+)
+
+const (
+	// lookBack is how far a Set is searched for a line: enough for the usual few
+	// streams. Tidying finds the rest.
+	lookBack = 4
+	// many is how many deps are passed on before a join takes their place.
+	many = 16
+	// maxSpare is the most room that an emptied Set keeps.
+	maxSpare = 64
+)
+
+// A Set holds deps. Its size depends on how many lines are unfinished, and not
+// on how many deps were added.
+type Set []timeline.Dep
+
+// merge folds d into a recent dep on the same line, and reports whether there was one.
+func (s Set) merge(d timeline.Dep) bool {
+	for i := len(s) - 1; i >= 0 && i >= len(s)-lookBack; i-- {
+		if known := &s[i]; known.Line == d.Line {
+			known.Pos, known.FailsUpTo = max(known.Pos, d.Pos), max(known.FailsUpTo, d.FailsUpTo)
+			return true
+		}
+	}
+	return false
+}
+
+// Add puts d in a set.
+func (t *Tracker) Add(set *Set, d timeline.Dep) {
+	if !set.merge(d) {
+		t.insert(set, d)
+	}
+}
+
+func (t *Tracker) insert(set *Set, d timeline.Dep) {
+	if s := *set; len(s) == cap(s) && len(s) >= lookBack {
+		s = t.joinFailed(t.Tidy(s))
+		*set = slices.Grow(s, len(s)) // so that tidying stays cheap on average
+	}
+	*set = append(*set, d)
+}
+
+// Tidy returns s with one dep for each line, and with none that has succeeded.
+func (t *Tracker) Tidy(s Set) Set {
+	if t.index == nil {
+		t.index = map[*timeline.Line]int{}
+	}
+	kept := s[:0]
+	for _, d := range s {
+		if d.Pos <= d.Line.Mark() {
+			continue
+		}
+		if i, seen := t.index[d.Line]; seen {
+			kept[i : i+1].merge(d)
+		} else {
+			t.index[d.Line], kept = len(kept), append(kept, d)
+		}
+	}
+	if clear(s[len(kept):]); len(kept) > maxSpare {
+		t.index = nil // clearing costs as much as the map's largest size
+	}
+	clear(t.index)
+	return kept
+}
+
+// joinFailed replaces the deps that have failed, if there are many. One is enough
+// to pass failure on, but the others cannot just be forgotten: a command that
+// never runs still keeps its place.
+func (t *Tracker) joinFailed(s Set) Set {
+	var failed Set
+	carries := false
+	s = slices.DeleteFunc(s, func(d timeline.Dep) bool {
+		if !d.Ended() {
+			return false
+		}
+		if !carries && d.Failure() != nil {
+			carries = true
+			return false
+		}
+		failed = append(failed, d)
+		return true
+	})
+	if len(failed) < many {
+		return append(s, failed...)
+	}
+	return append(s, t.JoinFailed(failed))
+}
+
+// Reset empties the set.
+func (s *Set) Reset() {
+	if *s = (*s)[:0]; cap(*s) > maxSpare {
+		*s = nil
+	}
+}

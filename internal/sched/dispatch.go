@@ -1,0 +1,108 @@
+package sched
+
+import (
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/timeline"
+)
+
+// dispatch sends all that can be sent, oldest first.
+func (lp *loop) dispatch() {
+	// Once a command finds no queue or fence, no younger one may take them.
+	jammed := false
+	for {
+		l := lp.oldest(jammed)
+		switch {
+		case l == nil && lp.open == nil:
+			return
+		case l == nil:
+			lp.send()
+			continue
+		case l.next == nil:
+			lp.settleDropped(l)
+			continue
+		}
+
+		switch r := &l.next[0]; {
+		case lp.open != nil && r.Order > lp.open.lastOrder:
+			lp.send()
+		case r.Stopped() || lp.lost != nil && lp.failsByLoss(l, r):
+			lp.drop(l, r)
+		case !lp.resolve(l, r):
+		case r.Route == batch.Empty:
+			lp.skip(l, r)
+		case r.Route == batch.Step:
+			lp.startSteps(l)
+		case jammed:
+			lp.starved.Put(&l.place, r.Order)
+		case lp.open == nil:
+			jammed = !lp.place(l, r)
+		default:
+			lp.join(l, r)
+		}
+	}
+}
+
+// oldest returns the lane to look at next, or nil.
+func (lp *loop) oldest(jammed bool) *lane {
+	var oldest *lane
+	upTo := lp.hold.sendUpTo
+	if lp.ready.HasUpTo(upTo) {
+		oldest, upTo = lp.ready.Min()
+	}
+	if !jammed && lp.starved.HasUpTo(upTo) {
+		oldest, _ = lp.starved.Min()
+	}
+	return oldest
+}
+
+// skip settles r, which runs nothing and has nothing left to wait for.
+func (lp *loop) skip(l *lane, r *batch.Record) {
+	if timings := l.line.Timings; timings != nil {
+		at := timeline.Now()
+		timings.Update(r.Pos, func(t *timeline.Times) { t.Submitted, t.Started, t.Ended, t.Estimated = at, at, at, true })
+	}
+	if l.role != Join {
+		lp.waits.Host += int64(len(r.Deps))
+	}
+	lp.trace(r, batch.Interval{}, false)
+	lp.takeSent(l)
+	lp.settle(l, r.Pos)
+}
+
+// endBatchAt keeps commands after the given Order out of the batch that holds
+// l's command at pos, so that it is reported without waiting for them.
+func (lp *loop) endBatchAt(l *lane, pos, order uint64) {
+	switch {
+	case pos > l.sent && l.dropped == nil:
+		if l.marks == nil {
+			l.marks = map[uint64]uint64{}
+		}
+		if earlier, marked := l.marks[pos]; !marked || order < earlier {
+			l.marks[pos] = order
+		}
+	case l.open != nil && pos >= l.shares[len(l.shares)-1].first.Pos:
+		l.open.lastOrder = min(l.open.lastOrder, order)
+	}
+}
+
+// releaseCopySource is for a device that is closing. If its oldest command is the
+// download for a copy to another device, then all that could change the source
+// is over. So the download need not wait for its turn there, which may lie behind
+// a gate that only closing that device would end. It reports whether it found one.
+func (lp *loop) releaseCopySource() bool {
+	if len(lp.copySources) == 0 || lp.inFlight+lp.steps > 0 {
+		return false
+	}
+	var oldest *lane
+	for _, l := range lp.active {
+		if l.role != Join && l.next != nil && (oldest == nil || l.next[0].Order < oldest.next[0].Order) {
+			oldest = l
+		}
+	}
+	if oldest == nil || oldest.role != CopySource || oldest.ignoresOtherDevices {
+		return false
+	}
+	oldest.ignoresOtherDevices = true
+	lp.wake(oldest)
+	return true
+}

@@ -1,0 +1,167 @@
+package sched
+
+import (
+	"math/bits"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/fence"
+	"github.com/tidemark/tidemark/internal/plan"
+)
+
+const (
+	// maxDeferred is how many streams may be passed over for the sake of one batch.
+	maxDeferred = 64
+	// A batch should take at most batchShorts times Traits.Short, which bounds how
+	// late a command is reported.
+	batchShorts = 100
+	// Up to mediumShorts times Traits.Short, a command still gains from sharing a
+	// graph with its own stream, which it could not overlap anyway.
+	mediumShorts = 10
+	// minCut is the shortest backlog that is cut for the sake of repeating.
+	minCut = 16
+)
+
+// An estimate says how long a command should take and how long it might. Both
+// are zero if it has to be measured.
+type estimate struct {
+	expected, worst time.Duration
+	// A short command may share a batch with any other, and a medium one only with
+	// its own stream's. Every other goes alone.
+	short, medium bool
+}
+
+func (lp *loop) estimate(l *lane, r *batch.Record) (e estimate) {
+	e.expected, e.worst = r.Cost.Estimate(r.Values)
+	if e.expected != 0 && r.Route == batch.Queued && l.line.Timings == nil {
+		e.short = e.expected < lp.traits.Short
+		e.medium = !e.short && lp.cutter != nil && e.expected < mediumShorts*lp.traits.Short
+	}
+	return e
+}
+
+func (lp *loop) maxBatchTime() time.Duration { return min(batchShorts*lp.traits.Short, sendAhead/4) }
+
+// openFlight starts a batch on q with r.
+func (lp *loop) openFlight(q *queue, end *fence.Fence, r *batch.Record, e estimate) {
+	f := lp.newFlight(q, end)
+	f.Alone, f.unmeasured = !e.short && !e.medium, e.expected == 0
+	if f.maxCalls = lp.traits.QueueDepth / 2; lp.cutter != nil {
+		f.maxCalls = lp.traits.QueueDepth - q.calls() // graphs will take far fewer
+	}
+	f.maxCalls = min(f.maxCalls-lp.traits.Queues-2, batch.MaxCommands) // less its waits and fences
+
+	// What someone waits for goes whole, if it fits.
+	backlog := lp.sendable()
+	if lp.cutter != nil && backlog >= minCut && (backlog > f.maxCalls || r.Order > lp.mail.Awaited) {
+		f.target = 1 << (bits.Len(uint(min(backlog, batch.MaxCommands))) - 2)
+	}
+	lp.open = f
+}
+
+// join adds r to the open batch if that delays neither of them for long.
+// Otherwise it sends the batch, or sets l aside until that is done.
+func (lp *loop) join(l *lane, r *batch.Record) {
+	f, e := lp.open, lp.estimate(l, r)
+	switch {
+	case f.calls+1+int(r.ExtraCalls) > f.maxCalls || f.staging+int(r.Staging) > batch.MaxStaging:
+		lp.sendFull()
+	case lp.mayJoin(l, e):
+		lp.add(l, r, e)
+	case f.serial || lp.deferred.Len() == maxDeferred:
+		lp.send()
+	default:
+		lp.deferred.Put(&l.place, r.Order)
+	}
+}
+
+func (lp *loop) mayJoin(l *lane, e estimate) bool {
+	f := lp.open
+	if f.serial || !e.short {
+		if !e.short && !e.medium || len(f.lanes) > 1 || f.lanes[0] != l {
+			return false
+		}
+		for _, p := range lp.before.flights {
+			if !f.clock.includes(p) {
+				return false
+			}
+		}
+		return true
+	}
+	if lp.longFlights > 0 {
+		if slow := lp.gatherSlow(); !lp.covers(slow, f.slow) || !lp.covers(f.slow, slow) {
+			return false
+		}
+	}
+	return len(lp.before.flights) == 0 || lp.hostWait(l, f.queue, f.clock) == nil
+}
+
+// add puts r, which follows lp.before, in the open batch, and sends that if it is full.
+func (lp *loop) add(l *lane, r *batch.Record, e estimate) {
+	f := lp.open
+	if l.open == nil {
+		l.open, l.shares, l.indices, f.lanes = f, append(l.shares, share{f, r}), l.indices[:0], append(f.lanes, l)
+	}
+	for _, p := range lp.before.flights {
+		if !f.clock.includes(p) {
+			f.waitFor(p)
+		}
+	}
+	if !e.short {
+		f.serial = true
+		f.setLong()
+	}
+	f.Records = append(f.Records, r)
+	f.cost.Add(r.Cost, e.expected, e.worst)
+	f.calls += 1 + int(r.ExtraCalls)
+	f.staging += int(r.Staging)
+	f.deps += len(r.Deps)
+	f.queuedDeps += lp.before.queued
+	if r.Op.Kind == driver.Download {
+		f.lastOrder = min(f.lastOrder, r.Order)
+	}
+	cut := lp.cutter != nil && lp.addToGraph(l, r)
+	lp.takeSent(l)
+
+	switch {
+	case f.Alone:
+		lp.send()
+	case cut || f.cost.Expected >= lp.maxBatchTime() || f.cost.Worst >= sendAhead/2:
+		lp.sendFull()
+	}
+}
+
+// addToGraph notes the edges of r, the newest command of the open batch, and
+// reports whether the batch should end with it.
+func (lp *loop) addToGraph(l *lane, r *batch.Record) bool {
+	f := lp.open
+	if len(l.indices) > 0 {
+		f.AddEdge(l.indices[len(l.indices)-1])
+	}
+	for _, d := range r.Deps {
+		if other := lp.local(d.Line); other != nil && other.open != nil {
+			if back := int(other.sent - d.Pos); d.Pos <= other.sent && back < len(other.indices) {
+				f.AddEdge(other.indices[len(other.indices)-1-back])
+			}
+		}
+	}
+	f.EndEdges()
+	n := len(f.Records)
+	l.indices = append(l.indices, uint16(n-1))
+
+	// A batch that will run out of time aims for a power of two, which a drifting
+	// estimate rarely changes.
+	if n&(n-1) == 0 && n >= plan.MinGraph && 4*f.cost.Expected > lp.maxBatchTime() && (f.target == 0 || n < f.target) {
+		f.target = n
+	}
+	lp.cutter.Add(r)
+	return f.target > 0 && lp.cutter.Ends(n, f.target)
+}
+
+func (lp *loop) sendFull() {
+	if lp.cutter != nil {
+		lp.cutter.Remember()
+	}
+	lp.send()
+}

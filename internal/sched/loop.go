@@ -1,0 +1,219 @@
+package sched
+
+import (
+	"time"
+
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/exec"
+	"github.com/tidemark/tidemark/internal/fence"
+	"github.com/tidemark/tidemark/internal/invariant"
+	"github.com/tidemark/tidemark/internal/minheap"
+	"github.com/tidemark/tidemark/internal/plan"
+	"github.com/tidemark/tidemark/internal/timeline"
+)
+
+// A loop is the state of the scheduler's goroutine.
+type loop struct {
+	shared *Scheduler
+	Config
+	traits   driver.Traits
+	polls    bool // the driver does not say when a fence is reached
+	executor exec.Executor
+	cutter   *plan.Cutter // nil without graphs
+	fences   *fence.Pool
+
+	mail batch.Mail // the latest
+	hold hold
+
+	ready       lanes              // whose next command is worth a look, by its Order
+	starved     lanes              // whose next command wants only a queue and a fence
+	active      []*lane            // that have unfinished commands
+	copySources map[*lane]struct{} // those of them with that role
+	unsent      int                // records that are taken in, but neither sent nor dropped
+
+	queues      []*queue
+	maxQueues   int
+	open        *flight // being filled
+	deferred    lanes   // whose next command cannot join that
+	spare       []*flight
+	flightID    uint64 // of the latest flight
+	inFlight    int    // flights that are sent
+	longFlights int    // of those
+	chain       chainCutter
+	steps       int // host steps that are sent and have not settled
+
+	lost   *timeline.Failure
+	lostAt time.Duration
+
+	// For the next publication.
+	changed  []*lane
+	waits    batch.Waits
+	starting [][]*batch.Record // host steps
+	dumps    []chan<- string
+
+	busyAt, retiredAt, nextStallCheck time.Duration
+	timer                             *time.Timer
+
+	// Scratch space.
+	before   predecessors
+	requests []request
+	news     []batch.Progress
+}
+
+type lanes = minheap.Heap[*lane]
+
+func newLoop(s *Scheduler, polls bool) *loop {
+	config, traits := s.config, s.config.Driver.Traits()
+	lp := &loop{shared: s, Config: config, traits: traits, polls: polls, maxQueues: traits.Queues, copySources: map[*lane]struct{}{}}
+	lp.before.slow = make(clock, traits.Queues)
+	lp.fences = fence.NewPool(config.Driver, config.MaxEvents, &s.Fences, config.Admission.FreeFailed)
+	if lp.executor = exec.New(config.Driver, config.Batching, &s.Batched, config.Admission.FreeFailed); lp.executor.UsesGraphs() {
+		lp.cutter = new(plan.Cutter)
+	}
+	return lp
+}
+
+// run is the scheduler's life. It reports on started whether it has a queue.
+func (lp *loop) run(started chan<- error) {
+	if err := lp.Driver.Enter(); err != nil {
+		started <- err
+		return
+	}
+	defer lp.Driver.Leave()
+	_, err := lp.newQueue()
+	if started <- err; err != nil {
+		return
+	}
+	for {
+		lp.poll()
+		lp.serveRequests()
+		lp.publish()
+		if lp.takeMail(); lp.mail.Stop {
+			break
+		}
+		lp.dispatch()
+		for lp.mail.Closing && lp.releaseCopySource() {
+			lp.dispatch()
+		}
+		if invariant.On.Load() {
+			lp.checkInvariants()
+		}
+		lp.answerDumps()
+		untilStallCheck := lp.checkStalls()
+		// Admission wakes the scheduler only for a stream that seems idle, so mail
+		// is taken again after each publication.
+		if !lp.publish() {
+			lp.rest(untilStallCheck)
+		}
+	}
+	lp.shutDown()
+}
+
+func (lp *loop) serveRequests() {
+	s := lp.shared
+	s.mu.Lock()
+	lp.requests, s.requests = s.requests, lp.requests
+	s.mu.Unlock()
+	for _, serve := range lp.requests {
+		serve(lp)
+	}
+	lp.requests = emptied(lp.requests)
+}
+
+// takeMail gives the lanes their new records.
+func (lp *loop) takeMail() {
+	mail, previous := &lp.mail, lp.mail.Latest
+	lp.Admission.Take(mail, lp.inFlight+lp.steps > 0)
+	for _, run := range mail.Runs {
+		l := laneOf(run[0].Line)
+		lp.unsent += len(run)
+		if l.push(run) {
+			lp.wake(l)
+			lp.updateActive(l)
+		}
+	}
+	for _, mark := range mail.Marks {
+		lp.endBatchAt(laneOf(mark.Line), mark.Pos, mark.Order)
+	}
+	mail.Runs, mail.Marks = emptied(mail.Runs), emptied(mail.Marks)
+
+	t := timeline.Now()
+	if mail.Latest > previous {
+		lp.busyAt = t
+	}
+	lp.updateHold(previous, t)
+	if lp.Trace != nil {
+		lp.Trace.Count(int64(t), int(mail.Backlog), int(lp.shared.Fences.Now.Load()))
+	}
+}
+
+// publish shows users what has happened, and reports whether anything had.
+func (lp *loop) publish() bool {
+	lp.updateGauges()
+	published := len(lp.changed) > 0
+	if published {
+		for _, l := range lp.changed {
+			lp.news, l.changed = append(lp.news, l.progress()), false
+		}
+		lp.Admission.Publish(lp.news, lp.waits)
+		for _, news := range lp.news {
+			if news.Failure != nil {
+				lp.wakeAll(&laneOf(news.Line).failureWaiters)
+			}
+		}
+		lp.changed, lp.news, lp.waits = emptied(lp.changed), emptied(lp.news), batch.Waits{}
+	}
+	// A step starts only now, so that it sees the end of all that it follows.
+	for _, steps := range lp.starting {
+		go lp.shared.runSteps(steps)
+	}
+	lp.starting = emptied(lp.starting)
+	return published
+}
+
+func (lp *loop) updateGauges() {
+	s := lp.shared
+	if working := lp.inFlight+lp.steps > 0; working != s.Working.Load() {
+		s.Working.Store(working)
+	}
+	if long := lp.longFlights > 0; long != s.LongWork.Load() {
+		if s.LongWork.Store(long); !long {
+			lp.Admission.Quiet()
+		}
+	}
+}
+
+// shutDown frees what the scheduler holds. All of users' commands have ended, so
+// only failed streams and joins can still be waiting, for another device.
+func (lp *loop) shutDown() {
+	s := lp.shared
+	s.mu.Lock()
+	s.requests, s.refusing = nil, true
+	s.mu.Unlock()
+	for _, l := range lp.active {
+		l.stopWatching()
+		l.place.Remove()
+		l.next, l.later = nil, nil
+	}
+	lp.Board.Awake.Store(false)
+
+	lp.executor.Close()
+	for _, q := range lp.queues {
+		lp.Admission.FreeFailed(q.native.Close())
+		s.Queues.Add(-1)
+	}
+	lp.fences.Close()
+}
+
+// maxSpare is the most room that an emptied slice keeps.
+const maxSpare = 4096
+
+// emptied returns s with no elements, and with none left for the collector to keep.
+func emptied[S ~[]E, E any](s S) S {
+	if cap(s) > maxSpare {
+		return nil
+	}
+	clear(s)
+	return s[:0]
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package sched
+
+import "time"
+
+func nap(d time.Duration) { time.Sleep(d) }

@@ -1,0 +1,133 @@
+package sched
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/timeline"
+)
+
+// poll retires the flights that are over, and reports whether anything changed.
+func (lp *loop) poll() (moved bool) {
+	for again := lp.inFlight > 0; again; moved = moved || again {
+		again = false
+		for _, q := range lp.queues {
+			for len(q.flights) > 0 && lp.isOverNow(q.flights[0]) {
+				lp.retire(q.flights[0])
+				again = true
+			}
+		}
+	}
+	return moved || lp.ready.HasUpTo(lp.hold.sendUpTo)
+}
+
+// isOverNow asks the driver about f, the oldest flight of its queue. Flights
+// retire in the order of their dependencies, whatever the driver says.
+func (lp *loop) isOverNow(f *flight) bool {
+	if f.lent || lp.waitsNatively(f) {
+		return false
+	}
+	if lp.lost != nil {
+		_ = f.queue.native.Flush() // a queue that still works then drains within the grace
+	}
+
+	asked := timeline.Now()
+	var reached bool
+	var err error
+	if !f.unfenced {
+		reached, err = f.fence.Native.Reached()
+	} else if q, ok := f.queue.native.(driver.IdleQueue); ok {
+		reached, err = q.Idle()
+	}
+	if err != nil {
+		lp.lose(err)
+	}
+	// After any other error the work may still be running.
+	if reached || isLost(err) {
+		return true
+	}
+	f.pendingAt = asked
+	if _, began := lp.began(f); !f.long && asked-began > 2*lp.maxBatchTime()+f.cost.Expected {
+		lp.turnedLong(f)
+	}
+	return lp.lost != nil && asked-lp.lostAt > lostGrace
+}
+
+// turnedLong keeps unrelated work from being queued behind f, whose commands
+// were wrongly believed short.
+func (lp *loop) turnedLong(f *flight) {
+	f.long = true
+	lp.longFlights++
+	for _, q := range lp.queues {
+		for _, other := range q.flights {
+			if other.clock.includes(f) {
+				other.slow[f.queue.index] = max(other.slow[f.queue.index], f.id)
+			}
+		}
+		lp.wakeAll(&q.waiters)
+	}
+}
+
+func (lp *loop) waitsNatively(f *flight) bool {
+	for _, w := range f.waits {
+		if lp.queues[w.queue].done < w.id {
+			return true
+		}
+	}
+	return false
+}
+
+// began returns the times between which f, the oldest of its queue, started.
+func (lp *loop) began(f *flight) (earliest, latest time.Duration) {
+	earliest, latest = max(f.sentAt, f.queue.endedAfter), max(f.sentAt, f.issuedAt, f.queue.endedBy)
+	for _, w := range f.waits {
+		latest = max(latest, lp.queues[w.queue].endedBy)
+		earliest = max(earliest, w.fence.EndedAfter)
+	}
+	return earliest, latest
+}
+
+// retire settles the commands of f, which is over.
+func (lp *loop) retire(f *flight) {
+	q, observed := f.queue, timeline.Now()
+	earliest, latest := lp.began(f)
+	least, most := f.pendingAt-latest, observed-earliest
+	if f.Took > 0 {
+		least, most = f.Took, f.Took
+	}
+	lp.executor.Finish(&f.Batch, least)
+	f.fence.EndedAt, f.fence.EndedAfter = lp.recordTimes(f, observed), max(earliest, f.pendingAt)
+	q.endedAt, q.endedAfter, q.endedBy = f.fence.EndedAt, f.fence.EndedAfter, observed
+	lp.retiredAt, lp.busyAt = observed, observed
+
+	allRan := true
+	for _, l := range f.lanes {
+		last := l.sent
+		if l.shares = slices.Delete(l.shares, 0, 1); len(l.shares) > 0 {
+			last = l.shares[0].first.Pos - 1
+		}
+		allRan = allRan && !l.line.FailsAt(last)
+		lp.settle(l, last)
+	}
+	if first := f.Records[0]; allRan && f.unmeasured {
+		first.Cost.Measured(first.Values, least, most, lp.traits.Short)
+	} else if allRan {
+		f.cost.Learn(least, most)
+	}
+
+	lp.waits.Native += int64(len(f.waits))
+	lp.waits.Host += int64(f.deps - f.queuedDeps)
+	lp.waits.Dropped += int64(max(0, f.queuedDeps-len(f.waits)))
+	q.flights, q.done = slices.Delete(q.flights, 0, 1), f.id
+	lp.inFlight--
+	if f.long {
+		lp.longFlights--
+	}
+	if len(f.waits) > 0 {
+		lp.chain.finish()
+	}
+	lp.wakeAll(&q.waiters)
+	lp.wakeAll(&f.waiters)
+	lp.recycle(f)
+}

@@ -1,0 +1,227 @@
+package sched
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+const (
+	// sendAhead is how much work a queue may hold before it takes no more, once it
+	// has two flights. It bounds how long cancelling takes.
+	sendAhead = 50 * time.Millisecond
+	// A queue holds at most so many flights. Fewer of short commands are enough to
+	// keep it busy, and they bound the harm if those turn out to be long.
+	maxLongFlights, maxShortFlights = 8, 4
+)
+
+// A queue is a native queue and the flights that it holds.
+type queue struct {
+	native  driver.Queue
+	index   int
+	flights []*flight // unfinished, oldest first
+	done    uint64    // id of the latest flight that is over
+	waiters lanes     // to wake when there may be room
+
+	// The latest finished flight ended between these times.
+	endedAfter, endedBy time.Duration
+	// endedAt is the best guess at that time, for Timing.
+	endedAt time.Duration
+}
+
+func (q *queue) tail() *flight {
+	if len(q.flights) == 0 {
+		return nil
+	}
+	return q.flights[len(q.flights)-1]
+}
+
+func (q *queue) calls() (n int) {
+	for _, f := range q.flights {
+		n += f.calls
+	}
+	return n
+}
+
+// work returns how long q's flights should take, and how long they might.
+func (q *queue) work() (expected, worst time.Duration) {
+	for _, f := range q.flights {
+		if expected, worst = expected+f.cost.Expected, worst+f.cost.Worst; f.unmeasured {
+			worst += sendAhead
+		}
+	}
+	return expected, worst
+}
+
+func (lp *loop) newQueue() (*queue, error) {
+	native, err := lp.Driver.NewQueue()
+	if err != nil {
+		return nil, err
+	}
+	q := &queue{native: native, index: len(lp.queues)}
+	lp.queues = append(lp.queues, q)
+	lp.shared.Queues.Add(1)
+	return q, nil
+}
+
+// hasRoom reports whether q takes another flight now. Short commands are held
+// back while the queue is busy, which is what makes batches large.
+func (lp *loop) hasRoom(q *queue, short bool) bool {
+	_, worst := q.work()
+	switch n := len(q.flights); {
+	case n == 0:
+		return true
+	case q.tail().unfenced || q.calls() > lp.traits.QueueDepth/2:
+		return false
+	case n == 1:
+		return true
+	case short:
+		return n < maxShortFlights && worst < sendAhead && lp.sendable() >= batch.MaxCommands
+	default:
+		return n < maxLongFlights && worst < sendAhead
+	}
+}
+
+// place opens a batch with r, or sets l aside. It returns false if r must wait
+// for an idle queue or a free fence.
+func (lp *loop) place(l *lane, r *batch.Record) bool {
+	e, slow := lp.estimate(l, r), lp.slowPredecessor()
+	q := lp.home()
+	switch {
+	case q != nil && !lp.hasRoom(q, e.short):
+		q.waiters.Put(&l.place, 0)
+		return true
+	case slow != nil:
+		// The last queue and the last fence are for work that can start at once.
+		if q == nil {
+			q = lp.idleQueue(1)
+		}
+		if q == nil || lp.fences.LastOfSeveral() {
+			slow.waiters.Put(&l.place, 0)
+			return true
+		}
+	case q == nil:
+		if q = lp.idleQueue(0); q == nil {
+			return lp.starve(l, r)
+		}
+	}
+
+	var follows clock
+	if tail := q.tail(); tail != nil {
+		follows = tail.clock
+	}
+	if p := lp.hostWait(l, q, follows); p != nil {
+		p.waiters.Put(&l.place, 0)
+		return true
+	}
+
+	profiled := l.line.Timings != nil
+	end, err := lp.fences.Acquire(profiled)
+	switch {
+	case isLost(err):
+		lp.lose(err)
+	case err != nil:
+		r.Fail(err)
+	case end == nil:
+		return lp.starve(l, r)
+	default:
+		if lp.openFlight(q, end, r, e); profiled && end.Native != nil {
+			lp.open.start, _ = lp.fences.Acquire(true) // without it the host's times will do
+		}
+		lp.add(l, r, e)
+	}
+	return true
+}
+
+// starve has l wait for a queue and a fence, unless looking for one lost the device.
+func (lp *loop) starve(l *lane, r *batch.Record) (placed bool) {
+	if lp.lost == nil {
+		lp.starved.Put(&l.place, r.Order)
+	}
+	return lp.lost != nil
+}
+
+// home returns the queue of a predecessor, its own stream's first, that has no
+// unrelated long work ahead.
+func (lp *loop) home() *queue {
+	slow := lp.gatherSlow()
+	for _, p := range lp.before.flights {
+		if lp.covers(slow, p.queue.tail().slow) {
+			return p.queue
+		}
+	}
+	return nil
+}
+
+func (lp *loop) slowPredecessor() *flight {
+	for _, p := range lp.before.flights {
+		if lp.isSlow(p) {
+			return p
+		}
+	}
+	return nil
+}
+
+// idleQueue returns an idle queue, provided that spare more stay idle. It makes
+// queues as they are needed.
+func (lp *loop) idleQueue(spare int) (first *queue) {
+	for i := 0; i < lp.maxQueues; i++ {
+		if i == len(lp.queues) {
+			if _, err := lp.newQueue(); err != nil {
+				// The queues that there are can do all the work.
+				if lp.maxQueues = i; isLost(err) {
+					lp.lose(err)
+				}
+				return nil
+			}
+		}
+		if q := lp.queues[i]; len(q.flights) == 0 {
+			if first = cmp.Or(first, q); spare == 0 {
+				return first
+			}
+			spare--
+		}
+	}
+	return nil
+}
+
+// hostWait returns a predecessor that l's next command must wait for on the host,
+// if it is to go on q behind work with the given clock.
+func (lp *loop) hostWait(l *lane, q *queue, follows clock) *flight {
+	for _, p := range lp.before.flights {
+		implied := p.queue == q || follows != nil && follows.includes(p)
+		if !implied && (lp.traits.NoWaits || p.fence.HostOnly || lp.chain.cutting()) {
+			return p
+		}
+		// Without native waits an edge costs the same either way, and a command
+		// that is not sent can still be cancelled at once.
+		own := len(l.shares) > 0 && l.shares[len(l.shares)-1].flight == p
+		if lp.traits.NoWaits && !own && lp.longFlights > 0 && lp.isSlow(p) {
+			return p
+		}
+	}
+	return nil
+}
+
+// maxChain is the most native waits that may hang together. Some drivers keep
+// what a command waited for, and free it recursively.
+const maxChain = 500
+
+// A chainCutter counts native waits. At maxChain it allows no more until every
+// flight that has one is over, so that no later wait can reach back past them.
+type chainCutter struct{ length, unfinished int }
+
+func (c *chainCutter) cutting() bool { return c.length >= maxChain }
+
+func (c *chainCutter) extend() {
+	c.length++
+	c.unfinished++
+}
+
+func (c *chainCutter) finish() {
+	if c.unfinished--; c.unfinished == 0 {
+		c.length = 0
+	}
+}

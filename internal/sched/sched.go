@@ -1,0 +1,160 @@
+// Package sched is the scheduler: one goroutine for each device, which gathers
+// ready commands into batches, puts those on native queues, and reports their end.
+//
+// A Scheduler is what other goroutines may use. All other types here belong to
+// the scheduler's goroutine alone, and have no locks.
+package sched
+
+import (
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/fence"
+	"github.com/tidemark/tidemark/internal/timeline"
+	"github.com/tidemark/tidemark/internal/trace"
+)
+
+// Admission is the callers' side of a device. Any goroutine may call it.
+type Admission interface {
+	// Take overwrites mail. busy says that the device or a host step is still at work.
+	Take(mail *batch.Mail, busy bool)
+	// Publish shows news to users.
+	Publish(news []batch.Progress, waits batch.Waits)
+	// FreeFailed takes the result of freeing something, which has no command to blame.
+	FreeFailed(error)
+	// Quiet says that no long work is on the device any more.
+	Quiet()
+}
+
+// Config is what a scheduler works with.
+type Config struct {
+	Driver     driver.Device
+	Admission  Admission
+	Board      *timeline.Board
+	MaxEvents  int
+	Batching   bool
+	StallAfter time.Duration   // zero turns the report off
+	Logger     *slog.Logger    // nil means slog.Default
+	Trace      *trace.Recorder // nil unless tracing
+}
+
+// Gauges are written by the scheduler, for anyone to read.
+type Gauges struct {
+	Fences          fence.Counts
+	Queues, Batched atomic.Int64
+	// Working says that batches or host steps are in flight, and LongWork that
+	// one of the batches is, or may be, long.
+	Working, LongWork atomic.Bool
+	// Lost is the device's fault, once it has had one.
+	Lost atomic.Pointer[timeline.Failure]
+}
+
+// A Scheduler is a handle on the scheduler's goroutine.
+type Scheduler struct {
+	Gauges
+
+	config  Config
+	wakeUp  chan struct{}
+	stopped chan struct{}
+
+	mu       sync.Mutex // guards requests and refusing
+	requests []request
+	refusing bool // the goroutine is ending
+}
+
+// A request is something for the scheduler's goroutine to do, for another.
+type request func(*loop)
+
+// New returns a scheduler that has yet to be started.
+func New(config Config) *Scheduler {
+	return &Scheduler{config: config, wakeUp: make(chan struct{}, 1), stopped: make(chan struct{})}
+}
+
+// Start starts the goroutine, and returns once it has a queue or has failed.
+func (s *Scheduler) Start() error {
+	host, onHost := s.config.Driver.(driver.HostDevice)
+	if onHost {
+		host.OnProgress(s.Wake)
+	}
+	started := make(chan error)
+	go func() {
+		defer close(s.stopped)
+		if !onHost { // a vendor's context belongs to a thread
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+		}
+		newLoop(s, !onHost).run(started)
+	}()
+	err := <-started
+	if err != nil {
+		<-s.stopped
+	}
+	return err
+}
+
+// Stopped is closed when the goroutine has freed all that it held.
+func (s *Scheduler) Stopped() <-chan struct{} { return s.stopped }
+
+// Wake makes the scheduler take its mail.
+func (s *Scheduler) Wake() {
+	select {
+	case s.wakeUp <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Scheduler) post(r request) {
+	s.mu.Lock()
+	if !s.refusing {
+		s.requests = append(s.requests, r)
+	}
+	s.mu.Unlock()
+	s.Wake()
+}
+
+// A Role says whose a stream is.
+type Role uint8
+
+// The roles.
+const (
+	// User is a stream from NewStream.
+	User Role = iota
+	// CopySource holds the download that begins a copy to another device.
+	CopySource
+	// Join holds one empty command that stands for its deps. Users never see it.
+	Join
+)
+
+// AddLane readies a new line, which has succeeded up to its tide mark, for commands.
+func (s *Scheduler) AddLane(line *timeline.Line, role Role) {
+	start := line.Mark()
+	l := &lane{line: line, role: role, taken: start, sent: start, settled: start}
+	if l.place.Value = l; s.config.Trace != nil && role != Join {
+		l.track = s.config.Trace.NewTrack(line.Name)
+	}
+	line.Lane = l
+}
+
+// Cancelled says that a line's context has ended.
+func (s *Scheduler) Cancelled(line *timeline.Line) {
+	s.post(func(lp *loop) { lp.wake(laneOf(line)) })
+}
+
+// Forget returns once nothing of the scheduler's refers to a program, none of
+// whose launches may be unfinished.
+func (s *Scheduler) Forget(program uint32) {
+	done := make(chan struct{})
+	s.post(func(lp *loop) {
+		lp.executor.Forget(program)
+		close(done)
+	})
+	select {
+	case <-done:
+	case <-s.stopped:
+	}
+}
