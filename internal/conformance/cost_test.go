@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark"
-	"github.com/tidemark/tidemark/internal/testenv"
 )
 
 var cost = []func(*rig){
@@ -16,6 +15,9 @@ var cost = []func(*rig){
 	aLongChainOfStepsStaysFlat,
 	streamsAndAftersLeaveNothingBehind,
 	feedingAFailedStreamStaysFlat,
+	cancelledStreamsBehindAGateAreFreed,
+	cancelledReadersBehindAGateAreFreed,
+	unreportedFailuresOfDroppedStreamsAreFreed,
 	aFailureRunsDownALongChainOfStreams,
 }
 
@@ -33,19 +35,6 @@ func launchAllocatesNothing(r *rig) {
 	want(r, "Submitted", b.Stats().InFlight, 2002)
 }
 
-// staysFlat runs ten rounds of work, and checks that the last nine leave little behind.
-func (b *bench) staysFlat(round func()) {
-	b.Helper()
-	round()
-	before := testenv.HeapInUse()
-	for range 9 {
-		round()
-	}
-	// Rings and caches fill up to their bounds as timing allows.
-	const slack = 8 << 20
-	testenv.Eventually(b, "the heap is back to its size", func() bool { return testenv.HeapInUse()-before < slack })
-}
-
 func aLongChainOfLaunchesStaysFlat(r *rig) {
 	b := r.open()
 	s, x, k := b.stream(), b.buffer(1), uint32(0)
@@ -54,7 +43,7 @@ func aLongChainOfLaunchesStaysFlat(r *rig) {
 	}
 	var last tidemark.Event
 	var before, after runtime.MemStats
-	b.staysFlat(func() {
+	b.staysFlat(r.million()/10*perCommand, func() {
 		runtime.ReadMemStats(&before)
 		for range r.million() / 10 {
 			last = b.bump(s, x, k)
@@ -76,7 +65,7 @@ func aLongChainOfLaunchesStaysFlat(r *rig) {
 func aLongChainOfStepsStaysFlat(r *rig) {
 	b := r.open()
 	s, added, ran := b.stream(), 0, 0
-	b.staysFlat(func() {
+	b.staysFlat(r.million()/10*perCommand, func() {
 		for range r.million() / 10 {
 			mine := added
 			added++
@@ -87,15 +76,15 @@ func aLongChainOfStepsStaysFlat(r *rig) {
 				return nil
 			})
 		}
+		r.must(s.Sync(r.ctx))
 	})
-	r.must(s.Sync(r.ctx))
 	want(r, "steps", ran, added)
 }
 
 func streamsAndAftersLeaveNothingBehind(r *rig) {
 	b := r.open()
 	idle, x := b.stream(), b.buffer(1)
-	b.staysFlat(func() {
+	b.staysFlat(5000*perStream, func() {
 		for i := range 5000 {
 			s, gate := b.NewStream(r.ctx), b.NewGate("brief")
 			s.After(gate.Event())
@@ -103,7 +92,7 @@ func streamsAndAftersLeaveNothingBehind(r *rig) {
 			if gate.Open(); i%2 == 0 {
 				r.must(s.Close())
 			}
-			if i%100 == 0 {
+			if i%100 == 99 {
 				r.must(s.Sync(r.ctx))
 			}
 		}
@@ -120,13 +109,67 @@ func feedingAFailedStreamStaysFlat(r *rig) {
 	b.bump(first, x, 0)
 	cancelFirst(errBoom)
 	cancelSecond(errBoom)
-	b.staysFlat(func() {
+	b.staysFlat(2*5000*perCommand, func() {
 		for range 5000 {
 			b.bump(first, x, 0)
 			b.bump(second, x, 0)
 		}
 	})
 	r.wantErr(second.Sync(r.ctx), errBoom)
+}
+
+// abandonRequests checks that streams leave nothing behind if they wait for gate,
+// and are then cancelled and closed.
+func (b *bench) abandonRequests(gate *tidemark.Gate, uses ...tidemark.Arg) {
+	b.Helper()
+	const requests = 1000
+	b.staysFlat(requests*perStream, func() {
+		var events []tidemark.Event
+		for range requests {
+			ctx, cancel := context.WithCancel(context.Background())
+			s := b.NewStream(ctx)
+			s.After(gate.Event())
+			events = append(events, s.Do(nothing, uses...))
+			cancel()
+			b.must(s.Close())
+		}
+		for _, e := range events {
+			b.wantErr(b.result("a cancelled step", e), context.Canceled)
+		}
+	})
+}
+
+func cancelledStreamsBehindAGateAreFreed(r *rig) {
+	b := r.open()
+	gate := b.NewGate("shut")
+	defer gate.Open()
+	b.abandonRequests(gate)
+}
+
+func cancelledReadersBehindAGateAreFreed(r *rig) {
+	b := r.open()
+	gate, x := b.NewGate("shut"), b.buffer(1)
+	defer gate.Open()
+	b.abandonRequests(gate, tidemark.In(x))
+
+	// Freed or not, the readers keep their place.
+	written := x.Fill(b.stream(), 1)
+	b.stillPending(written)
+	gate.Open()
+	r.must(r.result("the writer", written))
+}
+
+func unreportedFailuresOfDroppedStreamsAreFreed(r *rig) {
+	b := r.open()
+	const streams = 1000
+	b.staysFlat(streams*perStream, func() {
+		var events []tidemark.Event
+		for range streams {
+			events = append(events, b.stream().Do(failing))
+		}
+		r.endUnreported(events...)
+	})
+	r.wantErr(b.Close(), errBoom)
 }
 
 func aFailureRunsDownALongChainOfStreams(r *rig) {

@@ -3,7 +3,11 @@ package conformance
 import (
 	"context"
 	"errors"
+	"flag"
+	"fmt"
 	"slices"
+	"strconv"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -14,6 +18,7 @@ const (
 	modelStreams = 4
 	modelBuffers = 4
 	modelSize    = 4
+	modelSeeds   = 5
 )
 
 var errCancelled = errors.New("cancelled by the program")
@@ -33,6 +38,8 @@ type action struct {
 
 	fails       bool // by itself, or in the end according to the model
 	afterCancel bool
+	badArgument bool // so it can fail without running
+	gateEnded   bool // the program has opened or failed this gate
 }
 
 // A program makes random calls, and records them.
@@ -48,6 +55,8 @@ type program struct {
 	gates     []func()
 	// eager ends gates at once, since a full stream behind one would block the program.
 	eager bool
+	// patience is shared by all programs of a seed.
+	patience *time.Duration
 }
 
 func randomProgramsMatchASequentialModel(r *rig) {
@@ -56,9 +65,25 @@ func randomProgramsMatchASequentialModel(r *rig) {
 		r.open(tidemark.MaxEvents(1)), r.open(tidemark.MaxEvents(2), tidemark.MaxInFlight(3)),
 		r.open(tidemark.MaxEvents(3)), r.open(),
 	}
+	// rapid takes its seed only from this flag.
+	seedFlag := flag.Lookup("rapid.seed").Value
+	first, err := strconv.ParseUint(seedFlag.String(), 10, 64)
+	r.must(err)
+	defer func() { r.must(seedFlag.Set(fmt.Sprint(first))) }()
+	for i := range uint64(modelSeeds) {
+		seed := fmt.Sprint(first + i<<32) // far apart, since rapid counts up from each
+		r.must(seedFlag.Set(seed))
+		if !r.subtest("seed"+seed, func(r *rig) { checkRandomPrograms(r, benches) }) {
+			return
+		}
+	}
+}
+
+func checkRandomPrograms(r *rig, benches []*bench) {
+	limit := patience
 	rapid.Check(r.T, func(t *rapid.T) {
 		choice := rapid.IntRange(0, len(benches)-1).Draw(t, "device")
-		p := &program{bench: benches[choice], t: t, eager: choice == 1}
+		p := &program{bench: benches[choice], t: t, eager: choice == 1, patience: &limit}
 		for i := range p.streams {
 			p.streams[i], p.cancels[i] = p.cancellable()
 		}
@@ -69,8 +94,10 @@ func randomProgramsMatchASequentialModel(r *rig) {
 		for range rapid.IntRange(1, 60).Draw(t, "length") {
 			p.step(risk)
 		}
-		for _, end := range p.gates {
+		p.checkProgress()
+		for _, end := range rapid.Permutation(p.gates).Draw(t, "order of gates") {
 			end()
+			p.checkProgress()
 		}
 		p.verify()
 	})
@@ -99,9 +126,7 @@ func (p *program) step(risk int) {
 			p.addBlend((i+n%2)%modelStreams, (to+n%3)%modelBuffers, from)
 		}
 	case 3:
-		p.add(i, x.Upload(s, sequence(modelSize, k)), action{writes: to, whole: true, apply: func(m *memory) bool {
-			return copy(m[to][:], sequence(modelSize, k)) > 0
-		}})
+		p.addUpload(i, to)
 	case 4:
 		p.add(i, x.Slice(1, 2).Fill(s, k), action{writes: to, apply: func(m *memory) bool { m[to][1] = k; return true }})
 	case 5:
@@ -135,6 +160,13 @@ func (p *program) addBlend(stream, to, from int) {
 	}})
 }
 
+func (p *program) addUpload(stream, to int) {
+	values := sequence(modelSize, uint32(len(p.actions)))
+	p.add(stream, p.buffers[to].Upload(p.streams[stream], values), action{writes: to, whole: true, apply: func(m *memory) bool {
+		return copy(m[to][:], values) > 0
+	}})
+}
+
 func (p *program) after(stream int, a *action) {
 	p.streams[stream].After(a.event)
 	p.afters[stream] = append(p.afters[stream], a)
@@ -147,19 +179,21 @@ func (p *program) addGate(stream int, fails bool) {
 		end = func() { gate.Fail(errBoom) }
 	}
 	a := &action{stream: -1, event: gate.Event(), writes: -1, fails: fails}
-	p.actions, p.gates = append(p.actions, a), append(p.gates, end)
+	p.actions = append(p.actions, a)
+	p.gates = append(p.gates, func() { a.gateEnded = true; end() })
 	if p.after(stream, a); p.eager {
+		a.gateEnded = true
 		go end()
 	}
 }
 
 func (p *program) misbehave(stream, to int) {
 	s, x := p.streams[stream], p.buffers[to]
-	switch p.draw(5, "trouble") {
+	switch p.draw(7, "trouble") {
 	case 0:
 		p.add(stream, s.Do(failing, tidemark.Out(x)), action{writes: to, whole: true, fails: true})
 	case 1:
-		p.add(stream, x.Upload(s, nil), action{writes: to, whole: true, fails: true})
+		p.add(stream, x.Upload(s, nil), action{writes: to, whole: true, fails: true, badArgument: true})
 	case 2:
 		p.addGate(stream, true)
 	case 3:
@@ -168,7 +202,26 @@ func (p *program) misbehave(stream, to int) {
 	case 4:
 		x.ClearErr()
 		p.actions = append(p.actions, &action{stream: -1, writes: to, clears: true})
+	case 5: // a stream joins two others, of which one will fail
+		fails := p.draw(2, "which fails")
+		for n := range 2 {
+			other := (stream + 1 + n) % modelStreams
+			p.addGate(other, n == fails)
+			p.after(stream, p.addStep(other))
+		}
+		p.addStep(stream)
+	case 6: // a command that never runs is behind a gate, and another stream overwrites its buffer
+		p.add(stream, x.Upload(s, nil), action{writes: to, whole: true, fails: true, badArgument: true})
+		p.addGate(stream, false)
+		p.addBlend(stream, to, to)
+		p.addUpload((stream+1)%modelStreams, to)
 	}
+}
+
+// addStep adds a step that uses no buffer.
+func (p *program) addStep(stream int) *action {
+	p.add(stream, p.streams[stream].Do(nothing), action{writes: -1})
+	return p.actions[len(p.actions)-1]
 }
 
 // verify replays the actions one after another. Only where a cancellation cuts

@@ -44,7 +44,7 @@ func (r *rig) open(options ...tidemark.Option) *bench {
 	}
 	d, err := tidemark.Open(r.device(r.T), append(all, options...)...)
 	r.must(err)
-	r.Cleanup(func() { _ = d.Close() }) // tests of Close look at its result themselves
+	r.Cleanup(func() { _ = r.returns("Close", d.Close) }) // tests of Close look at its result themselves
 	b := &bench{r, d, map[string]*tidemark.Kernel{}}
 	program, err := d.Compile(r.ctx, source)
 	r.must(err)
@@ -55,6 +55,11 @@ func (r *rig) open(options ...tidemark.Option) *bench {
 		}
 	}
 	return b
+}
+
+// subtest runs one case of a behaviour, so that its failure hides no other's.
+func (r *rig) subtest(name string, f func(*rig)) bool {
+	return r.Run(name, func(t *testing.T) { f(&rig{T: t, target: r.target, ctx: r.ctx}) })
 }
 
 func (r *rig) must(err error) {

@@ -12,7 +12,10 @@ import (
 )
 
 // behaviours is the table. Each function is named for what it shows.
-var behaviours = slices.Concat(order, progress, backpressure, failure, cancellation, callbacks, timing, closing, hangs, data, cost, inside, []func(*rig){randomProgramsMatchASequentialModel})
+var behaviours = slices.Concat(
+	order, progress, batching, backpressure, failure, spreading, reporting, cancellation, guessing, callbacks, timing,
+	closing, copySource, hangs, stalls, data, cost, largeValues, inside, []func(*rig){randomProgramsMatchASequentialModel},
+)
 
 func run(t *testing.T, target target) {
 	for _, behaviour := range behaviours {

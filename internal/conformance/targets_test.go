@@ -31,6 +31,8 @@ type target struct {
 	budget  int // MaxEvents, if not the default
 	// longRun replaces the million of the field cases, for slow drivers.
 	longRun int
+	// maxValue is the size of the largest value that a kernel can take, if under 1,024 bytes.
+	maxValue int
 
 	goKernels  bool // it runs any Go kernel
 	checksArgs bool // a wrong count or size of arguments fails that command
@@ -74,7 +76,7 @@ func TestCUDAStandIn(t *testing.T) {
 	testenv.Must(t, bind(path, &hooks))
 
 	standIn := cudaTarget
-	standIn.longRun = 50_000
+	standIn.longRun, standIn.maxValue = 50_000, 64
 	run(t, standIn)
 	if live := int32(hooks.live.Call()); live != 0 {
 		t.Errorf("%d CUDA objects were not freed", live)
