@@ -71,3 +71,20 @@ func TestGrowthIsToldFromChance(t *testing.T) {
 		t.Errorf("growth gives %v", err)
 	}
 }
+
+func TestSmallGrowthIsSeen(t *testing.T) {
+	for _, c := range []struct {
+		early, late vitals
+		lateFrom    int // the round, counted from 0
+		want        string
+	}{
+		{vitals{queues: 2}, vitals{queues: 4}, rounds - 2, "native queues grew from 2 to 4"},
+		{vitals{heapKB: 1000}, vitals{heapKB: 4000}, rounds - 2, "heap at rest (KB) grew from 1000 to 4000"},
+		{vitals{heapKB: 1000}, vitals{heapKB: 6000}, 2, "since the first round"},
+	} {
+		history := slices.Concat(slices.Repeat([]vitals{c.early}, c.lateFrom), slices.Repeat([]vitals{c.late}, rounds-c.lateFrom))
+		if err := checkFlat(history); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}

@@ -13,12 +13,12 @@ import (
 )
 
 // vitals are what must not grow. Outside Linux, threads and files read zero.
-type vitals struct{ peakMB, restMB, heapMB, goroutines, threads, files, events, queues, resources int64 }
+type vitals struct{ peakMB, restMB, heapKB, goroutines, threads, files, events, queues, resources int64 }
 
-const vitalsHeading = "   commands seconds peak MB rest MB heap MB goroutines threads files events queues resources"
+const vitalsHeading = "   commands seconds peak MB rest MB heap KB goroutines threads files events queues resources"
 
 func (v vitals) String() string {
-	return fmt.Sprintf("%7d %7d %7d %10d %7d %5d %6d %6d %9d", v.peakMB, v.restMB, v.heapMB, v.goroutines, v.threads, v.files, v.events, v.queues, v.resources)
+	return fmt.Sprintf("%7d %7d %7d %10d %7d %5d %6d %6d %9d", v.peakMB, v.restMB, v.heapKB, v.goroutines, v.threads, v.files, v.events, v.queues, v.resources)
 }
 
 // takeVitals first lets the collector reclaim what the round has dropped.
@@ -35,32 +35,49 @@ func takeVitals(dev *tm.Device) vitals {
 	files, _ := os.ReadDir("/proc/self/fd")
 	stats := dev.Stats()
 	return vitals{
-		peakMB: rss.Peak() >> 20, restMB: rss.Now() >> 20, heapMB: int64(memory.HeapAlloc >> 20),
+		peakMB: rss.Peak() >> 20, restMB: rss.Now() >> 20, heapKB: int64(memory.HeapAlloc >> 10),
 		goroutines: int64(runtime.NumGoroutine()), threads: int64(len(threads)), files: int64(len(files)),
 		events: stats.NativeEvents, queues: stats.NativeQueues, resources: stats.Resources,
 	}
 }
 
-// checkFlat compares the last rounds with the first half, in which pools and
-// caches fill. A leak shows in all of the last rounds, and chance does not.
+// checkFlat compares the last rounds with early ones, in which caches fill. A
+// leak shows in all of the last rounds, and chance does not.
 func checkFlat(history []vitals) error {
 	var errs []error
-	check := func(what string, slack int64, of func(vitals) int64) {
+	checkSince := func(earlyRounds []vitals, what string, slack int64, of func(vitals) int64) {
 		early, late := int64(0), of(history[len(history)-1])
-		for _, v := range history[:len(history)/2] {
+		for _, v := range earlyRounds {
 			early = max(early, of(v))
 		}
 		if late = min(late, of(history[len(history)-2])); late > early+slack {
 			errs = append(errs, fmt.Errorf("%s grew from %d to %d", what, early, late))
 		}
 	}
+	check := func(what string, slack int64, of func(vitals) int64) {
+		checkSince(history[:len(history)/2], what, slack, of)
+	}
+	heap := func(v vitals) int64 { return v.heapKB }
+
 	check("peak memory (MB)", 48, func(v vitals) int64 { return v.peakMB })    // the collector's timing moves it
-	check("memory at rest (MB)", 20, func(v vitals) int64 { return v.restMB }) // the pool of commands may hold that much
+	check("memory at rest (MB)", 20, func(v vitals) int64 { return v.restMB }) // drivers keep memory that they have freed
+	// Go's heap is measured exactly, and at rest holds only small caches. The second
+	// check sees one that is large, but full before the first half is over.
+	check("Go's heap at rest (KB)", 2<<10, heap)
+	checkSince(history[:1], "since the first round, Go's heap at rest (KB)", 4<<10, heap)
 	check("goroutines", 4, func(v vitals) int64 { return v.goroutines })
 	check("threads", 4, func(v vitals) int64 { return v.threads }) // Go keeps as many as were ever busy at once
 	check("open files", 0, func(v vitals) int64 { return v.files })
 	check("native events", 16, func(v vitals) int64 { return v.events })
-	check("native queues", 4, func(v vitals) int64 { return v.queues })
+	check("native queues", 1, func(v vitals) int64 { return v.queues }) // most devices have 4, and the last may be needed late
 	check("buffers and programs", 0, func(v vitals) int64 { return v.resources })
 	return errors.Join(errs...)
+}
+
+// checkNothingLeft takes the stats of a device that is closed.
+func checkNothingLeft(stats tm.Stats) error {
+	if stats.NativeQueues != 0 || stats.NativeEvents != 0 {
+		return fmt.Errorf("a closed device still has %d native queues and %d native events", stats.NativeQueues, stats.NativeEvents)
+	}
+	return nil
 }

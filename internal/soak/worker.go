@@ -32,7 +32,7 @@ func (w *worker) work(ctx context.Context, quota int64) error {
 			err = e.run(min(quota, 1+w.random.Int64N(50_000)))
 			quota -= e.commands
 		}
-		err = errors.Join(err, visitor.Close())
+		err = errors.Join(err, visitor.Close(), checkNothingLeft(visitor.Stats()))
 		if w.visiting += visitor.Stats().Submitted; err != nil {
 			return err
 		}
