@@ -2,6 +2,7 @@ package tidemark
 
 import (
 	"reflect"
+	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/plain"
@@ -38,7 +39,7 @@ func (w Work) Grid() Grid {
 func SliceArg[T any](w Work, i int) []T {
 	if arg := w.call.Buffer(i); arg != nil {
 		if _, ok := arg.Memory.Elem.(*T); ok {
-			return plain.Elements[T](arg.Contents())
+			return unsafe.Slice((*T)(arg.Start()), uintptr(arg.Size)/uintptr(sizeOf[T]()))
 		}
 	}
 	return plain.Elements[T](w.call.Local(i, reflect.TypeFor[T]()))
@@ -46,5 +47,9 @@ func SliceArg[T any](w Work, i int) []T {
 
 // ValueArg returns argument i, which must be a [Value] of type T.
 func ValueArg[T any](w Work, i int) T {
-	return *(*T)(w.call.Value(i, reflect.TypeFor[T](), sizeOf[T]()))
+	t := reflect.TypeFor[T]()
+	if number := w.call.Number(i, t.Kind()); number != nil {
+		return *(*T)(number)
+	}
+	return *(*T)(w.call.Value(i, t, sizeOf[T]()))
 }

@@ -14,6 +14,7 @@ import (
 
 var (
 	only     = flag.String("only", "", "run only the races whose names match this `regexp`")
+	without  = flag.String("without", "^$", "leave out the peers whose names match this `regexp`")
 	samples  = flag.Int("samples", 5, "timed runs of each contender")
 	prebuilt = flag.String("prebuilt", "", "a `folder` of programs that are already built, for a machine without Go")
 	plot     = flag.String("plot", "", "write the sweep's efficiencies to this SVG `file`")
@@ -31,6 +32,10 @@ func main() {
 
 func run() (err error) {
 	wanted, err := regexp.Compile(*only)
+	if err != nil {
+		return err
+	}
+	unwanted, err := regexp.Compile(*without)
 	if err != nil {
 		return err
 	}
@@ -67,6 +72,11 @@ func run() (err error) {
 	var failures []error
 	medians := map[string][]float64{}
 	for _, r := range races {
+		for i := 1; i < len(r.contenders); i++ {
+			if c := &r.contenders[i]; unwanted.MatchString(c.name) {
+				c.run = func() ([]sample, error) { return nil, errAbsent }
+			}
+		}
 		medians[r.name], err = r.run(os.Stdout)
 		failures = append(failures, err)
 	}

@@ -35,6 +35,11 @@ var spare [classes]sync.Pool
 func newChunk(backlog int) *chunk {
 	class := min(bits.Len(uint(backlog))/2, classes-1)
 	if c, ok := spare[class].Get().(*chunk); ok {
+		// Another core read it last. Clearing fetches its cache lines all at once,
+		// which takes little longer than fetching one for each launch.
+		clear(c.records[:cap(c.records)])
+		clear(c.args[:cap(c.args)])
+		clear(c.deps[:cap(c.deps)])
 		return c
 	}
 	return &chunk{records: make([]Record, 0, 2<<(2*class)), class: class}
@@ -48,15 +53,17 @@ func (c *chunk) recycle() {
 	spare[c.class].Put(c)
 }
 
-// carve cuts n elements from the end of an arena. A full arena is replaced by
-// one that should last the whole chunk, while earlier records keep the old one.
-func carve[T any](arena *[]T, n, records int) []T {
+// carve cuts n elements from the end of an arena.
+func carve[T any](arena *[]T, n int) []T {
 	used := len(*arena)
-	if used+n > cap(*arena) {
-		*arena, used = make([]T, 0, max(n, 2*used, min(n, 8)*records)), 0
-	}
 	*arena = (*arena)[:used+n]
-	return (*arena)[used : used+n : used+n]
+	return (*arena)[used:]
+}
+
+// renew replaces an arena that lacks room for n elements with one that should
+// last the whole chunk. Earlier records keep the old one.
+func renew[T any](arena *[]T, n int, c *chunk) {
+	*arena = make([]T, 0, max(n, 2*len(*arena), min(n, 8)*cap(c.records)))
 }
 
 // A Log holds a stream's unfinished records. It belongs to admission.
@@ -65,9 +72,8 @@ type Log struct {
 	length                  int
 }
 
-// Append returns the stream's next record, with a copy of deps and with room for
-// its arguments. The caller sets all else, but for Op.Host and Call, which are nil.
-func (l *Log) Append(args int, deps []timeline.Dep) *Record {
+// Append returns the stream's next record, which is zero, as are its arguments.
+func (l *Log) Append(args int) *Record {
 	c := l.newest
 	if c == nil || len(c.records) == cap(c.records) {
 		c = l.grow()
@@ -75,14 +81,27 @@ func (l *Log) Append(args int, deps []timeline.Dep) *Record {
 	if l.untaken == nil {
 		l.untaken = c
 	}
+	if cap(c.args)-len(c.args) < args {
+		renew(&c.args, args, c)
+	}
 	l.length++
 	c.records = c.records[:len(c.records)+1]
 	r := &c.records[len(c.records)-1]
-	r.Op.Args, r.Deps = carve(&c.args, args, cap(c.records)), carve(&c.deps, len(deps), cap(c.records))
-	for i, d := range deps { // quicker than copy for the usual one or two
-		r.Deps[i] = d
-	}
+	r.Op.Args = carve(&c.args, args)
 	return r
+}
+
+// SetDeps gives r, the newest record, a copy of deps.
+func (l *Log) SetDeps(r *Record, deps []timeline.Dep) {
+	c := l.newest
+	if cap(c.deps)-len(c.deps) < len(deps) {
+		renew(&c.deps, len(deps), c)
+	}
+	kept := carve(&c.deps, len(deps))
+	for i := range kept { // quicker than copy for the usual one or two
+		kept[i] = deps[i]
+	}
+	r.Deps = kept
 }
 
 func (l *Log) grow() *chunk {
@@ -98,8 +117,11 @@ func (l *Log) grow() *chunk {
 
 // Bytes returns room for the wide values of the newest record.
 func (l *Log) Bytes(n int) []byte {
-	l.HoldsMemory()
-	return plain.Bytes(carve(&l.newest.words, (n+7)/8, cap(l.newest.records)))[:n]
+	c, words := l.newest, (n+7)/8
+	if c.holdsMemory = true; cap(c.words)-len(c.words) < words {
+		renew(&c.words, words, c)
+	}
+	return plain.Bytes(carve(&c.words, words))[:n]
 }
 
 // HoldsMemory says that the newest record has an Op.Host or a Call.

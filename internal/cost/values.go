@@ -1,10 +1,8 @@
 package cost
 
 import (
-	"encoding/binary"
 	"math"
 	"math/bits"
-	"reflect"
 )
 
 // Magnitudes holds the rough size of each value of a launch, in a byte each. A
@@ -17,31 +15,29 @@ const (
 	topBits      Magnitudes = 0x8080808080808080 // which stay clear, for within
 )
 
-// With returns m with one more value, of the given kind. After eight values,
-// each shares a byte with an earlier one.
-func (m Magnitudes) With(kind reflect.Kind, value []byte) Magnitudes {
-	size := 0
-	switch order := binary.NativeEndian; {
-	case kind == reflect.Float32:
-		size = exponent(int(order.Uint32(value)>>23&math.MaxUint8) - 127)
-	case kind == reflect.Float64:
-		size = exponent(int(order.Uint64(value)>>52&0x7ff) - 1023)
-	case len(value) == 4:
-		size = length(int64(int32(order.Uint32(value))))
-	case len(value) == 8 && kind != reflect.Struct && kind != reflect.Array:
-		size = length(int64(order.Uint64(value)))
-	default: // fields of unknown kinds: a number that grows has more bytes that are not zero
-		for _, b := range value {
-			size += min(int(b), 1) * 4
-		}
-	}
-	return (Magnitudes(bits.RotateLeft64(uint64(m), 8)) + Magnitudes(size&maxMagnitude)) &^ topBits
+// With returns m with the magnitude of one more value. After eight values, each
+// shares a byte with an earlier one.
+func (m Magnitudes) With(magnitude int) Magnitudes {
+	return (Magnitudes(bits.RotateLeft64(uint64(m), 8)) + Magnitudes(magnitude&maxMagnitude)) &^ topBits
 }
 
-// exponent puts all that is tiny in one class, and likewise all that is huge.
-func exponent(e int) int { return min(max(e, -32), 64) + 32 }
+// OfInteger returns the magnitude of n.
+func OfInteger(n int64) int { return bits.Len64(uint64(n ^ n>>63)) }
 
-func length(n int64) int { return bits.Len64(uint64(n ^ n>>63)) }
+// OfFloat returns the magnitude of x. All that is tiny has one, and all that is huge another.
+func OfFloat(x float64) int {
+	const fractionBits, bias = 52, 1023
+	return min(max(int(math.Float64bits(x)<<1>>(fractionBits+1))-bias, -32), 64) + 32
+}
+
+// OfBytes returns the magnitude of a value of any other type: a number that
+// grows has more bytes that are not zero.
+func OfBytes(value []byte) (magnitude int) {
+	for _, b := range value {
+		magnitude += 4 * min(int(b), 1)
+	}
+	return magnitude
+}
 
 // A span holds the least and the greatest magnitude of each value.
 type span struct{ low, high Magnitudes }

@@ -87,6 +87,15 @@ func (c *Call) Buffer(i int) *Arg {
 	return nil
 }
 
+// Number returns the address of argument i if it is a number of the given kind
+// that lies in its Arg, or else nil.
+func (c *Call) Number(i int, kind reflect.Kind) unsafe.Pointer {
+	if args := c.op.Args; uint(i) < uint(len(args)) && reflect.Kind(args[i].Scalar) == kind && reflect.Int8 <= kind && kind <= reflect.Complex64 {
+		return unsafe.Pointer(&args[i].Word)
+	}
+	return nil
+}
+
 // Local returns argument i, which is no buffer of elem, as local memory. It
 // panics if the argument is something else.
 func (c *Call) Local(i int, elem reflect.Type) []byte {

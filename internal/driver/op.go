@@ -1,6 +1,9 @@
 package driver
 
-import "unsafe"
+import (
+"reflect"
+"unsafe"
+)
 
 // OpKind says what an Op does.
 type OpKind uint8
@@ -83,6 +86,16 @@ func Range(m *Memory, offset, size int) Arg {
 	return Arg{Kind: BufferArg, Memory: m, Size: size, Word: uint64(offset)}
 }
 
+// SetRange and SetNumber fill in a zero Arg in place, which is quicker than copying one.
+func (a *Arg) SetRange(m *Memory, offset, size int) {
+	a.Kind, a.Memory, a.Size, a.Word = BufferArg, m, size, uint64(offset)
+}
+
+// SetNumber takes the number's bytes in word.
+func (a *Arg) SetNumber(kind reflect.Kind, size uint8, word uint64) {
+	a.Kind, a.Size, a.Word, a.Scalar, a.Align = ValueArg, int(size), word, uint8(kind), size
+}
+
 // IsWide reports whether a is a value that lies in Op.Host.
 func (a *Arg) IsWide() bool { return a.Kind == ValueArg && a.Size > WordSize }
 
@@ -91,6 +104,14 @@ func (a *Arg) Offset() int { return int(a.Word) }
 
 // Address returns where a buffer's range starts, if its Memory is not Opaque.
 func (a *Arg) Address() uintptr { return a.Memory.Handle + uintptr(a.Word) }
+
+// Start returns the address of Contents, more quickly.
+func (a *Arg) Start() unsafe.Pointer {
+	if a.Size == 0 {
+		return nil // an address past the end would keep another object alive
+	}
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(a.Memory.Bytes)), a.Word)
+}
 
 // Contents returns a buffer's range on a device that uses Go memory.
 func (a *Arg) Contents() []byte { return a.Memory.Bytes[a.Offset():][:a.Size] }

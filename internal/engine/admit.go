@@ -3,13 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
-	"reflect"
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/cost"
-	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/hazard"
-	"github.com/tidemark/tidemark/internal/plain"
 	"github.com/tidemark/tidemark/internal/sched"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
@@ -33,8 +30,10 @@ type operation struct {
 func (s *Stream) enter(cloned int) (*Stream, error) {
 	d := s.dev
 	d.mu.Lock()
-	s.awaitRoomLocked(cloned)
-	switch {
+	if cloned == 0 && s.hasRoomLocked() && s.isOpenLocked() {
+		return s, nil
+	}
+	switch s.awaitRoomLocked(cloned); {
 	case d.closing:
 		return s.closedSinkLocked(), errDeviceClosed
 	case s.closed:
@@ -44,67 +43,42 @@ func (s *Stream) enter(cloned int) (*Stream, error) {
 }
 
 // recordLocked appends a record with its deps and arguments, and returns the
-// first problem with those. A bad command still notes its uses, so that its
-// failure reaches readers of what it was to write.
-func (s *Stream) recordLocked(op *operation, args []Arg) (r *batch.Record, problem error) {
+// first problem with those. also is a further resource that it uses, or nil. A bad
+// command still notes its uses, so that its failure reaches readers of what it
+// was to write.
+func (s *Stream) recordLocked(op *operation, also *resource, args []Arg) (r *batch.Record, problem error) {
 	d, hazards := s.dev, &s.dev.hazards
-	hazards.Begin(&s.line)
-	if len(s.after) > 0 {
-		hazards.Deps = append(hazards.Deps, s.after...)
-		s.after.Reset()
-	}
-	for i := range args {
-		if h, _ := args[i].what.(*Handle); h != nil && h.buffer.usableOn(d) {
-			hazards.Need(&h.buffer.uses, args[i].access())
+	r = s.appendLocked(&op.action, len(args))
+	hazards.Begin(&s.line, r.Pos, &s.after)
+	var values cost.Magnitudes
+	for i, stored := 0, r.Op.Args[:len(args)]; i < len(args); i++ {
+		arg := &args[i]
+		h, isBuffer := arg.what.(*Handle)
+		if h != nil && h.buffer.usableOn == d {
+			stored[i].SetRange(h.memory, arg.offset(), arg.size())
+			hazards.Use(&h.buffer.uses, arg.access(), arg.size() == h.buffer.size)
+			continue
 		}
-	}
-
-	r = s.appendLocked(&op.action, len(args), hazards.Deps)
-	for i := range args {
-		arg, to := &args[i], &r.Op.Args[i]
 		var err error
-		if h, isBuffer := arg.what.(*Handle); !isBuffer {
-			err = d.storeOtherLocked(r, to, arg)
-		} else if h != nil && h.buffer.usableOn(d) {
-			*to = driver.Range(h.memory, arg.offset(), arg.size())
-			hazards.Note(&h.buffer.uses, arg.access(), to.Size == h.buffer.size, r.Pos)
+		if isBuffer {
+			err = h.whyUnusable(d)
 		} else {
-			*to, err = driver.Arg{}, h.whyUnusable(d)
+			var magnitude int
+			magnitude, err = d.storeLocked(&stored[i], arg)
+			values = values.With(magnitude)
 		}
 		if err != nil && problem == nil {
 			problem = fmt.Errorf("argument %d: %w", i, err)
 		}
 	}
-	if len(d.wideValues) > 0 {
+	if also != nil {
+		hazards.Use(&also.uses, 0, true)
+	}
+	s.log.SetDeps(r, hazards.End())
+	if r.Values = values; len(d.wideValues) > 0 {
 		s.keepWideValuesLocked(r)
 	}
 	return r, problem
-}
-
-// storeOtherLocked stores an argument that is no buffer.
-func (d *Device) storeOtherLocked(r *batch.Record, to *driver.Arg, arg *Arg) error {
-	if _, isLocal := arg.what.(localMemory); isLocal {
-		*to = driver.Arg{Kind: driver.LocalArg, Size: int(arg.words.first)}
-		return nil
-	}
-	value, kind, align, err := arg.value()
-	if err != nil {
-		*to = driver.Arg{}
-		return err
-	}
-	r.Values = r.Values.With(kind, value)
-	d.storeValueLocked(to, arg.words.first, value, kind, align)
-	return nil
-}
-
-// storeValueLocked takes a value's first word as well as its bytes.
-func (d *Device) storeValueLocked(to *driver.Arg, word uint64, value []byte, kind reflect.Kind, align int) {
-	if len(value) > driver.WordSize {
-		word = uint64(len(d.wideValues))
-		d.wideValues = append(d.wideValues, value...)
-		d.wideValues = append(d.wideValues, make([]byte, -len(value)&(driver.WordSize-1))...) // aligns the next
-	}
-	*to = driver.Arg{Kind: driver.ValueArg, Size: len(value), Word: word, Scalar: uint8(kind), Align: uint8(align)}
 }
 
 func (s *Stream) keepWideValuesLocked(r *batch.Record) {
@@ -114,39 +88,26 @@ func (s *Stream) keepWideValuesLocked(r *batch.Record) {
 	d.wideValues = d.wideValues[:0]
 }
 
-// setValueLocked makes value r's argument i, and its only value.
-func (s *Stream) setValueLocked(r *batch.Record, i int, value []byte) {
-	var word uint64
-	copy(plain.BytesOf(&word), value)
-	if s.dev.storeValueLocked(&r.Op.Args[i], word, value, reflect.Array, 1); len(value) > driver.WordSize {
-		s.keepWideValuesLocked(r)
-	}
-}
-
 // appendLocked gives a new record its position, and puts it in the next mail.
-func (s *Stream) appendLocked(action *batch.Action, args int, deps hazard.Set) *batch.Record {
-	d := s.dev
-	if !s.log.HasUntaken() && !d.stopped {
+func (s *Stream) appendLocked(action *batch.Action, args int) *batch.Record {
+	if d := s.dev; !s.log.HasUntaken() && !d.stopped {
 		d.withMail = append(d.withMail, s)
-	}
-	// A stream with unfinished work has the scheduler's attention already.
-	if s.tail == s.succeeded || s.dropping {
-		d.wakeLocked()
+		// A stream with unfinished work has the scheduler's attention already.
+		if s.tail == s.succeeded || s.dropping {
+			d.wakeLocked()
+		}
 	}
 	s.tail++
-	d.order++
-	r := s.log.Append(args, deps)
-	r.Line, r.Pos, r.Order, r.Action = &s.line, s.tail, d.order, action
-	r.Values, r.Traffic = 0, batch.Traffic{}
+	r := s.log.Append(args)
+	r.Line, r.Pos, r.Action = &s.line, s.tail, action
 	return r
 }
 
 // commit ends what enter began. args are those that r was given.
 func (s *Stream) commit(r *batch.Record, op *operation, args []Arg, problem error) timeline.Event {
-	d := s.dev
+	d, e := s.dev, timeline.Event{Line: &s.line, Pos: r.Pos}
 	d.burst.add(op, d.submitted == d.completed)
-	e := s.commitLocked(r, problem)
-	if op.endsBurst {
+	if s.commitLocked(r, problem); op.endsBurst {
 		d.awaitedLocked()
 	}
 	d.mu.Unlock()
@@ -156,14 +117,25 @@ func (s *Stream) commit(r *batch.Record, op *operation, args []Arg, problem erro
 	return e
 }
 
-func (s *Stream) commitLocked(r *batch.Record, problem error) timeline.Event {
-	d, isNext := s.dev, r.Pos == s.succeeded+1
-	if s.role != sched.Join {
+// commitLocked gives r its Order, after that of any join that it has caused.
+func (s *Stream) commitLocked(r *batch.Record, problem error) {
+	d := s.dev
+	d.order++
+	if r.Order = d.order; s.role != sched.Join {
 		d.submitted++
 	}
 	if s.line.Timings != nil {
 		s.line.Timings.Open(r.Pos)
 	}
+	if problem != nil || r.Pos == s.succeeded+1 || !s.hasRoomLocked() || s.dropping {
+		s.checkFailureLocked(r, problem)
+	}
+}
+
+// checkFailureLocked fails r if it has a problem, and lets users see that at once
+// if nothing comes before it. Otherwise that is left to the scheduler.
+func (s *Stream) checkFailureLocked(r *batch.Record, problem error) {
+	d := s.dev
 	if problem != nil {
 		if r.Route = batch.Empty; !s.line.FailsAt(r.Pos) {
 			r.Fail(problem)
@@ -172,7 +144,7 @@ func (s *Stream) commitLocked(r *batch.Record, problem error) timeline.Event {
 	switch {
 	case s.failed:
 		s.countEndedLocked(0, 1)
-	case isNext && r.Stopped():
+	case r.Pos == s.succeeded+1 && r.Stopped():
 		s.failLocked(s.line.Pending())
 	}
 	if s.dropping || r.Pos-s.succeeded > uint64(d.config.MaxInFlight) {
@@ -181,7 +153,6 @@ func (s *Stream) commitLocked(r *batch.Record, problem error) timeline.Event {
 	if d.stopped {
 		s.log.Abandon()
 	}
-	return timeline.Event{Line: &s.line, Pos: r.Pos}
 }
 
 // failOutputsElsewhere lets the readers of other devices' buffers know that the
@@ -196,7 +167,7 @@ func failOutputsElsewhere(e timeline.Event, args []Arg) {
 		d.mu.Lock()
 		join := d.newStream(context.Background(), e.Line.Name, sched.Join, 0)
 		join.line.Stop(f.Inherit(1, f.Err))
-		r, _ := join.recordLocked(&d.builtIn.mark, args[i:i+1]) // it fails anyway
+		r, _ := join.recordLocked(&d.builtIn.mark, nil, args[i:i+1]) // it fails anyway
 		r.Route = batch.Empty
 		join.commitLocked(r, nil)
 		d.mu.Unlock()
@@ -212,7 +183,8 @@ func (d *Device) joinLocked(deps hazard.Set, failed bool) timeline.Dep {
 		join.line.Stop(placeOnly)
 		dep.FailsUpTo = 0
 	}
-	r := join.appendLocked(&d.builtIn.mark.action, 0, deps)
+	r := join.appendLocked(&d.builtIn.mark.action, 0)
+	join.log.SetDeps(r, deps)
 	r.Route = batch.Empty
 	join.commitLocked(r, nil)
 	return dep

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/tidemark/tidemark/internal/cost"
+	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/hazard"
 	"github.com/tidemark/tidemark/internal/plain"
 )
@@ -69,32 +71,62 @@ var (
 	errNilBuffer = errors.New("the buffer is nil: make one with NewBuffer")
 )
 
-// value returns the bytes, kind and alignment of an argument that is neither a
-// buffer nor local memory, or else what is wrong with it.
-func (a *Arg) value() (bytes []byte, kind reflect.Kind, align int, err error) {
-	small := plain.BytesOf(&a.words)
-	switch what := a.what.(type) {
+// storeLocked writes an argument that is no buffer to the zero Arg to, and returns its magnitude.
+func (d *Device) storeLocked(to *driver.Arg, arg *Arg) (magnitude int, err error) {
+	word := unsafe.Pointer(&arg.words)
+	switch what := arg.what.(type) {
 	case *int32: // the usual numbers need no reflection
-		return small[:4], reflect.Int32, 4, nil
+		to.SetNumber(reflect.Int32, 4, arg.words.first)
+		return cost.OfInteger(int64(*(*int32)(word))), nil
 	case *uint32:
-		return small[:4], reflect.Uint32, 4, nil
+		to.SetNumber(reflect.Uint32, 4, arg.words.first)
+		return cost.OfInteger(int64(*(*uint32)(word))), nil
 	case *float32:
-		return small[:4], reflect.Float32, 4, nil
-	case *float64:
-		return small[:8], reflect.Float64, 8, nil
+		to.SetNumber(reflect.Float32, 4, arg.words.first)
+		return cost.OfFloat(float64(*(*float32)(word))), nil
+	case localMemory:
+		to.Kind, to.Size, d.hasLocal = driver.LocalArg, int(arg.words.first), true
+		return 0, nil
 	case *badArg:
-		return nil, 0, 0, what.why
+		return 0, what.why
 	case nil:
-		return nil, 0, 0, errZeroArg
+		return 0, errZeroArg
 	}
-	t := reflect.TypeOf(a.what).Elem()
-	if kind = t.Kind(); !plain.IsNumber(kind) {
+	return d.storeAnyValueLocked(to, arg)
+}
+
+func (d *Device) storeAnyValueLocked(to *driver.Arg, arg *Arg) (magnitude int, err error) {
+	t, address := reflect.TypeOf(arg.what).Elem(), unsafe.Pointer(&arg.words)
+	kind, size := t.Kind(), t.Size()
+	if !plain.IsNumber(kind) {
 		if err := plain.CheckValue(t); err != nil {
-			return nil, 0, 0, err
+			return 0, err
 		}
 	}
-	if t.Size() > uintptr(len(small)) {
-		return unsafe.Slice((*byte)(reflect.ValueOf(a.what).UnsafePointer()), t.Size()), kind, t.Align(), nil
+	if size > unsafe.Sizeof(arg.words) {
+		address = reflect.ValueOf(arg.what).UnsafePointer()
 	}
-	return small[:t.Size()], kind, t.Align(), nil
+	value := unsafe.Slice((*byte)(address), size)
+	*to = d.valueLocked(value, kind, t.Align())
+	switch kind {
+	case reflect.Float64:
+		return cost.OfFloat(*(*float64)(address)), nil
+	case reflect.Int64, reflect.Uint64:
+		return cost.OfInteger(*(*int64)(address)), nil
+	default:
+		return cost.OfBytes(value), nil
+	}
+}
+
+// valueLocked returns the argument for a value. A wide one goes to d.wideValues.
+func (d *Device) valueLocked(value []byte, kind reflect.Kind, align int) driver.Arg {
+	arg := driver.Arg{Kind: driver.ValueArg, Size: len(value), Scalar: uint8(kind), Align: uint8(align)}
+	if !arg.IsWide() {
+		copy(plain.BytesOf(&arg.Word), value)
+		return arg
+	}
+	arg.Word = uint64(len(d.wideValues))
+	d.wideValues = append(d.wideValues, value...)
+	d.wideValues = append(d.wideValues, make([]byte, -len(value)&(driver.WordSize-1))...) // aligns the next
+	return arg
 }

@@ -11,6 +11,11 @@ import (
 // take. They have no other backpressure.
 const maxUnseenFailures = 2048
 
+func (s *Stream) hasRoomLocked() bool { return s.tail-s.succeeded < uint64(s.dev.config.MaxInFlight) }
+
+// isOpenLocked reports whether a further command might run.
+func (s *Stream) isOpenLocked() bool { return !s.dropping && !s.closed && !s.dev.closing }
+
 func (s *Stream) awaitRoomLocked(cloned int) {
 	for room := s.roomWantedLocked(cloned); room != nil; room = s.roomWantedLocked(cloned) {
 		s.dev.blocked.wait(room)
@@ -20,8 +25,8 @@ func (s *Stream) awaitRoomLocked(cloned int) {
 // roomWantedLocked returns what a command that clones so many bytes must wait on, or nil.
 func (s *Stream) roomWantedLocked(cloned int) *sync.Cond {
 	d := s.dev
-	if !s.dropping && !s.closed && !d.closing {
-		if s.tail-s.succeeded < uint64(d.config.MaxInFlight) && (cloned == 0 || s.cloned == 0 || s.cloned+cloned <= d.config.MaxStaged) {
+	if s.isOpenLocked() {
+		if s.hasRoomLocked() && (cloned == 0 || s.cloned == 0 || s.cloned+cloned <= d.config.MaxStaged) {
 			return nil
 		}
 		if !s.line.Cancelled() {

@@ -18,7 +18,7 @@ type Handle struct {
 	memory *driver.Memory
 }
 
-// whyUnusable is for a handle, which may be nil, whose buffer is not usableOn d.
+// whyUnusable is for a handle, which may be nil, whose buffer is not usable on d.
 func (h *Handle) whyUnusable(d *Device) error {
 	switch {
 	case h == nil:

@@ -69,13 +69,13 @@ var errNilFunction = errors.New("the function is nil")
 // addCall adds a command that runs a user's function.
 func (s *Stream) addCall(op *operation, route batch.Route, uses []Arg, call func(*batch.Record, uintptr) error) timeline.Event {
 	s, closed := s.enter(0)
-	r, problem := s.recordLocked(op, uses)
+	r, problem := s.recordLocked(op, nil, uses)
 	for i, arg := range r.Op.Args {
 		if arg.Kind != driver.BufferArg && problem == nil {
 			problem = fmt.Errorf("argument %d is %v: only buffers can order a step", i, arg.Kind)
 		}
 	}
-	r.Route, r.Op.Kind, r.Call = route, driver.Launch, call
+	r.Route, r.Call = route, call
 	if s.log.HoldsMemory(); route == batch.Blocking {
 		r.Cost = new(cost.Entry) // nothing says that two calls are alike
 	}
@@ -86,7 +86,7 @@ func (s *Stream) addCall(op *operation, route batch.Route, uses []Arg, call func
 func (s *Stream) Reject(label string, why error, uses ...Arg) timeline.Event {
 	s, closed := s.enter(0)
 	op := &s.dev.builtIn.mark
-	r, _ := s.recordLocked(op, uses) // why comes first
+	r, _ := s.recordLocked(op, nil, uses) // why comes first
 	r.Action = &batch.Action{Label: label, Name: label}
 	return s.commit(r, op, uses, cmp.Or(closed, why))
 }

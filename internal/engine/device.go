@@ -73,8 +73,10 @@ type Device struct {
 	closing bool // Close was called
 	stopped bool // the scheduler takes no more mail
 
-	hazards    hazard.Tracker
-	wideValues []byte // of the command in hand
+	hazards hazard.Tracker
+	// Of the command in hand.
+	wideValues []byte
+	hasLocal   bool
 
 	submitted, completed, failed int64
 	waits                        batch.Waits

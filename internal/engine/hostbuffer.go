@@ -97,7 +97,7 @@ func (d *Device) searchHostBuffersLocked(part []byte) (i int, found bool) {
 
 // hostBufferLocked returns the page-locked buffer that holds the memory of the
 // stream's next copy, or nil.
-func (s *Stream) hostBufferLocked(memory []byte) *HostBuffer {
+func (s *Stream) hostBufferLocked(memory []byte) *resource {
 	d := s.dev
 	i, found := d.searchHostBuffersLocked(memory)
 	if !found || len(memory) == 0 {
@@ -105,7 +105,7 @@ func (s *Stream) hostBufferLocked(memory []byte) *HostBuffer {
 	}
 	h := d.hostBuffers[i]
 	if !h.freeing {
-		return h
+		return &h.resource
 	}
 	// A driver would still copy in the background, from pages that it is letting go of.
 	d.hazards.Add(&s.after, timeline.Dep{Line: &h.unlocked, Pos: 1})

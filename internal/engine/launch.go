@@ -20,23 +20,27 @@ func (s *Stream) Launch(k *Kernel, grid *driver.Grid, args []Arg) timeline.Event
 	case k.program.dev != d:
 		return s.Reject(k.action.Label, errors.New("the kernel belongs to another device: compile its source on this one"), args...)
 	}
-	if err := d.completeGrid(grid, &k.signature); err != nil {
-		return s.Reject(k.action.Label, err, args...)
+	if !d.traits.ExactGrids || grid.Size[1]|grid.Size[2]|grid.Group[0]|grid.Group[1]|grid.Group[2] != 0 || uint(grid.Size[0]) > math.MaxInt32 {
+		if err := d.completeGrid(grid, &k.signature); err != nil {
+			return s.Reject(k.action.Label, err, args...)
+		}
+	} else {
+		grid.Size[1], grid.Size[2] = 1, 1 // all that completeGrid would do
 	}
 
 	s, closed := s.enter(0)
-	r, problem := s.recordLocked(&k.operation, args)
+	d.hasLocal = false
+	r, problem := s.recordLocked(&k.operation, &k.program.resource, args)
 	switch {
 	case closed != nil:
 		problem = closed
-	case k.program.closed:
+	case k.program.isClosedLocked():
 		problem = fmt.Errorf("the kernel's program is %w", ErrClosed)
-	case problem == nil:
+	case problem == nil && (k.signature.Params != nil || d.hasLocal || d.info.ViewAlign > 1):
 		problem = d.checkArgs(r.Op.Args, &k.signature)
-		d.hazards.Note(&k.program.uses, 0, true, r.Pos)
 	}
-	r.Op.Kind, r.Op.MayBlock, r.Op.Kernel, r.Op.Grid, r.Cost = driver.Launch, false, k.native, *grid, k.costs.For(grid.Items())
-	if grid.Size[0] == 0 {
+	r.Op.Kernel, r.Cost = k.native, k.costs.For(grid.Items())
+	if r.Op.Grid = *grid; grid.Size[0] == 0 {
 		r.Route = batch.Empty
 	}
 	return s.commit(r, &k.operation, args, problem)

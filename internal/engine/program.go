@@ -70,7 +70,7 @@ func (p *Program) Kernel(name string) (k *Kernel, err error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		d.mu.Lock()
-		closed := p.closed
+		closed := p.isClosedLocked()
 		d.mu.Unlock()
 		if closed {
 			return fmt.Errorf("the program is %w", ErrClosed)

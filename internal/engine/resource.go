@@ -16,34 +16,34 @@ type resource struct {
 	// Unless nil, unused comes before free, and gone after it, even if free could not be called.
 	unused, gone func()
 
-	closed  bool
-	freeing bool
-	uses    hazard.Uses
+	usableOn *Device // dev, until it is closed
+	freeing  bool
+	uses     hazard.Uses
 }
 
 // track makes sure that r is freed by Device.Close at the latest.
 func (d *Device) track(r *resource, size int, free func() error) {
-	r.dev, r.size, r.free = d, size, free
+	r.dev, r.usableOn, r.size, r.free = d, d, size, free
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.resources[r] = struct{}{}
 }
 
-func (r *resource) usableOn(d *Device) bool { return r.dev == d && !r.closed }
+func (r *resource) isClosedLocked() bool { return r.usableOn == nil }
 
 // close refuses further uses, and frees r after those already queued.
 func (r *resource) close() {
 	d := r.dev
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if !r.closed {
+	if !r.isClosedLocked() {
 		d.closeLocked(r)
 	}
 }
 
 func (d *Device) closeLocked(r *resource) {
-	if !r.closed {
-		r.closed = true
+	if !r.isClosedLocked() {
+		r.usableOn = nil
 		d.janitor.unfreed++
 	}
 	if d.isUnusedLocked(r) {

@@ -132,7 +132,8 @@ func (s *Stream) Mark(ctx context.Context) (timeline.Event, error) {
 	}
 	defer d.awaitedLocked()
 	if len(s.after) > 0 {
-		return s.coverAftersLocked(), nil
+		s.coverAftersLocked()
+		s.marked = s.tail // the command itself ends the batches before it
 	}
 	e := timeline.Event{Line: &s.line, Pos: s.tail}
 	if e.Pos > max(s.marked, s.succeeded) && !s.dropping {
@@ -156,15 +157,16 @@ func (s *Stream) awaitRoomForMarkLocked(ctx context.Context) error {
 }
 
 // coverAftersLocked adds an empty command, even to a closed stream.
-func (s *Stream) coverAftersLocked() timeline.Event {
+func (s *Stream) coverAftersLocked() {
 	d := s.dev
-	r, _ := s.recordLocked(&d.builtIn.mark, nil) // without arguments it has no problem
+	r, _ := s.recordLocked(&d.builtIn.mark, nil, nil) // without arguments it has no problem
 	r.Route = batch.Empty
 	if !d.stopped {
 		if !s.failed {
 			s.registerLocked() // a closed stream may have been let go
 		}
-		return s.commitLocked(r, nil)
+		s.commitLocked(r, nil)
+		return
 	}
 	for _, dep := range r.Deps {
 		if f := dep.Failure(); f != nil {
@@ -172,7 +174,7 @@ func (s *Stream) coverAftersLocked() timeline.Event {
 			break
 		}
 	}
-	return s.commitLocked(r, errDeviceClosed)
+	s.commitLocked(r, errDeviceClosed)
 }
 
 // Sync waits for all that came before.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"reflect"
 	"slices"
 
 	"github.com/tidemark/tidemark/internal/batch"
@@ -116,13 +117,12 @@ func (s *Stream) add(t transfer, pattern []byte, args ...Arg) timeline.Event {
 	}
 	s, closed := s.enter(cloned)
 	d, locked := s.dev, s.hostBufferLocked(t.host)
-	r, problem := s.recordLocked(t.op, args)
-	if locked != nil {
-		d.hazards.Note(&locked.uses, 0, true, r.Pos)
-	}
-	r.Op.Kind, r.Op.Kernel, r.Op.Grid, r.Cost = t.kind, nil, driver.Grid{Size: [3]int{1, 1, 1}}, t.op.costs.For(args[0].size())
+	r, problem := s.recordLocked(t.op, locked, args)
+	r.Op.Kind, r.Cost = t.kind, t.op.costs.For(args[0].size())
 	if pattern != nil {
-		s.setValueLocked(r, 1, pattern)
+		if r.Op.Args[1] = d.valueLocked(pattern, reflect.Array, 1); r.Op.Args[1].IsWide() {
+			s.keepWideValuesLocked(r)
+		}
 	} else if t.host != nil {
 		r.Op.Host = t.host
 		s.log.HoldsMemory()

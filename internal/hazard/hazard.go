@@ -29,46 +29,85 @@ func (u *Uses) ClearFailure() {
 	u.partial.Reset()
 }
 
-// A Tracker works out the deps of one command at a time: Begin, then Need for
-// each buffer, and once the command has its position, Note for each.
+// A Tracker works out the deps of one command at a time: Begin, Use for each
+// buffer, and then End.
 type Tracker struct {
 	// Join adds a hidden command that waits for deps and fails if one does.
 	// JoinFailed is for deps that have failed: it only keeps their place.
 	Join, JoinFailed func(deps Set) timeline.Dep
-	// Deps are those of the command in hand.
-	Deps Set
 	// Dropped counts the deps that were over already, or implied by another.
 	Dropped int64
 
-	own   *timeline.Line
+	// These are of the command in hand.
+	line   *timeline.Line
+	pos    uint64
+	deps   Set
+	writes []write
+
 	index map[*timeline.Line]int // scratch for Tidy
 }
 
-// Begin starts on a command of line.
-func (t *Tracker) Begin(line *timeline.Line) {
-	t.own = line
-	t.Deps.Reset()
+// A write is noted last, since the same command may yet read what it replaces.
+type write struct {
+	uses *Uses
+	// partial says that the failure of earlier writes outlasts it.
+	partial bool
 }
 
-// Need adds to Deps what an access must wait for.
-func (t *Tracker) Need(u *Uses, access Access) {
-	if access == 0 {
-		return
+// Begin starts on the command at pos, which waits for after. It empties after.
+func (t *Tracker) Begin(line *timeline.Line, pos uint64, after *Set) {
+	t.line, t.pos, t.deps = line, pos, t.deps[:0]
+	if len(*after) > 0 {
+		t.deps = append(t.deps, *after...)
+		after.Reset()
 	}
-	write := u.write
-	if access&Read == 0 {
-		write.FailsUpTo = 0
-	} else if len(u.partial) > 0 {
-		t.needPartial(u)
-	}
-	if write.Line != nil {
-		t.need(write)
+}
+
+// Use notes an access by the command in hand, to the whole buffer or to a part.
+func (t *Tracker) Use(u *Uses, access Access, whole bool) {
+	users := &u.unordered
+	if access != 0 {
+		last := u.write
+		if access&Read == 0 {
+			last.FailsUpTo = 0
+		} else if len(u.partial) > 0 {
+			t.needPartial(u)
+		}
+		if last.Line != t.line && last.Line != nil {
+			t.need(last)
+		}
+		users = &u.reads
 	}
 	if access&Write != 0 {
 		for _, read := range u.reads {
-			t.need(read)
+			if read.Line != t.line {
+				t.need(read)
+			}
 		}
+		// A command that reads fails with any earlier write, and so stands for them all.
+		t.writes = append(t.writes, write{u, access == Write && !whole})
+	} else if use := (timeline.Dep{Line: t.line, Pos: t.pos}); !users.merge(use) {
+		t.insert(users, use)
 	}
+}
+
+// End returns the deps of the command in hand. They last until the next Begin.
+func (t *Tracker) End() Set {
+	for _, w := range t.writes {
+		switch u := w.uses; {
+		case !w.partial && len(u.partial) > 0:
+			u.partial.Reset()
+		case w.partial && u.write.FailsUpTo != 0 && u.write.Line != t.line:
+			t.Add(&u.partial, u.write)
+		}
+		w.uses.reads.Reset()
+		w.uses.write = timeline.Dep{Line: t.line, Pos: t.pos, FailsUpTo: t.pos}
+	}
+	deps := t.deps
+	if t.writes = t.writes[:0]; max(cap(deps), cap(t.writes)) > maxSpare {
+		t.deps, t.writes = nil, nil
+	}
+	return deps
 }
 
 // needPartial joins many partial writes, so that each reader need not list them all.
@@ -79,40 +118,18 @@ func (t *Tracker) needPartial(u *Uses) {
 		}
 	}
 	for _, write := range u.partial {
-		t.need(write)
+		if write.Line != t.line {
+			t.need(write)
+		}
 	}
 }
 
 func (t *Tracker) need(d timeline.Dep) {
-	switch {
-	case d.Line == t.own:
-	case d.Pos <= d.Line.Mark() || t.Deps.merge(d):
+	if t.deps.merge(d) || d.Pos <= d.Line.Mark() {
 		t.Dropped++
-	default:
-		t.Deps = append(t.Deps, d)
+	} else {
+		t.deps = append(t.deps, d)
 	}
-}
-
-// Note records an access by the command in hand, to the whole buffer or a part.
-func (t *Tracker) Note(u *Uses, access Access, whole bool, pos uint64) {
-	use := timeline.Dep{Line: t.own, Pos: pos}
-	switch {
-	case access == 0:
-		t.Add(&u.unordered, use)
-		return
-	case access == Read:
-		t.Add(&u.reads, use)
-		return
-	case access != Write || whole: // a command that reads fails with any earlier write
-		if len(u.partial) > 0 {
-			u.partial.Reset()
-		}
-	case u.write.FailsUpTo != 0 && u.write.Line != t.own:
-		t.Add(&u.partial, u.write)
-	}
-	u.reads.Reset()
-	use.FailsUpTo = pos
-	u.write = use
 }
 
 // Take returns the uses that may be unfinished, as deps that only order, and forgets them.

@@ -22,7 +22,10 @@ type Set []timeline.Dep
 
 // merge folds d into a recent dep on the same line, and reports whether there was one.
 func (s Set) merge(d timeline.Dep) bool {
-	for i := len(s) - 1; i >= 0 && i >= len(s)-lookBack; i-- {
+	if len(s) > lookBack {
+		s = s[len(s)-lookBack:]
+	}
+	for i := range s {
 		if known := &s[i]; known.Line == d.Line {
 			known.Pos, known.FailsUpTo = max(known.Pos, d.Pos), max(known.FailsUpTo, d.FailsUpTo)
 			return true
@@ -39,11 +42,17 @@ func (t *Tracker) Add(set *Set, d timeline.Dep) {
 }
 
 func (t *Tracker) insert(set *Set, d timeline.Dep) {
-	if s := *set; len(s) == cap(s) && len(s) >= lookBack {
-		s = t.joinFailed(t.Tidy(s))
-		*set = slices.Grow(s, len(s)) // so that tidying stays cheap on average
+	if len(*set) == cap(*set) {
+		t.makeRoom(set)
 	}
 	*set = append(*set, d)
+}
+
+func (t *Tracker) makeRoom(set *Set) {
+	if len(*set) >= lookBack {
+		s := t.joinFailed(t.Tidy(*set))
+		*set = slices.Grow(s, len(s)) // so that tidying stays cheap on average
+	}
 }
 
 // Tidy returns s with one dep for each line, and with none that has succeeded.

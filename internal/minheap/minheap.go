@@ -28,10 +28,18 @@ func (h *Heap[T]) HasUpTo(key uint64) bool { return len(h.slots) > 0 && h.slots[
 
 // Put gives item a key, and moves it to h from wherever it is.
 func (h *Heap[T]) Put(item *Item[T], key uint64) {
-	if item.heap != h {
+	switch s := h.slots; {
+	case item.heap != h:
 		item.Remove()
 		item.heap, item.index = h, len(h.slots)
 		h.slots = append(h.slots, slot[T]{})
+	case len(s) == 1: // one or two busy items are usual, and need no sifting
+		s[0].key = key
+		return
+	case len(s) == 2 && item.index == 0 && key > s[1].key:
+		s[0], s[1] = s[1], slot[T]{key, item}
+		s[0].item.index, item.index = 0, 1
+		return
 	}
 	h.sift(item.index, slot[T]{key, item})
 }

@@ -80,7 +80,7 @@ func (lp *loop) endBatchAt(l *lane, pos, order uint64) {
 		if earlier, marked := l.marks[pos]; !marked || order < earlier {
 			l.marks[pos] = order
 		}
-	case l.open != nil && pos >= l.shares[len(l.shares)-1].first.Pos:
+	case l.open != nil && pos >= l.openFrom:
 		l.open.lastOrder = min(l.open.lastOrder, order)
 	}
 }

@@ -41,8 +41,6 @@ func (lp *loop) estimate(l *lane, r *batch.Record) (e estimate) {
 	return e
 }
 
-func (lp *loop) maxBatchTime() time.Duration { return min(batchShorts*lp.traits.Short, sendAhead/4) }
-
 // openFlight starts a batch on q with r.
 func (lp *loop) openFlight(q *queue, end *fence.Fence, r *batch.Record, e estimate) {
 	f := lp.newFlight(q, end)
@@ -101,7 +99,8 @@ func (lp *loop) mayJoin(l *lane, e estimate) bool {
 func (lp *loop) add(l *lane, r *batch.Record, e estimate) {
 	f := lp.open
 	if l.open == nil {
-		l.open, l.shares, l.indices, f.lanes = f, append(l.shares, share{f, r}), l.indices[:0], append(f.lanes, l)
+		l.open, l.openFrom, l.indices = f, r.Pos, l.indices[:0]
+		l.shares, f.lanes = append(l.shares, share{f, r}), append(f.lanes, l)
 	}
 	for _, p := range lp.before.flights {
 		if !f.clock.includes(p) {
@@ -112,23 +111,66 @@ func (lp *loop) add(l *lane, r *batch.Record, e estimate) {
 		f.serial = true
 		f.setLong()
 	}
-	f.Records = append(f.Records, r)
-	f.cost.Add(r.Cost, e.expected, e.worst)
-	f.calls += 1 + int(r.ExtraCalls)
+	f.calls += int(r.ExtraCalls)
 	f.staging += int(r.Staging)
-	f.deps += len(r.Deps)
 	f.queuedDeps += lp.before.queued
 	if r.Op.Kind == driver.Download {
 		f.lastOrder = min(f.lastOrder, r.Order)
 	}
-	cut := lp.cutter != nil && lp.addToGraph(l, r)
-	lp.takeSent(l)
-
-	switch {
-	case f.Alone:
+	if full := lp.append(l, r, e.expected, e.worst); f.Alone {
 		lp.send()
-	case cut || f.cost.Expected >= lp.maxBatchTime() || f.cost.Worst >= sendAhead/2:
+	} else if full {
 		lp.sendFull()
+	} else if !f.serial {
+		lp.fill()
+	}
+}
+
+// append is the part of add that every command needs. It reports whether the batch is full.
+func (lp *loop) append(l *lane, r *batch.Record, expected, worst time.Duration) (full bool) {
+	f := lp.open
+	f.Records = append(f.Records, r)
+	f.cost.Add(r.Cost, expected, worst)
+	f.calls++
+	f.deps += len(r.Deps)
+	full = lp.cutter != nil && lp.addToGraph(l, r)
+	lp.takeSent(l)
+	return full || f.calls >= f.maxCalls || f.cost.Expected >= lp.maxBatchTime || f.cost.Worst >= sendAhead/2
+}
+
+// fill is dispatch for the usual case. It goes on adding short launches for as
+// long as they follow the open batch and nothing else that is unfinished, and
+// leaves the first exception to dispatch.
+func (lp *loop) fill() {
+	f := lp.open
+	for lp.ready.HasUpTo(min(lp.hold.sendUpTo, f.lastOrder)) {
+		l, order := lp.ready.Min()
+		if l.open != f || l.next == nil || lp.starved.HasUpTo(order) {
+			return
+		}
+		r := &l.next[0]
+		expected, worst := time.Duration(0), time.Duration(0)
+		if r.Route == batch.Queued && r.Op.Kind == driver.Launch && l.line.Pending() == nil && !l.line.Cancelled() {
+			expected, worst = r.Cost.Estimate(r.Values)
+		}
+		if expected == 0 || expected >= lp.traits.Short {
+			return
+		}
+		inOpen := 0
+		for _, d := range r.Deps {
+			switch other := lp.local(d.Line); {
+			case other == nil || d.Line.Pending() != nil:
+				return
+			case other.open == f && other.openFrom <= d.Pos && d.Pos <= other.sent:
+				inOpen++
+			case d.Pos > other.settled:
+				return
+			}
+		}
+		if f.queuedDeps += inOpen; lp.append(l, r, expected, worst) {
+			lp.sendFull()
+			return
+		}
 	}
 }
 
@@ -140,10 +182,8 @@ func (lp *loop) addToGraph(l *lane, r *batch.Record) bool {
 		f.AddEdge(l.indices[len(l.indices)-1])
 	}
 	for _, d := range r.Deps {
-		if other := lp.local(d.Line); other != nil && other.open != nil {
-			if back := int(other.sent - d.Pos); d.Pos <= other.sent && back < len(other.indices) {
-				f.AddEdge(other.indices[len(other.indices)-1-back])
-			}
+		if other := lp.local(d.Line); other != nil && other.open != nil && other.openFrom <= d.Pos && d.Pos <= other.sent {
+			f.AddEdge(other.indices[d.Pos-other.openFrom])
 		}
 	}
 	f.EndEdges()
@@ -152,7 +192,7 @@ func (lp *loop) addToGraph(l *lane, r *batch.Record) bool {
 
 	// A batch that will run out of time aims for a power of two, which a drifting
 	// estimate rarely changes.
-	if n&(n-1) == 0 && n >= plan.MinGraph && 4*f.cost.Expected > lp.maxBatchTime() && (f.target == 0 || n < f.target) {
+	if n&(n-1) == 0 && n >= plan.MinGraph && 4*f.cost.Expected > lp.maxBatchTime && (f.target == 0 || n < f.target) {
 		f.target = n
 	}
 	lp.cutter.Add(r)

@@ -26,10 +26,11 @@ type lane struct {
 	// The commands that are sent and not settled are in shares or in steps, never both.
 	shares []share
 	steps  []*batch.Record
-	// open is the flight being filled, if the lane has commands in it. indices
-	// then says where they are, but only for graphs.
-	open    *flight
-	indices []uint16
+	// open is the flight being filled, if the lane has commands in it: those from
+	// openFrom on. indices then says where they are, but only for graphs.
+	open     *flight
+	openFrom uint64
+	indices  []uint16
 	// marks holds, for an unsent position, the last Order that may share its batch.
 	marks map[uint64]uint64
 
@@ -85,6 +86,8 @@ func (lp *loop) take(l *lane) {
 	switch {
 	case len(l.next) > 1:
 		l.next = l.next[1:]
+		lp.ready.Put(&l.place, l.next[0].Order)
+		return
 	case len(l.later) > 0:
 		l.next, l.later[0], l.later = l.later[0], nil, l.later[1:]
 	default:

@@ -17,11 +17,12 @@ import (
 type loop struct {
 	shared *Scheduler
 	Config
-	traits   driver.Traits
-	polls    bool // the driver does not say when a fence is reached
-	executor exec.Executor
-	cutter   *plan.Cutter // nil without graphs
-	fences   *fence.Pool
+	traits       driver.Traits
+	maxBatchTime time.Duration
+	polls        bool // the driver does not say when a fence is reached
+	executor     exec.Executor
+	cutter       *plan.Cutter // nil without graphs
+	fences       *fence.Pool
 
 	mail batch.Mail // the latest
 	hold hold
@@ -66,6 +67,7 @@ type lanes = minheap.Heap[*lane]
 func newLoop(s *Scheduler, polls bool) *loop {
 	config, traits := s.config, s.config.Driver.Traits()
 	lp := &loop{shared: s, Config: config, traits: traits, polls: polls, maxQueues: traits.Queues, copySources: map[*lane]struct{}{}}
+	lp.maxBatchTime = min(batchShorts*traits.Short, sendAhead/4)
 	lp.before.slow = make(clock, traits.Queues)
 	lp.fences = fence.NewPool(config.Driver, config.MaxEvents, &s.Fences, config.Admission.FreeFailed)
 	if lp.executor = exec.New(config.Driver, config.Batching, &s.Batched, config.Admission.FreeFailed); lp.executor.UsesGraphs() {

@@ -48,7 +48,7 @@ func (lp *loop) isOverNow(f *flight) bool {
 		return true
 	}
 	f.pendingAt = asked
-	if _, began := lp.began(f); !f.long && asked-began > 2*lp.maxBatchTime()+f.cost.Expected {
+	if _, began := lp.began(f); !f.long && asked-began > 2*lp.maxBatchTime+f.cost.Expected {
 		lp.turnedLong(f)
 	}
 	return lp.lost != nil && asked-lp.lostAt > lostGrace
