@@ -106,9 +106,11 @@ func (s *Stream) appendLocked(action *batch.Action, args int) *batch.Record {
 // commit ends what enter began. args are those that r was given.
 func (s *Stream) commit(r *batch.Record, op *operation, args []Arg, problem error) timeline.Event {
 	d, e := s.dev, timeline.Event{Line: &s.line, Pos: r.Pos}
-	d.burst.add(op, d.submitted == d.completed)
+	endsHead := d.burst.add(op, d.submitted == d.completed)
 	if s.commitLocked(r, problem); op.endsBurst {
 		d.awaitedLocked()
+	} else if endsHead {
+		d.sendHeadLocked(e)
 	}
 	d.mu.Unlock()
 	if problem != nil {

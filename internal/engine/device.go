@@ -52,6 +52,7 @@ type Device struct {
 	config    Config
 	scheduler *sched.Scheduler
 	trace     *trace.Recorder // nil unless tracing
+	hasCores  bool            // more than one goroutine can run at a time
 	board     timeline.Board
 	streamIDs atomic.Uint64
 	ids       atomic.Uint32  // of operations and programs
@@ -115,7 +116,8 @@ func Open(native driver.Device, backend string, info driver.Info, config Config)
 		streams: map[*Stream]struct{}{}, gates: map[*Gate]struct{}{}, resources: map[*resource]struct{}{},
 	}
 	d.builtIn, d.mailTaken.L, d.janitor.mayFree.L = d.newBuiltIn(), &d.mu, &d.mu
-	d.board.Spins, d.board.OnWait = info.Kind != driver.CPU && runtime.GOMAXPROCS(0) > 1, d.onWait
+	d.hasCores = runtime.GOMAXPROCS(0) > 1
+	d.board.Spins, d.board.OnWait = info.Kind != driver.CPU && d.hasCores, d.onWait
 	d.hazards.Join = func(deps hazard.Set) timeline.Dep { return d.joinLocked(deps, false) }
 	d.hazards.JoinFailed = func(deps hazard.Set) timeline.Dep { return d.joinLocked(deps, true) }
 	if err := d.start(); err != nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/sched"
@@ -18,8 +19,26 @@ func (d *Device) wakeLocked() {
 	}
 }
 
-func (d admission) Take(mail *batch.Mail, busy bool) {
+// lock is mu.Lock for the scheduler. A loop of launches holds the mutex most of
+// the time, so Lock would often put the scheduler to sleep, for far longer than a
+// launch takes.
+func (d admission) lock() {
+	if d.mu.TryLock() {
+		return
+	}
+	for began := timeline.Now(); d.hasCores && timeline.Now()-began < lockSpin; {
+		if d.mu.TryLock() {
+			return
+		}
+	}
 	d.mu.Lock()
+}
+
+// lockSpin is many launches' time. A holder that takes longer has been interrupted.
+const lockSpin = 10 * time.Microsecond
+
+func (d admission) Take(mail *batch.Mail, busy bool) {
+	d.lock()
 	defer d.mu.Unlock()
 	for _, s := range d.withMail {
 		if mail.Runs = s.log.Take(mail.Runs); s.dropping {
@@ -40,7 +59,7 @@ func (d admission) Take(mail *batch.Mail, busy bool) {
 }
 
 func (d admission) Publish(news []batch.Progress, waits batch.Waits) {
-	d.mu.Lock()
+	d.lock()
 	d.waits.Add(waits)
 	d.board.Publish(func() {
 		for i := range news {
