@@ -2,7 +2,7 @@ package main
 
 import tm "github.com/tidemark/tidemark"
 
-const haloSteps = 1000
+const haloSteps = 4000
 
 var haloProgram = newProgram("halo")
 

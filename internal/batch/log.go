@@ -37,20 +37,19 @@ func newChunk(backlog int) *chunk {
 	if c, ok := spare[class].Get().(*chunk); ok {
 		// Another core read it last. Clearing fetches its cache lines all at once,
 		// which takes little longer than fetching one for each launch.
-		clear(c.records[:cap(c.records)])
-		clear(c.args[:cap(c.args)])
-		clear(c.deps[:cap(c.deps)])
+		clear(c.records)
+		clear(c.args)
+		clear(c.deps)
+		*c = chunk{records: c.records[:0], args: c.args[:0], deps: c.deps[:0], words: c.words[:0], class: class}
 		return c
 	}
 	return &chunk{records: make([]Record, 0, 2<<(2*class)), class: class}
 }
 
 func (c *chunk) recycle() {
-	if 32*max(cap(c.args), cap(c.deps))+8*cap(c.words) > maxSpareBytes {
-		return
+	if c.next = nil; 32*max(cap(c.args), cap(c.deps))+8*cap(c.words) <= maxSpareBytes {
+		spare[c.class].Put(c)
 	}
-	*c = chunk{records: c.records[:0], args: c.args[:0], deps: c.deps[:0], words: c.words[:0], class: c.class}
-	spare[c.class].Put(c)
 }
 
 // carve cuts n elements from the end of an arena.

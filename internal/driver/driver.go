@@ -2,7 +2,7 @@
 // A driver translates calls and errors and holds no policy.
 //
 // The engine calls Device and Program methods from any goroutine,
-// and uses each Queue and Fence from one at a time, and all Graphs from one.
+// and uses each Queue, Fence and Graph from one at a time.
 // Every call is made between Enter and Leave, on a locked thread.
 package driver
 

@@ -1,8 +1,8 @@
 package driver
 
 import (
-"reflect"
-"unsafe"
+	"reflect"
+	"unsafe"
 )
 
 // OpKind says what an Op does.
@@ -45,6 +45,12 @@ func (op *Op) Value(i int) []byte {
 // Group, which may be zero with Traits.ExactGrids.
 type Grid struct {
 	Size, Group [3]int
+}
+
+// Equal is ==, but quicker.
+func (g *Grid) Equal(other *Grid) bool {
+	a, b, c, d := &g.Size, &other.Size, &g.Group, &other.Group
+	return a[0] == b[0] && a[1] == b[1] && a[2] == b[2] && c[0] == d[0] && c[1] == d[1] && c[2] == d[2]
 }
 
 // Items returns the number of work-items.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/cost"
@@ -29,6 +28,9 @@ type operation struct {
 // another if s takes no more commands, and then says why.
 func (s *Stream) enter(cloned int) (*Stream, error) {
 	d := s.dev
+	if d.schedulerWaits.Load() {
+		d.giveWay()
+	}
 	d.mu.Lock()
 	if cloned == 0 && s.hasRoomLocked() && s.isOpenLocked() {
 		return s, nil
@@ -47,36 +49,24 @@ func (s *Stream) enter(cloned int) (*Stream, error) {
 // command still notes its uses, so that its failure reaches readers of what it
 // was to write.
 func (s *Stream) recordLocked(op *operation, also *resource, args []Arg) (r *batch.Record, problem error) {
-	d, hazards := s.dev, &s.dev.hazards
+	d := s.dev
 	r = s.appendLocked(&op.action, len(args))
-	hazards.Begin(&s.line, r.Pos, &s.after)
-	var values cost.Magnitudes
-	for i, stored := 0, r.Op.Args[:len(args)]; i < len(args); i++ {
-		arg := &args[i]
-		h, isBuffer := arg.what.(*Handle)
-		if h != nil && h.buffer.usableOn == d {
-			stored[i].SetRange(h.memory, arg.offset(), arg.size())
-			hazards.Use(&h.buffer.uses, arg.access(), arg.size() == h.buffer.size)
-			continue
-		}
-		var err error
-		if isBuffer {
-			err = h.whyUnusable(d)
-		} else {
-			var magnitude int
-			magnitude, err = d.storeLocked(&stored[i], arg)
-			values = values.With(magnitude)
-		}
-		if err != nil && problem == nil {
-			problem = fmt.Errorf("argument %d: %w", i, err)
-		}
+	d.hazards.Begin(&s.line, r.Pos, &s.after)
+	d.values, d.hasLocal = 0, false
+	for i := range args {
+		d.takeArgLocked(&r.Op.Args[i], &args[i], i)
 	}
 	if also != nil {
-		hazards.Use(&also.uses, 0, true)
+		d.hazards.Keep(&also.uses)
 	}
-	s.log.SetDeps(r, hazards.End())
-	if r.Values = values; len(d.wideValues) > 0 {
+	if deps := d.hazards.End(); len(deps) > 0 {
+		s.log.SetDeps(r, deps)
+	}
+	if r.Values = d.values; len(d.wideValues) > 0 {
 		s.keepWideValuesLocked(r)
+	}
+	if problem = d.problem; problem != nil {
+		d.problem = nil
 	}
 	return r, problem
 }
@@ -106,11 +96,11 @@ func (s *Stream) appendLocked(action *batch.Action, args int) *batch.Record {
 // commit ends what enter began. args are those that r was given.
 func (s *Stream) commit(r *batch.Record, op *operation, args []Arg, problem error) timeline.Event {
 	d, e := s.dev, timeline.Event{Line: &s.line, Pos: r.Pos}
-	endsHead := d.burst.add(op, d.submitted == d.completed)
+	endsPiece := d.burst.add(op, d.submitted == d.completed)
 	if s.commitLocked(r, problem); op.endsBurst {
 		d.awaitedLocked()
-	} else if endsHead {
-		d.sendHeadLocked(e)
+	} else if endsPiece {
+		d.sendPieceLocked(e)
 	}
 	d.mu.Unlock()
 	if problem != nil {

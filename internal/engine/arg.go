@@ -1,14 +1,9 @@
 package engine
 
 import (
-	"errors"
-	"reflect"
 	"unsafe"
 
-	"github.com/tidemark/tidemark/internal/cost"
-	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/hazard"
-	"github.com/tidemark/tidemark/internal/plain"
 )
 
 // An Arg is an argument as a user gives it. The zero Arg is invalid.
@@ -65,68 +60,3 @@ func BadArg(why error) Arg { return Arg{what: &badArg{why}} }
 func (a *Arg) offset() int           { return int(a.words.first) }
 func (a *Arg) size() int             { return int(a.words.second & (1<<accessShift - 1)) }
 func (a *Arg) access() hazard.Access { return hazard.Access(a.words.second >> accessShift) }
-
-var (
-	errZeroArg   = errors.New("it is the zero Arg: make one with In, Out, InOut, Unordered, Value or Local")
-	errNilBuffer = errors.New("the buffer is nil: make one with NewBuffer")
-)
-
-// storeLocked writes an argument that is no buffer to the zero Arg to, and returns its magnitude.
-func (d *Device) storeLocked(to *driver.Arg, arg *Arg) (magnitude int, err error) {
-	word := unsafe.Pointer(&arg.words)
-	switch what := arg.what.(type) {
-	case *int32: // the usual numbers need no reflection
-		to.SetNumber(reflect.Int32, 4, arg.words.first)
-		return cost.OfInteger(int64(*(*int32)(word))), nil
-	case *uint32:
-		to.SetNumber(reflect.Uint32, 4, arg.words.first)
-		return cost.OfInteger(int64(*(*uint32)(word))), nil
-	case *float32:
-		to.SetNumber(reflect.Float32, 4, arg.words.first)
-		return cost.OfFloat(float64(*(*float32)(word))), nil
-	case localMemory:
-		to.Kind, to.Size, d.hasLocal = driver.LocalArg, int(arg.words.first), true
-		return 0, nil
-	case *badArg:
-		return 0, what.why
-	case nil:
-		return 0, errZeroArg
-	}
-	return d.storeAnyValueLocked(to, arg)
-}
-
-func (d *Device) storeAnyValueLocked(to *driver.Arg, arg *Arg) (magnitude int, err error) {
-	t, address := reflect.TypeOf(arg.what).Elem(), unsafe.Pointer(&arg.words)
-	kind, size := t.Kind(), t.Size()
-	if !plain.IsNumber(kind) {
-		if err := plain.CheckValue(t); err != nil {
-			return 0, err
-		}
-	}
-	if size > unsafe.Sizeof(arg.words) {
-		address = reflect.ValueOf(arg.what).UnsafePointer()
-	}
-	value := unsafe.Slice((*byte)(address), size)
-	*to = d.valueLocked(value, kind, t.Align())
-	switch kind {
-	case reflect.Float64:
-		return cost.OfFloat(*(*float64)(address)), nil
-	case reflect.Int64, reflect.Uint64:
-		return cost.OfInteger(*(*int64)(address)), nil
-	default:
-		return cost.OfBytes(value), nil
-	}
-}
-
-// valueLocked returns the argument for a value. A wide one goes to d.wideValues.
-func (d *Device) valueLocked(value []byte, kind reflect.Kind, align int) driver.Arg {
-	arg := driver.Arg{Kind: driver.ValueArg, Size: len(value), Scalar: uint8(kind), Align: uint8(align)}
-	if !arg.IsWide() {
-		copy(plain.BytesOf(&arg.Word), value)
-		return arg
-	}
-	arg.Word = uint64(len(d.wideValues))
-	d.wideValues = append(d.wideValues, value...)
-	d.wideValues = append(d.wideValues, make([]byte, -len(value)&(driver.WordSize-1))...) // aligns the next
-	return arg
-}

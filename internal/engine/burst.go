@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"math/bits"
-
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
@@ -10,35 +8,34 @@ import (
 const (
 	// minBurst is the fewest commands that are worth gathering.
 	minBurst = 4
-	// The head of a burst is sent as soon as it is there, so that the device works
-	// while the rest is added. It is about one headShare of the burst, since a short
-	// kernel takes a few times as long to run as to add, and at least minHead commands.
-	headShare, minHead = 3, 8
+	// A burst that finds the device idle is sent in pieces, so that the device
+	// works while the rest is added. The first has firstPiece commands, which take
+	// about as long to run as a graph does to launch. Each then ends pieceGrowth
+	// times as far in, since a short kernel takes that much longer to run than to add.
+	firstPiece, pieceGrowth = 8, 4
 )
 
 // A burst is the commands since someone last waited, or the device was idle. In
 // a loop the same bursts recur, so the first command of one predicts the rest.
 type burst struct {
-	first  *operation
-	length int
-	head   int // its length, or zero for none
+	first    *operation
+	length   int
+	pieceEnd int // the length at which the next piece is sent, or zero
 }
 
-// add counts a command, and reports whether it ends the head.
-func (b *burst) add(op *operation, deviceIdle bool) (endsHead bool) {
+// add counts a command, and reports whether it ends a piece.
+func (b *burst) add(op *operation, deviceIdle bool) (endsPiece bool) {
 	if deviceIdle || b.length == 0 {
-		b.begin(op, deviceIdle)
+		if b.end(); deviceIdle {
+			b.pieceEnd = firstPiece
+		}
+		b.first = op
 	}
-	b.length++
-	return b.length == b.head
-}
-
-func (b *burst) begin(op *operation, deviceIdle bool) {
-	b.end()
-	// A power of two stays the same when the burst varies a little.
-	if b.first = op; deviceIdle && op.lastBurst >= headShare*minHead && op.lastBurst <= batch.MaxCommands {
-		b.head = 1 << (bits.Len(uint(op.lastBurst/headShare)) - 1)
+	if b.length++; b.length != b.pieceEnd {
+		return false
 	}
+	b.pieceEnd *= pieceGrowth
+	return 2*b.first.lastBurst >= 3*b.length && b.length < batch.MaxCommands
 }
 
 func (b *burst) end() {
@@ -58,8 +55,8 @@ func (d *Device) awaitedLocked() {
 	}
 }
 
-// sendHeadLocked has all up to e, the newest command, sent as a batch of its own.
-func (d *Device) sendHeadLocked(e timeline.Event) {
+// sendPieceLocked has all up to e, the newest command, sent as a batch of its own.
+func (d *Device) sendPieceLocked(e timeline.Event) {
 	d.marks, d.awaited = append(d.marks, batch.Mark{Event: e, Order: d.order}), d.order
 	d.wakeLocked()
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/cost"
 	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/hazard"
@@ -59,6 +60,8 @@ type Device struct {
 	calls     sync.WaitGroup // driver calls that Close must wait for
 	closed    sync.Once
 
+	schedulerWaits atomic.Bool // for mu
+
 	_  [64]byte   // keeps what a waiter spins on out of the mutex's cache line
 	mu sync.Mutex // guards the fields below, and all that changes in streams and resources
 
@@ -76,6 +79,8 @@ type Device struct {
 
 	hazards hazard.Tracker
 	// Of the command in hand.
+	problem    error // the first with its arguments
+	values     cost.Magnitudes
 	wideValues []byte
 	hasLocal   bool
 

@@ -7,11 +7,12 @@ import (
 	"math/bits"
 
 	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/cost"
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
-// Launch adds a run of k over grid, which is as the user gave it until Launch completes it.
+// Launch adds a run of k over grid, which is as the user gave it.
 func (s *Stream) Launch(k *Kernel, grid *driver.Grid, args []Arg) timeline.Event {
 	d := s.dev
 	switch {
@@ -20,30 +21,36 @@ func (s *Stream) Launch(k *Kernel, grid *driver.Grid, args []Arg) timeline.Event
 	case k.program.dev != d:
 		return s.Reject(k.action.Label, errors.New("the kernel belongs to another device: compile its source on this one"), args...)
 	}
-	if !d.traits.ExactGrids || grid.Size[1]|grid.Size[2]|grid.Group[0]|grid.Group[1]|grid.Group[2] != 0 || uint(grid.Size[0]) > math.MaxInt32 {
-		if err := d.completeGrid(grid, &k.signature); err != nil {
-			return s.Reject(k.action.Label, err, args...)
-		}
-	} else {
-		grid.Size[1], grid.Size[2] = 1, 1 // all that completeGrid would do
-	}
 
 	s, closed := s.enter(0)
-	d.hasLocal = false
 	r, problem := s.recordLocked(&k.operation, &k.program.resource, args)
+	last := &k.lastGrid
+	if last.cost == nil || !grid.Equal(&last.given) {
+		last.given, last.complete = *grid, *grid
+		last.problem = d.completeGrid(&last.complete, &k.signature)
+		last.cost = k.costs.For(last.complete.Items())
+	}
 	switch {
 	case closed != nil:
 		problem = closed
 	case k.program.isClosedLocked():
 		problem = fmt.Errorf("the kernel's program is %w", ErrClosed)
-	case problem == nil && (k.signature.Params != nil || d.hasLocal || d.info.ViewAlign > 1):
+	case last.problem != nil:
+		problem = last.problem
+	case problem == nil && (d.hasLocal || d.info.ViewAlign > 1 || !k.takesSizes(r.Op.Args)):
 		problem = d.checkArgs(r.Op.Args, &k.signature)
 	}
-	r.Op.Kernel, r.Cost = k.native, k.costs.For(grid.Items())
-	if r.Op.Grid = *grid; grid.Size[0] == 0 {
+	if r.Op.Kernel, r.Op.Grid, r.Cost = k.native, last.complete, last.cost; grid.Size[0] == 0 {
 		r.Route = batch.Empty
 	}
 	return s.commit(r, &k.operation, args, problem)
+}
+
+// A knownGrid is what became of a grid, which a kernel's next launch usually has again.
+type knownGrid struct {
+	given, complete driver.Grid
+	problem         error
+	cost            *cost.Entry
 }
 
 // defaultGroup fills a GPU's multiprocessors well for most kernels.

@@ -21,20 +21,31 @@ func (d *Device) wakeLocked() {
 
 // lock is mu.Lock for the scheduler. A loop of launches holds the mutex most of
 // the time, so Lock would often put the scheduler to sleep, for far longer than a
-// launch takes.
+// launch takes. So it spins, and has the next launch give way.
 func (d admission) lock() {
-	if d.mu.TryLock() {
-		return
-	}
-	for began := timeline.Now(); d.hasCores && timeline.Now()-began < lockSpin; {
-		if d.mu.TryLock() {
-			return
+	locked := d.mu.TryLock()
+	if !locked && d.hasCores {
+		d.schedulerWaits.Store(true)
+		for began := timeline.Now(); !locked && timeline.Now()-began < lockSpin; {
+			locked = d.mu.TryLock()
 		}
+		d.schedulerWaits.Store(false)
 	}
-	d.mu.Lock()
+	if !locked {
+		d.mu.Lock()
+	}
 }
 
-// lockSpin is many launches' time. A holder that takes longer has been interrupted.
+// giveWay returns once the scheduler has the mutex, which takes a moment.
+func (d *Device) giveWay() {
+	for began := timeline.Now(); d.schedulerWaits.Load(); {
+		if timeline.Now()-began > lockSpin {
+			d.schedulerWaits.Store(false) // it is not running
+		}
+	}
+}
+
+// lockSpin is many launches' time. A thread that takes longer has been interrupted.
 const lockSpin = 10 * time.Microsecond
 
 func (d admission) Take(mail *batch.Mail, busy bool) {

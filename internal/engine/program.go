@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/tidemark/tidemark/internal/batch"
@@ -25,6 +26,9 @@ type Kernel struct {
 	program   *Program
 	native    driver.Kernel
 	signature driver.Signature
+	// onlySizes says that nothing is known of its parameters but their sizes, if even those.
+	onlySizes bool
+	lastGrid  knownGrid
 	operation
 }
 
@@ -84,6 +88,7 @@ func (p *Program) Kernel(name string) (k *Kernel, err error) {
 		}
 		k = &Kernel{program: p, native: native, signature: native.Signature()}
 		k.action = batch.Action{Label: "launch " + name, Name: name, ID: d.ids.Add(1), Program: p.id, NodeClass: k.signature.NodeClass}
+		k.onlySizes = !slices.ContainsFunc(k.signature.Params, func(p driver.Param) bool { return p != driver.Param{Size: p.Size} })
 		p.kernels[name] = k
 		return nil
 	})

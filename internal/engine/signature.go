@@ -9,6 +9,21 @@ import (
 
 const pointerSize = 8
 
+// takesSizes is a quick checkArgs, for buffers and values that need no alignment.
+// It reports true only if they are right.
+func (k *Kernel) takesSizes(args []driver.Arg) bool {
+	params := k.signature.Params
+	if !k.onlySizes || len(args) != len(params) {
+		return params == nil
+	}
+	for i := range args {
+		if a, size := &args[i], params[i].Size; a.Kind == driver.BufferArg && size != pointerSize || a.Kind != driver.BufferArg && size != a.Size {
+			return false
+		}
+	}
+	return true
+}
+
 // checkArgs holds args against what the driver reveals of the kernel.
 func (d *Device) checkArgs(args []driver.Arg, signature *driver.Signature) error {
 	params, local := 0, 0

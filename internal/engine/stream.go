@@ -125,7 +125,7 @@ func (s *Stream) Mark(ctx context.Context) (timeline.Event, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(s.after) > 0 {
-		s.after = d.hazards.Tidy(s.after)
+		s.after.DropSucceeded()
 		if err := s.awaitRoomForMarkLocked(ctx); err != nil {
 			return timeline.Event{}, err
 		}

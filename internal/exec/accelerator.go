@@ -44,13 +44,15 @@ func (e *accelerator) Send(b *batch.Batch, q driver.Queue) error {
 			if errors.Is(err, driver.ErrLost) {
 				return err
 			}
+			// If a graph failed, single calls find out which command is to blame.
+			if sent == 0 || err != nil {
+				directUntil = i + len(run)
+			}
 			if sent > 0 {
 				e.count(run[:sent])
-				b.Calls, i = b.Calls+1, i+sent
+				b.Calls, i = b.Calls+1+sent/plan.LongestChain, i+sent
 				continue
 			}
-			// If a graph failed, single calls find out which command is to blame.
-			directUntil = i + len(run)
 		}
 		r, op := b.Records[i], e.ops[i]
 		if i++; refused && !r.MayRun() {

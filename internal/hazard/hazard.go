@@ -29,8 +29,8 @@ func (u *Uses) ClearFailure() {
 	u.partial.Reset()
 }
 
-// A Tracker works out the deps of one command at a time: Begin, Use for each
-// buffer, and then End.
+// A Tracker works out the deps of one command at a time: Begin, then Read, Write
+// or Keep for each buffer, and then End.
 type Tracker struct {
 	// Join adds a hidden command that waits for deps and fails if one does.
 	// JoinFailed is for deps that have failed: it only keeps their place.
@@ -63,31 +63,43 @@ func (t *Tracker) Begin(line *timeline.Line, pos uint64, after *Set) {
 	}
 }
 
-// Use notes an access by the command in hand, to the whole buffer or to a part.
-func (t *Tracker) Use(u *Uses, access Access, whole bool) {
-	users := &u.unordered
-	if access != 0 {
-		last := u.write
+// Keep notes a use by the command in hand that orders nothing.
+func (t *Tracker) Keep(u *Uses) {
+	if !u.unordered.advance(t.line, t.pos) {
+		t.insert(&u.unordered, timeline.Dep{Line: t.line, Pos: t.pos})
+	}
+}
+
+// Read notes that the command in hand only reads a buffer.
+func (t *Tracker) Read(u *Uses) {
+	if len(u.partial) > 0 {
+		t.needPartial(u)
+	}
+	if u.write.Line != t.line {
+		t.need(u.write)
+	}
+	if !u.reads.advance(t.line, t.pos) {
+		t.insert(&u.reads, timeline.Dep{Line: t.line, Pos: t.pos})
+	}
+}
+
+// Write notes that the command in hand writes a whole buffer or a part, and may read it too.
+func (t *Tracker) Write(u *Uses, access Access, whole bool) {
+	// A command that reads fails with any earlier write, and so stands for them all.
+	t.writes = append(t.writes, write{u, access == Write && !whole})
+	if access&Read != 0 && len(u.partial) > 0 {
+		t.needPartial(u)
+	}
+	if last := u.write; last.Line != t.line {
 		if access&Read == 0 {
 			last.FailsUpTo = 0
-		} else if len(u.partial) > 0 {
-			t.needPartial(u)
 		}
-		if last.Line != t.line && last.Line != nil {
-			t.need(last)
-		}
-		users = &u.reads
+		t.need(last)
 	}
-	if access&Write != 0 {
-		for _, read := range u.reads {
-			if read.Line != t.line {
-				t.need(read)
-			}
+	for _, read := range u.reads {
+		if read.Line != t.line {
+			t.need(read)
 		}
-		// A command that reads fails with any earlier write, and so stands for them all.
-		t.writes = append(t.writes, write{u, access == Write && !whole})
-	} else if use := (timeline.Dep{Line: t.line, Pos: t.pos}); !users.merge(use) {
-		t.insert(users, use)
 	}
 }
 
@@ -125,9 +137,11 @@ func (t *Tracker) needPartial(u *Uses) {
 }
 
 func (t *Tracker) need(d timeline.Dep) {
-	if t.deps.merge(d) || d.Pos <= d.Line.Mark() {
+	switch {
+	case d.Line == nil: // the buffer was never written
+	case t.deps.merge(d) || d.Pos <= d.Line.Mark():
 		t.Dropped++
-	} else {
+	default:
 		t.deps = append(t.deps, d)
 	}
 }

@@ -34,6 +34,17 @@ func (s Set) merge(d timeline.Dep) bool {
 	return false
 }
 
+// advance is merge for a set of deps that only order, and a line's newest position.
+func (s Set) advance(line *timeline.Line, pos uint64) bool {
+	for i := max(0, len(s)-lookBack); i < len(s); i++ {
+		if s[i].Line == line {
+			s[i].Pos = pos
+			return true
+		}
+	}
+	return false
+}
+
 // Add puts d in a set.
 func (t *Tracker) Add(set *Set, d timeline.Dep) {
 	if !set.merge(d) {
@@ -99,6 +110,14 @@ func (t *Tracker) joinFailed(s Set) Set {
 		return append(s, failed...)
 	}
 	return append(s, t.JoinFailed(failed))
+}
+
+// DropSucceeded removes the newest deps while they have succeeded. That is enough
+// to tell whether any is left to wait for.
+func (s *Set) DropSucceeded() {
+	for last := len(*s) - 1; last >= 0 && (*s)[last].Pos <= (*s)[last].Line.Mark(); last-- {
+		(*s)[last], *s = timeline.Dep{}, (*s)[:last]
+	}
 }
 
 // Reset empties the set.

@@ -23,14 +23,11 @@ const (
 	memory = 512
 )
 
-// chainSizes are the sizes of the graphs that carry work which does not repeat.
-var chainSizes = [...]int{128, 32, 8}
-
 // Launches of one graph run one after another, so each queue has its own.
 type key struct {
 	queue driver.Queue
 	hash  uint64 // of the shape, or the size of a chain
-	chain bool
+	chain int    // which of the chains of its size, counting from 1; zero for a shape
 }
 
 // A Cache sends runs of short commands as graphs. A run's shape is its kernels
@@ -57,8 +54,8 @@ func NewCache(batcher driver.Batcher, failed func(error)) *Cache {
 	return &Cache{batcher: batcher, traits: batcher.Traits().Graphs, failed: failed, graphs: map[key]*graph{}, seed: maphash.MakeSeed()}
 }
 
-// Send sends as one graph some or all of ops, which stand for the batch's records
-// from index from on, and returns how many. After an error it has sent none.
+// Send sends as graphs some or all of ops, which stand for the batch's records
+// from index from on, and returns how many. An error is about the next one.
 func (c *Cache) Send(q driver.Queue, b *batch.Batch, from int, ops []*driver.Op) (sent int, err error) {
 	if len(ops) < MinGraph {
 		return 0, nil
@@ -72,30 +69,27 @@ func (c *Cache) Send(q driver.Queue, b *batch.Batch, from int, ops []*driver.Op)
 	switch {
 	case g != nil && slices.Equal(g.shape, c.shape):
 	case g == nil && c.losses.worthBuilding(k.hash, len(ops), c.Pace, &c.traits) && c.makeRoom(len(ops)):
-		g, err = c.build(k, records, nodesOf(ops, c.shape, c.traits.MaxBranches), slices.Clone(c.shape))
+		if g, err = c.build(k, records, nodesOf(ops, c.shape, c.traits.MaxBranches), slices.Clone(c.shape)); err != nil {
+			return 0, err
+		}
 	default:
-		size := chainSize(records)
-		if size == 0 {
-			return 0, nil
-		}
-		ops, k = ops[:size], key{q, uint64(size), true}
-		if g = c.graphs[k]; g == nil {
-			g, err = c.build(k, records, chainOf(ops), nil)
-		}
+		return c.sendChains(q, records, ops)
 	}
-	if err != nil {
+	if err := c.launch(g, q, g.rewrite(records, ops)); err != nil {
 		return 0, err
 	}
+	return len(ops), nil
+}
 
-	g.usedAt = c.sends
-	if err = g.rewrite(records, ops); err == nil {
+// launch launches g unless rewriting it has failed. A graph that fails is dropped.
+func (c *Cache) launch(g *graph, q driver.Queue, err error) error {
+	if g.usedAt = c.sends; err == nil {
 		err = g.native.Launch(q)
 	}
 	if err != nil {
 		c.drop(func(candidate *graph) bool { return candidate == g })
-		return 0, err
 	}
-	return len(ops), nil
+	return err
 }
 
 // actionBit tells a shape's actions from its edges.
@@ -113,21 +107,6 @@ func appendShape(shape []uint32, b *batch.Batch, from, n int) []uint32 {
 		shape = append(shape, b.Records[from+i].Action.ID|actionBit)
 	}
 	return shape
-}
-
-// chainSize returns the size of the longest chain that can take the first of
-// records, or zero. A chain's nodes change kernels, so all keep to the zero class.
-func chainSize(records []*batch.Record) int {
-	ordinary := 0
-	for ordinary < min(len(records), chainSizes[0]) && records[ordinary].Action.NodeClass == "" {
-		ordinary++
-	}
-	for _, size := range chainSizes {
-		if size <= ordinary {
-			return size
-		}
-	}
-	return 0
 }
 
 func (c *Cache) build(k key, records []*batch.Record, nodes []driver.Node, shape []uint32) (*graph, error) {

@@ -47,7 +47,7 @@ func (n *node) holds(action *batch.Action, op *driver.Op) bool {
 	case n.action != action || !slices.Equal(n.args, op.Args):
 		return false
 	case op.Kind == driver.Launch:
-		return n.grid == op.Grid && bytes.Equal(n.values, op.Host)
+		return n.grid.Equal(&op.Grid) && bytes.Equal(n.values, op.Host)
 	default:
 		return n.host == unsafe.SliceData(op.Host)
 	}

@@ -50,11 +50,19 @@ func (lp *loop) openFlight(q *queue, end *fence.Fence, r *batch.Record, e estima
 	}
 	f.maxCalls = min(f.maxCalls-lp.traits.Queues-2, batch.MaxCommands) // less its waits and fences
 
-	// What someone waits for goes whole, if it fits.
-	backlog := lp.sendable()
-	if lp.cutter != nil && backlog >= minCut && (backlog > f.maxCalls || r.Order > lp.mail.Awaited) {
+	// A loop keeps to the length of its last batch for as long as it can. Otherwise
+	// what someone waits for goes whole, if it fits.
+	switch backlog := lp.sendable(); {
+	case lp.cutter == nil || backlog < minCut:
+	case backlog > f.maxCalls || r.Order > lp.mail.Awaited:
 		f.target = 1 << (bits.Len(uint(min(backlog, batch.MaxCommands))) - 2)
+		fallthrough
+	default:
+		if lp.inFlight > 0 && lp.lastTarget < backlog {
+			f.target = max(f.target, lp.lastTarget)
+		}
 	}
+	lp.lastTarget = f.target
 	lp.open = f
 }
 

@@ -36,6 +36,7 @@ type loop struct {
 	queues      []*queue
 	maxQueues   int
 	open        *flight // being filled
+	lastTarget  int     // of the latest flight
 	deferred    lanes   // whose next command cannot join that
 	spare       []*flight
 	flightID    uint64 // of the latest flight

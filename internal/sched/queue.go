@@ -67,8 +67,8 @@ func (lp *loop) newQueue() (*queue, error) {
 }
 
 // hasRoom reports whether q takes another flight now. Short commands are held
-// back while the queue is busy, which is what makes batches large.
-func (lp *loop) hasRoom(q *queue, short bool) bool {
+// back while the queue is busy, unless someone waits for them, which is what makes batches large.
+func (lp *loop) hasRoom(q *queue, r *batch.Record, short bool) bool {
 	_, worst := q.work()
 	switch n := len(q.flights); {
 	case n == 0:
@@ -78,7 +78,7 @@ func (lp *loop) hasRoom(q *queue, short bool) bool {
 	case n == 1:
 		return true
 	case short:
-		return n < maxShortFlights && worst < sendAhead && lp.sendable() >= batch.MaxCommands
+		return n < maxShortFlights && worst < sendAhead && (lp.sendable() >= batch.MaxCommands || r.Order <= lp.mail.Awaited)
 	default:
 		return n < maxLongFlights && worst < sendAhead
 	}
@@ -90,7 +90,7 @@ func (lp *loop) place(l *lane, r *batch.Record) bool {
 	e, slow := lp.estimate(l, r), lp.slowPredecessor()
 	q := lp.home()
 	switch {
-	case q != nil && !lp.hasRoom(q, e.short):
+	case q != nil && !lp.hasRoom(q, r, e.short):
 		q.waiters.Put(&l.place, 0)
 		return true
 	case slow != nil:

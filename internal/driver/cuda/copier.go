@@ -50,10 +50,6 @@ type copier struct {
 	once    sync.Once
 	program *program
 	kernel  atomic.Pointer[kernel] // nil until loaded
-
-	// The launch in hand, for the one goroutine that uses graphs.
-	launch driver.Op
-	args   [4]driver.Arg
 }
 
 // load comes with the device's first program, since loading holds up every stream.
@@ -102,8 +98,14 @@ func addresses(op *driver.Op) (to, from uintptr) {
 	}
 }
 
-// launchFor returns the launch that does what op does. It lasts until the next call.
-func (c *copier) launchFor(op *driver.Op) *driver.Op {
+// A copyLaunch is a launch of the copier's kernel.
+type copyLaunch struct {
+	launch driver.Op
+	args   [4]driver.Arg
+}
+
+// set returns the launch that does what op does. It lasts until the next call.
+func (c *copyLaunch) set(k *kernel, op *driver.Op) *driver.Op {
 	to, from := addresses(op)
 	words := op.Args[0].Size / copyWord
 	var pattern uint32
@@ -115,7 +117,7 @@ func (c *copier) launchFor(op *driver.Op) *driver.Op {
 	}
 	c.args = [...]driver.Arg{value(8, uint64(to)), value(8, uint64(from)), value(4, uint64(words)), value(4, uint64(pattern))}
 	c.launch = driver.Op{
-		Kernel: c.kernel.Load(), Args: c.args[:],
+		Kernel: k, Args: c.args[:],
 		Grid: driver.Grid{Size: [3]int{words, 1, 1}, Group: [3]int{min(words, copyGroup), 1, 1}},
 	}
 	return &c.launch

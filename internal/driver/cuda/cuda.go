@@ -81,17 +81,17 @@ var traits = driver.Traits{
 
 type device struct {
 	target
-	cu          *api
-	nvrtcPath   string
-	nvrtc       atomic.Pointer[nvrtc] // nil until CUDA C is compiled
-	handle      int32
-	context     uintptr // the primary one, which vendor libraries share
-	zeroing     uintptr // the stream that clears new memory
-	traits      driver.Traits
-	maxShared   int
-	graphParams *params // shared by all graphs, which one goroutine uses
-	copier      copier
-	printing    atomic.Int32 // how many loaded programs may call printf
+	cu         *api
+	nvrtcPath  string
+	nvrtc      atomic.Pointer[nvrtc] // nil until CUDA C is compiled
+	handle     int32
+	context    uintptr // the primary one, which vendor libraries share
+	zeroing    uintptr // the stream that clears new memory
+	traits     driver.Traits
+	maxShared  int
+	workspaces workspaces
+	copier     copier
+	printing   atomic.Int32 // how many loaded programs may call printf
 }
 
 // Open implements driver.Backend.
@@ -127,7 +127,6 @@ func (b Backend) Open(index int) (driver.Device, error) {
 	}); err != nil {
 		return nil, errors.Join(err, cu.call(cu.contextRelease, uintptr(d.handle)))
 	}
-	d.graphParams = newParams()
 	return d, nil
 }
 
@@ -142,7 +141,7 @@ func (d *device) Leave() {
 
 func (d *device) Close() error {
 	cu := d.cu
-	d.graphParams.pinner.Unpin()
+	d.workspaces.free()
 	return errors.Join(
 		driver.Entered(d, func() error { return errors.Join(d.copier.unload(), cu.call(cu.streamDestroy, d.zeroing)) }),
 		cu.call(cu.contextRelease, uintptr(d.handle)),

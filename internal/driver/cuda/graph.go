@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"errors"
+	"sync"
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/driver"
@@ -30,9 +31,11 @@ func (d *device) NewGraph(nodes []driver.Node) (driver.Graph, error) {
 
 func (g *graph) build(nodes []driver.Node) error {
 	cu := g.cu
+	work := g.dev.workspaces.take()
+	defer g.dev.workspaces.give(work)
 	var after []uintptr
 	for i, node := range nodes {
-		described, err := g.describe(node.Op)
+		described, err := g.dev.describe(work, node.Op)
 		if err != nil {
 			return err
 		}
@@ -52,15 +55,10 @@ func (g *graph) build(nodes []driver.Node) error {
 	return cu.call(cu.graphInstantiate, uintptr(unsafe.Pointer(&g.exec)), g.description, 0)
 }
 
-func (g *graph) describe(op *driver.Op) (*nodeParams, error) {
-	if op.Kind != driver.Launch {
-		op = g.dev.copier.launchFor(op)
-	}
-	return g.dev.graphParams.fill(op)
-}
-
 func (g *graph) Update(node int, op *driver.Op) error {
-	described, err := g.describe(op)
+	work := g.dev.workspaces.take()
+	defer g.dev.workspaces.give(work)
+	described, err := g.dev.describe(work, op)
 	if err != nil {
 		return err
 	}
@@ -71,4 +69,49 @@ func (g *graph) Launch(q driver.Queue) error { return g.call(g.cu.execLaunch, g.
 
 func (g *graph) Close() error {
 	return errors.Join(g.call(g.cu.execDestroy, g.exec), g.call(g.cu.graphDestroy, g.description))
+}
+
+// A workspace is where one node at a time is described. It is too large for each
+// graph to have its own.
+type workspace struct {
+	*params
+	copy copyLaunch
+}
+
+// workspaces are a device's spare ones.
+type workspaces struct {
+	mu    sync.Mutex // guards spare
+	spare []*workspace
+}
+
+func (w *workspaces) take() *workspace {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	last := len(w.spare) - 1
+	if last < 0 {
+		return &workspace{params: newParams()}
+	}
+	taken := w.spare[last]
+	w.spare = w.spare[:last]
+	return taken
+}
+
+func (w *workspaces) give(work *workspace) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.spare = append(w.spare, work)
+}
+
+func (w *workspaces) free() {
+	for _, work := range w.spare {
+		work.pinner.Unpin()
+	}
+	w.spare = nil
+}
+
+func (d *device) describe(work *workspace, op *driver.Op) (*nodeParams, error) {
+	if op.Kind != driver.Launch {
+		op = work.copy.set(d.copier.kernel.Load(), op)
+	}
+	return work.fill(op)
 }
