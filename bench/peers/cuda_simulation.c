@@ -38,11 +38,13 @@ int main(int argc, char **argv) {
 	start(argv[1]);
 	pairs = function("pairs"), row_sums = function("row_sums"), scale = function("scale"), add_half = function("add_half");
 	add = function("add"), add_weighted = function("add_weighted"), record = function("record");
-	mass = allocate(sizeof masses), pull = allocate(n * sizeof start_x);
-	for (int lane = V; lane <= X; lane++) {
-		state[lane] = allocate(sizeof start_x), history[lane] = allocate(ROWS * sizeof start_x);
-		for (int i = 0; i < 3; i++) trial[lane][i] = allocate(sizeof start_x);
-		for (int i = 0; i < 4; i++) change[lane][i] = allocate(sizeof start_x);
+	// In the example's order, since an address decides how far from the kernel its part of the cache is.
+	pull = allocate(n * sizeof start_x), mass = allocate(sizeof masses);
+	state[X] = allocate(sizeof start_x), state[V] = allocate(sizeof start_x);
+	history[X] = allocate(ROWS * sizeof start_x), history[V] = allocate(ROWS * sizeof start_x);
+	for (int stage = 0; stage < 4; stage++) {
+		change[X][stage] = allocate(sizeof start_x), change[V][stage] = allocate(sizeof start_x);
+		if (stage) trial[X][stage - 1] = allocate(sizeof start_x), trial[V][stage - 1] = allocate(sizeof start_x);
 	}
 
 	static CUgraphNode records[MAX_NODES][2];

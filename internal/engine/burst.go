@@ -12,7 +12,7 @@ const (
 	// works while the rest is added. The first has firstPiece commands, which take
 	// about as long to run as a graph does to launch. Each then ends pieceGrowth
 	// times as far in, since a short kernel takes that much longer to run than to add.
-	firstPiece, pieceGrowth = 8, 4
+	firstPiece, pieceGrowth = 8, 3
 )
 
 // A burst is the commands since someone last waited, or the device was idle. In

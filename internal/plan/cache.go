@@ -75,21 +75,15 @@ func (c *Cache) Send(q driver.Queue, b *batch.Batch, from int, ops []*driver.Op)
 	default:
 		return c.sendChains(q, records, ops)
 	}
-	if err := c.launch(g, q, g.rewrite(records, ops)); err != nil {
-		return 0, err
-	}
-	return len(ops), nil
-}
-
-// launch launches g unless rewriting it has failed. A graph that fails is dropped.
-func (c *Cache) launch(g *graph, q driver.Queue, err error) error {
-	if g.usedAt = c.sends; err == nil {
+	g.usedAt = c.sends
+	if err = g.rewrite(records, ops); err == nil {
 		err = g.native.Launch(q)
 	}
 	if err != nil {
 		c.drop(func(candidate *graph) bool { return candidate == g })
+		return 0, err
 	}
-	return err
+	return len(ops), nil
 }
 
 // actionBit tells a shape's actions from its edges.

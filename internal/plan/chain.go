@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
@@ -18,14 +20,20 @@ const LongestChain = 128
 
 var chainSizes = [...]int{LongestChain, 32, 8}
 
-// maxChains is how many of the longest are sent at a time: a whole batch. Launching a rewritten
-// chain takes as long as rewriting it, so another thread rewrites all but the first.
+// maxChains is how many of the longest are sent at a time: a whole batch.
 const maxChains = batch.MaxCommands / LongestChain
+
+// maxRewriters is how many threads share a batch's chains. Each rewrites one while
+// another launches its own, which takes about as long.
+const maxRewriters = 3
 
 // sendChains is Send for a shape that has no graph.
 func (c *Cache) sendChains(q driver.Queue, records []*batch.Record, ops []*driver.Op) (sent int, err error) {
 	size, count := chainsFor(records)
-	chains := make([]*graph, 0, maxChains)
+	if count == 0 {
+		return 0, nil
+	}
+	run := &chainRun{queue: q, records: records, ops: ops, size: size, threads: min(count, maxRewriters, max(1, runtime.GOMAXPROCS(0)-1))}
 	for i := range count {
 		k := key{q, uint64(size), i + 1}
 		g := c.graphs[k]
@@ -34,46 +42,65 @@ func (c *Cache) sendChains(q driver.Queue, records []*batch.Record, ops []*drive
 				return 0, err
 			}
 		}
-		chains = append(chains, g)
-	}
-	if count == 0 {
-		return 0, nil
+		g.usedAt, run.chains = c.sends, append(run.chains, g)
 	}
 
-	var rewritten chan error // a result for each chain after the first
-	if count > 1 {
-		rewritten = make(chan error, count-1)
-		go rewriteChains(c.batcher, slices.Clone(chains[1:]), records[size:], ops[size:], rewritten)
+	for first := 1; first < run.threads; first++ {
+		go run.help(c.batcher, first)
 	}
-	for i, g := range chains {
-		var rewriteErr error
-		if i == 0 {
-			rewriteErr = g.rewrite(records, ops[:size])
-		} else {
-			rewriteErr = receive(rewritten) // even after an error, since ops are about to be reused
-		}
-		if err = c.launch(g, q, cmp.Or(err, rewriteErr)); err == nil {
-			sent += size
-		}
+	run.work(0, nil)
+	if spinUntil(&run.left, run.threads-1); run.err != nil {
+		c.drop(func(g *graph) bool { return slices.Contains(run.chains, g) })
 	}
-	return sent, err
+	return run.sent, run.err
 }
 
-// receive spins first, since waking a locked thread takes as long as half a chain.
-func receive(results <-chan error) error {
-	if runtime.GOMAXPROCS(0) > 1 {
-		for began := timeline.Now(); len(results) == 0 && timeline.Now()-began < timeline.MaxSpin; {
-			continue
-		}
-	}
-	return <-results
+// A chainRun sends consecutive chains from several threads. Each has every nth
+// chain to itself, and the queue, sent and err while it is that chain's turn.
+type chainRun struct {
+	queue   driver.Queue
+	chains  []*graph
+	records []*batch.Record
+	ops     []*driver.Op
+	size    int
+	threads int
+
+	turn atomic.Int32
+	left atomic.Int32 // helping threads that have made their last driver call
+	sent int
+	err  error // the first, after which nothing is launched
 }
 
-// rewriteChains has the chains to itself, each until it has sent its result.
-func rewriteChains(dev driver.Device, chains []*graph, records []*batch.Record, ops []*driver.Op, results chan<- error) {
-	for i, g := range chains {
-		size := len(g.nodes)
-		results <- driver.Entered(dev, func() error { return g.rewrite(records[i*size:], ops[i*size:][:size]) })
+func (r *chainRun) help(dev driver.Device, first int) {
+	defer r.left.Add(1)
+	if err := driver.Entered(dev, func() error { r.work(first, nil); return nil }); err != nil {
+		r.work(first, err)
+	}
+}
+
+// work sends the chains from first on, or if it is given an error only fails them.
+func (r *chainRun) work(first int, err error) {
+	for i := first; i < len(r.chains); i += r.threads {
+		if from := i * r.size; err == nil {
+			err = r.chains[i].rewrite(r.records[from:], r.ops[from:][:r.size])
+		}
+		spinUntil(&r.turn, i)
+		if r.err = cmp.Or(r.err, err); r.err == nil {
+			r.err = r.chains[i].native.Launch(r.queue)
+		}
+		if r.err == nil {
+			r.sent += r.size
+		}
+		r.turn.Add(1)
+	}
+}
+
+// spinUntil does not sleep at first, since waking a thread takes as long as half a chain.
+func spinUntil(counter *atomic.Int32, value int) {
+	for began := timeline.Now(); int(counter.Load()) != value; {
+		if timeline.Now()-began > timeline.MaxSpin {
+			time.Sleep(timeline.SpinTime) // the other thread is not running
+		}
 	}
 }
 

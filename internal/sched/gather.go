@@ -203,12 +203,14 @@ func (lp *loop) addToGraph(l *lane, r *batch.Record) bool {
 	if n&(n-1) == 0 && n >= plan.MinGraph && 4*f.cost.Expected > lp.maxBatchTime && (f.target == 0 || n < f.target) {
 		f.target = n
 	}
-	lp.cutter.Add(r)
+	if f.target > 0 || 16*f.cost.Expected > lp.maxBatchTime { // or else no cut is near
+		lp.cutter.Add(r)
+	}
 	return f.target > 0 && lp.cutter.Ends(n, f.target)
 }
 
 func (lp *loop) sendFull() {
-	if lp.cutter != nil {
+	if lp.open.target > 0 {
 		lp.cutter.Remember()
 	}
 	lp.send()

@@ -45,8 +45,9 @@ type loop struct {
 	chain       chainCutter
 	steps       int // host steps that are sent and have not settled
 
-	lost   *timeline.Failure
-	lostAt time.Duration
+	entered bool // the device is current on this thread
+	lost    *timeline.Failure
+	lostAt  time.Duration
 
 	// For the next publication.
 	changed  []*lane
@@ -54,11 +55,12 @@ type loop struct {
 	starting [][]*batch.Record // host steps
 	dumps    []chan<- string
 
-	busyAt, retiredAt, nextStallCheck time.Duration
-	timer                             *time.Timer
+	busyAt, retiredAt, yieldedAt, nextStallCheck time.Duration
+	timer                                        *time.Timer
 
 	// Scratch space.
 	before   predecessors
+	fetched  int
 	requests []request
 	news     []batch.Progress
 }
@@ -83,7 +85,12 @@ func (lp *loop) run(started chan<- error) {
 		started <- err
 		return
 	}
-	defer lp.Driver.Leave()
+	lp.entered, lp.yieldedAt = true, timeline.Now()
+	defer func() {
+		if lp.entered {
+			lp.Driver.Leave()
+		}
+	}()
 	_, err := lp.newQueue()
 	if started <- err; err != nil {
 		return
@@ -103,6 +110,7 @@ func (lp *loop) run(started chan<- error) {
 			lp.checkInvariants()
 		}
 		lp.answerDumps()
+		lp.yieldThread()
 		untilStallCheck := lp.checkStalls()
 		// Admission wakes the scheduler only for a stream that seems idle, so mail
 		// is taken again after each publication.
@@ -124,6 +132,10 @@ func (lp *loop) serveRequests() {
 	lp.requests = emptied(lp.requests)
 }
 
+// maxFetched is the most records that are fetched ahead of their use. With a
+// longer backlog, nothing waits for the newest.
+const maxFetched = 128
+
 // takeMail gives the lanes their new records.
 func (lp *loop) takeMail() {
 	mail, previous := &lp.mail, lp.mail.Latest
@@ -131,6 +143,9 @@ func (lp *loop) takeMail() {
 	for _, run := range mail.Runs {
 		l := laneOf(run[0].Line)
 		lp.unsent += len(run)
+		if lp.cutter != nil && lp.unsent <= maxFetched {
+			lp.fetched = batch.Fetch(run)
+		}
 		if l.push(run) {
 			lp.wake(l)
 			lp.updateActive(l)

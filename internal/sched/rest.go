@@ -37,9 +37,33 @@ func (lp *loop) rest(most time.Duration) {
 	}
 }
 
+// yieldPeriod is under the 10 ms after which Go preempts a goroutine.
+const yieldPeriod = 5 * time.Millisecond
+
+// yieldThread lets Go reschedule the goroutine now and then, with its thread
+// unlocked. That takes a few microseconds, where being preempted on a locked
+// thread takes hundreds.
+func (lp *loop) yieldThread() {
+	if !lp.Board.Spins || lp.lost != nil || timeline.Now()-lp.yieldedAt < yieldPeriod {
+		return
+	}
+	lp.Driver.Leave()
+	runtime.UnlockOSThread()
+	runtime.Gosched()
+	runtime.LockOSThread()
+	if err := lp.Driver.Enter(); err != nil {
+		lp.entered = false
+		lp.lose(err)
+	}
+	lp.yieldedAt = timeline.Now()
+}
+
 func (lp *loop) sleep(pause time.Duration) {
 	lp.Board.Awake.Store(false)
-	defer lp.Board.Awake.Store(true)
+	defer func() {
+		lp.Board.Awake.Store(true)
+		lp.yieldedAt = timeline.Now()
+	}()
 	switch {
 	case pause < minSleep && lp.polls:
 		nap(min(pause, maxNap))
