@@ -29,6 +29,9 @@ func (s *Stream) roomWantedLocked(cloned int) *sync.Cond {
 		if s.hasRoomLocked() && (cloned == 0 || s.cloned == 0 || s.cloned+cloned <= d.config.MaxStaged) {
 			return nil
 		}
+		if s.log.HasUntaken() {
+			d.wakeLocked()
+		}
 		if !s.line.Cancelled() {
 			return &s.room
 		}

@@ -122,6 +122,7 @@ func (s *Set) DropSucceeded() {
 
 // Reset empties the set.
 func (s *Set) Reset() {
+	clear(*s)
 	if *s = (*s)[:0]; cap(*s) > maxSpare {
 		*s = nil
 	}
