@@ -14,6 +14,7 @@ var cost = []func(*rig){
 	aLongChainOfLaunchesStaysFlat,
 	aLongChainOfStepsStaysFlat,
 	streamsAndAftersLeaveNothingBehind,
+	aChainOfStreamsLeavesNothingBehind,
 	feedingAFailedStreamStaysFlat,
 	cancelledStreamsBehindAGateAreFreed,
 	cancelledReadersBehindAGateAreFreed,
@@ -98,6 +99,25 @@ func streamsAndAftersLeaveNothingBehind(r *rig) {
 		}
 	})
 	r.must(idle.Sync(r.ctx))
+}
+
+// Each stream is added while the one that it follows is unfinished.
+func aChainOfStreamsLeavesNothingBehind(r *rig) {
+	b := r.open()
+	var last tidemark.Event
+	b.staysFlat(1000*perStream, func() {
+		gate := b.NewGate("the round's start")
+		for i := range 1000 {
+			s := b.NewStream(r.ctx)
+			if s.After(last); i == 0 {
+				s.After(gate.Event())
+			}
+			last = s.Do(nothing)
+			r.must(s.Close())
+		}
+		gate.Open()
+		r.wait(last)
+	})
 }
 
 func feedingAFailedStreamStaysFlat(r *rig) {

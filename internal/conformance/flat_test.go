@@ -27,7 +27,7 @@ func (b *bench) staysFlat(allowed int, round func()) {
 		noise        = 16 << 10 // of the Go runtime's own records
 		allCaches    = 8 << 20
 		firstStretch = 5
-		lastStretch  = 40
+		lastStretch  = 160
 	)
 	run := func(rounds int) int64 {
 		for range rounds {

@@ -22,7 +22,27 @@ var backpressure = []func(*rig){
 	aFastProducerIsHeldBack,
 	aFullStreamBlocksUntilWoken,
 	stagedUploadsAreBounded,
+	aStreamThatIsSureToFailDoesNotBlockBehindItsStep,
 	syncOnAFullStreamHonoursItsContext,
+}
+
+func aStreamThatIsSureToFailDoesNotBlockBehindItsStep(r *rig) {
+	b := r.open(tidemark.MaxInFlight(8), tidemark.StallAfter(0))
+	s, step, added := b.stream(), r.latch(), make(chan tidemark.Event)
+	s.Do(step.step)
+	receive(r, step.entered)
+	go func() {
+		last := s.Launch(nil, one)
+		for range 100 {
+			last = s.Do(nothing)
+		}
+		added <- last
+	}()
+	last := receive(r, added)
+	step.release()
+	if last.Wait(r.ctx) == nil {
+		r.Error("a command ran after a bad launch")
+	}
 }
 
 func workIsReportedWithNoFurtherCall(r *rig) {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/sched"
@@ -45,8 +44,9 @@ func (d *Device) giveWay() {
 	}
 }
 
-// lockSpin is many launches' time. A thread that takes longer has been interrupted.
-const lockSpin = 10 * time.Microsecond
+// lockSpin is about what sleeping on the mutex would cost. A launch holds it for
+// far less, unless its thread is interrupted or touches fresh memory.
+const lockSpin = timeline.WakeTime
 
 func (d admission) Take(mail *batch.Mail, busy bool) {
 	d.lock()

@@ -68,7 +68,7 @@ func (c *Cache) Send(q driver.Queue, b *batch.Batch, from int, ops []*driver.Op)
 	g := c.graphs[k]
 	switch {
 	case g != nil && slices.Equal(g.shape, c.shape):
-	case g == nil && c.losses.worthBuilding(k.hash, len(ops), c.Pace, &c.traits) && c.makeRoom(len(ops)):
+	case g == nil && c.losses.worthBuilding(k.hash, c.sends, len(ops), c.Pace, &c.traits) && c.makeRoom(len(ops)):
 		if g, err = c.build(k, records, nodesOf(ops, c.shape, c.traits.MaxBranches), slices.Clone(c.shape)); err != nil {
 			return 0, err
 		}
@@ -147,18 +147,25 @@ func (c *Cache) drop(unwanted func(*graph) bool) {
 // shapeLosses tally the time that shapes have lost for want of a graph. The
 // table is direct-mapped, so a rare shape is soon forgotten.
 type shapeLosses [memory]struct {
-	hash uint64
-	lost time.Duration
+	hash        uint64
+	sentAt, gap uint64 // its latest send, and how long after the one before
+	lost        time.Duration
 }
+
+// A loop's shapes return within maxGap sends, or at a steady interval. One that
+// does neither was cut that way by chance, and its graph would only fill the cache.
+const maxGap = 8
 
 // worthBuilding notes one more send of a shape of n commands that take so long
 // each, and reports whether its losses now match the price of a graph. A chain
 // rewrites every node and lets none overlap, so longer kernels get there sooner.
-func (s *shapeLosses) worthBuilding(hash uint64, n int, each time.Duration, traits *driver.GraphTraits) bool {
+func (s *shapeLosses) worthBuilding(hash, send uint64, n int, each time.Duration, traits *driver.GraphTraits) bool {
 	seen := &s[hash%memory]
-	if seen.hash != hash {
+	gap := send - seen.sentAt
+	if seen.hash != hash || gap > maxGap && gap != seen.gap {
 		seen.hash, seen.lost = hash, 0
 	}
+	seen.sentAt, seen.gap = send, gap
 	repeats := seen.lost > 0
 	seen.lost += time.Duration(n) * (traits.RewriteTime + each)
 	if !repeats || seen.lost < max(traits.MinBuildTime, time.Duration(n)*traits.BuildTime) {

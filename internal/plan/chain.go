@@ -99,7 +99,7 @@ func (r *chainRun) work(first int, err error) {
 func spinUntil(counter *atomic.Int32, value int) {
 	for began := timeline.Now(); int(counter.Load()) != value; {
 		if timeline.Now()-began > timeline.MaxSpin {
-			time.Sleep(timeline.SpinTime) // the other thread is not running
+			time.Sleep(timeline.WakeTime) // the other thread is not running
 		}
 	}
 }

@@ -85,24 +85,25 @@ func (lp *loop) endBatchAt(l *lane, pos, order uint64) {
 	}
 }
 
-// releaseCopySource is for a device that is closing. If its oldest command is the
-// download for a copy to another device, then all that could change the source
-// is over. So the download need not wait for its turn there, which may lie behind
-// a gate that only closing that device would end. It reports whether it found one.
-func (lp *loop) releaseCopySource() bool {
+// releaseCopySources is for a device that is closing. If its oldest commands are
+// downloads for copies to other devices, then all that could change their sources
+// is over. So they need not wait for their turn there, which may lie behind a gate
+// that only closing that device would end. It reports whether it found any.
+func (lp *loop) releaseCopySources() (found bool) {
 	if len(lp.copySources) == 0 || lp.inFlight+lp.steps > 0 {
 		return false
 	}
-	var oldest *lane
+	oldestOfUsers := ^uint64(0)
 	for _, l := range lp.active {
-		if l.role != Join && l.next != nil && (oldest == nil || l.next[0].Order < oldest.next[0].Order) {
-			oldest = l
+		if l.role == User && l.next != nil {
+			oldestOfUsers = min(oldestOfUsers, l.next[0].Order)
 		}
 	}
-	if oldest == nil || oldest.role != CopySource || oldest.ignoresOtherDevices {
-		return false
+	for l := range lp.copySources {
+		if !l.ignoresOtherDevices && l.next != nil && l.next[0].Order < oldestOfUsers {
+			l.ignoresOtherDevices, found = true, true
+			lp.wake(l)
+		}
 	}
-	oldest.ignoresOtherDevices = true
-	lp.wake(oldest)
-	return true
+	return found
 }

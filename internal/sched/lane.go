@@ -42,7 +42,7 @@ type lane struct {
 
 	// dropped is nil until the stream fails.
 	dropped *droppedDeps
-	// ignoresOtherDevices is set by releaseCopySource.
+	// ignoresOtherDevices is set by releaseCopySources.
 	ignoresOtherDevices bool
 
 	changed     bool // it is in loop.changed

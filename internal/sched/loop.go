@@ -103,7 +103,7 @@ func (lp *loop) run(started chan<- error) {
 			break
 		}
 		lp.dispatch()
-		for lp.mail.Closing && lp.releaseCopySource() {
+		for lp.mail.Closing && lp.releaseCopySources() {
 			lp.dispatch()
 		}
 		if invariant.On.Load() {

@@ -14,6 +14,9 @@ const (
 	// a result goes unreported, unless it comes well before its time.
 	minSleep, maxSleep = time.Millisecond, 4 * time.Millisecond
 	forever            = time.Duration(1<<63 - 1)
+	// endWindow is how long before and after a batch's expected end it is asked
+	// about without a pause. A nap would outlast that.
+	endWindow = maxNap
 )
 
 // rest waits until going round again is worth it, but for no longer than most.
@@ -85,7 +88,7 @@ func (lp *loop) sleep(pause time.Duration) {
 
 // pause returns how long the scheduler may sleep, or zero if it should spin.
 func (lp *loop) pause(t time.Duration) time.Duration {
-	if lp.hold.began != 0 || lp.Board.Spins && lp.inFlight == 0 && t-lp.busyAt < timeline.SpinTime {
+	if lp.hold.began != 0 || lp.Board.Spins && lp.inFlight == 0 && t-lp.busyAt < timeline.WakeTime {
 		return 0
 	}
 	pause := forever
@@ -108,11 +111,11 @@ func (lp *loop) pauseFor(q *queue, t time.Duration) time.Duration {
 	all, _ := q.work()
 	needed := f.Records[0].Order <= lp.mail.Awaited || lp.unsent > 0
 	switch spins := lp.Board.Spins; {
-	case spins && needed && all < timeline.MaxSpin && -left < timeline.SpinTime+f.cost.Expected:
+	case spins && needed && all < timeline.MaxSpin && -left < endWindow+f.cost.Expected:
 		return 0
-	case left > 2*timeline.SpinTime:
+	case left > 2*endWindow:
 		return min(left/2, max(maxSleep, min((t-began)/2, 4*maxSleep)))
-	case spins && -left < timeline.SpinTime && all-f.cost.Expected < timeline.MaxSpin:
+	case spins && -left < endWindow && all-f.cost.Expected < timeline.MaxSpin:
 		return 0
 	default:
 		return min(max(minNap, -left/4), maxSleep)

@@ -42,7 +42,7 @@ func TestWarmingUpFillsTheGraphCache(t *testing.T) {
 	home, err := openSite(backend.Name())
 	testenv.Must(t, err)
 	testenv.Must(t, fillCaches(t.Context(), home))
-	const cache, chains = 8192, 4 * (128 + 32 + 8)
+	const cache, chains = 8192, 4 * (8*128 + 32 + 8)
 	if n := backend.GraphNodes(); n < cache/2 || n > cache+chains {
 		t.Errorf("the graphs have %d nodes, and the cache is for %d", n, cache)
 	}

@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// SpinTime is how long news is awaited without sleeping: about what going to
-	// sleep and waking up cost.
-	SpinTime = 100 * time.Microsecond
+	// WakeTime is what it can cost to wake a sleeping thread in a virtual machine.
+	// News is awaited without sleeping for that long. With less, a caller and the
+	// scheduler each fall asleep while the other wakes, and go on so.
+	WakeTime = 300 * time.Microsecond
 	// MaxSpin is the longest that work is awaited without sleeping. After that
 	// much, waking late adds only a few percent.
 	MaxSpin = 2 * time.Millisecond
@@ -52,7 +53,7 @@ func (b *Board) spin(done func() bool) bool {
 		if b.Awake.Load() {
 			expectedAt = t
 		}
-		if t-expectedAt > SpinTime || t-start > MaxSpin {
+		if t-expectedAt > WakeTime || t-start > MaxSpin {
 			return false
 		}
 	}
