@@ -102,8 +102,8 @@ func (lp *loop) pause(t time.Duration) time.Duration {
 
 // pauseFor returns how long q's oldest flight need not be asked about. It spins
 // through brief work that something waits for, since a nap can outlast that. For
-// other work it halves the time that should be left, spins around the expected
-// end, and then backs off in proportion to how late the flight is.
+// other work it sleeps for most of the time that should be left, spins around the
+// expected end, and then backs off in proportion to how late the flight is.
 func (lp *loop) pauseFor(q *queue, t time.Duration) time.Duration {
 	f := q.flights[0]
 	_, began := lp.began(f)
@@ -114,7 +114,8 @@ func (lp *loop) pauseFor(q *queue, t time.Duration) time.Duration {
 	case spins && needed && all < timeline.MaxSpin && -left < endWindow+f.cost.Expected:
 		return 0
 	case left > 2*endWindow:
-		return min(left/2, max(maxSleep, min((t-began)/2, 4*maxSleep)))
+		most := max(maxSleep, min(t-began, 4*maxSleep)) // in case it ends early
+		return min(max(left/2, left*7/8-minSleep), most)
 	case spins && -left < endWindow && all-f.cost.Expected < timeline.MaxSpin:
 		return 0
 	default:
