@@ -21,6 +21,7 @@ type benchRig struct {
 var oneItem = tm.Grid{X: 1}
 
 func newBenchRig(b *testing.B, streams, cells int) benchRig {
+	testenv.WithoutInvariants(b)
 	b.Helper()
 	dev, err := tm.Open("cpu")
 	testenv.Must(b, err)

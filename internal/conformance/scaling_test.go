@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"runtime"
 	"testing"
+
+	"github.com/tidemark/tidemark/internal/testenv"
 )
 
 // TestAllocationIsLinear catches the costs that show as memory. BenchmarkScaling shows the rest.
@@ -32,6 +34,7 @@ func TestAllocationIsLinear(t *testing.T) {
 // BenchmarkScaling runs each workload at two sizes. Where cost is linear, ns/item
 // is about the same for both. Where it is quadratic, it is up to 16 times as much.
 func BenchmarkScaling(b *testing.B) {
+	testenv.WithoutInvariants(b)
 	for _, w := range workloads {
 		for _, n := range []int{w.n, 16 * w.n} {
 			b.Run(fmt.Sprintf("%s/n=%d", w.name, n), func(b *testing.B) {

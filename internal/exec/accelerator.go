@@ -82,7 +82,7 @@ func (e *accelerator) nodesFrom(b *batch.Batch, i int) []*driver.Op {
 		if op == nil {
 			return ops[:n]
 		}
-		if r := b.Records[i+n]; op.Kind != driver.Launch && !(isPlainCopy(r) && e.batcher.CanBeNode(op)) {
+		if r := b.Records[i+n]; op.Kind != driver.Launch && (!isPlainCopy(r) || !e.batcher.CanBeNode(op)) {
 			return ops[:n]
 		}
 	}

@@ -148,7 +148,8 @@ func (t *Tracker) need(d timeline.Dep) {
 
 // Take returns the uses that may be unfinished, as deps that only order, and forgets them.
 func (t *Tracker) Take(u *Uses) Set {
-	all := append(u.reads, u.unordered...)
+	all := u.reads
+	all = append(all, u.unordered...)
 	if u.write.Line != nil {
 		all = append(all, timeline.Dep{Line: u.write.Line, Pos: u.write.Pos})
 	}

@@ -203,7 +203,7 @@ func TestAGraphIsBuiltOnceItWouldHaveSavedItsBuildTime(t *testing.T) {
 		var losses shapeLosses
 		for range 2 { // after an eviction the count starts again
 			sends := 1
-			for sends < 100 && !losses.worthBuilding(7, c.commands, c.each, &traits) {
+			for sends < 100 && !losses.worthBuilding(7, uint64(sends), c.commands, c.each, &traits) {
 				sends++
 			}
 			if sends != c.sends {
@@ -213,10 +213,31 @@ func TestAGraphIsBuiltOnceItWouldHaveSavedItsBuildTime(t *testing.T) {
 	}
 }
 
+func TestOnlyAShapeThatALoopGivesGetsAGraph(t *testing.T) {
+	for _, c := range []struct {
+		gaps  []uint64 // between its sends, in turn
+		built bool
+	}{
+		{[]uint64{1, maxGap}, true},
+		{[]uint64{100}, true},
+		{[]uint64{100, 30, 57}, false},
+	} {
+		var losses shapeLosses
+		built, send := false, uint64(0)
+		for i := range 30 {
+			send += c.gaps[i%len(c.gaps)]
+			built = built || losses.worthBuilding(7, send, 100, time.Millisecond, &freeBuilding)
+		}
+		if built != c.built {
+			t.Errorf("with gaps of %v, built is %v", c.gaps, built)
+		}
+	}
+}
+
 func TestShapesDoNotInheritEachOthersLosses(t *testing.T) {
 	var losses shapeLosses
 	for i := range uint64(100) { // all in one slot of the table
-		if losses.worthBuilding(7+i*memory, 100, time.Millisecond, &freeBuilding) {
+		if losses.worthBuilding(7+i*memory, i, 100, time.Millisecond, &freeBuilding) {
 			t.Fatalf("shape %d got a graph at first sight", i)
 		}
 	}

@@ -21,6 +21,12 @@ import (
 // Every test that imports this package has the engine check itself.
 func init() { invariant.On.Store(true) }
 
+// WithoutInvariants turns that off for a benchmark, since the checks take time.
+func WithoutInvariants(b *testing.B) {
+	invariant.On.Store(false)
+	b.Cleanup(func() { invariant.On.Store(true) })
+}
+
 // Patience bounds a wait that only a bug makes long.
 const Patience = 2 * time.Minute
 
