@@ -55,6 +55,7 @@ type Device struct {
 	trace     *trace.Recorder // nil unless tracing
 	hasCores  bool            // more than one goroutine can run at a time
 	board     timeline.Board
+	builtIn   *builtIn
 	streamIDs atomic.Uint64
 	ids       atomic.Uint32  // of operations and programs
 	calls     sync.WaitGroup // driver calls that Close must wait for
@@ -94,7 +95,6 @@ type Device struct {
 	resources   map[*resource]struct{} // not yet freed
 	hostBuffers []*HostBuffer          // page-locked, by address
 	janitor     janitor
-	builtIn     *builtIn
 }
 
 // builtIn are the operations that are not kernels.

@@ -23,6 +23,7 @@ type Program struct {
 
 // A Kernel is a function of a Program.
 type Kernel struct {
+	// All but lastGrid and operation are fixed.
 	program   *Program
 	native    driver.Kernel
 	signature driver.Signature

@@ -162,7 +162,8 @@ const maxGap = 8
 func (s *shapeLosses) worthBuilding(hash, send uint64, n int, each time.Duration, traits *driver.GraphTraits) bool {
 	seen := &s[hash%memory]
 	gap := send - seen.sentAt
-	if seen.hash != hash || gap > maxGap && gap != seen.gap {
+	steady := max(gap, seen.gap)-min(gap, seen.gap) <= gap/4
+	if seen.hash != hash || gap > maxGap && !steady {
 		seen.hash, seen.lost = hash, 0
 	}
 	seen.sentAt, seen.gap = send, gap

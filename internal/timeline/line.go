@@ -1,6 +1,6 @@
 // Package timeline holds what users can see of their work: events, tide marks,
 // failures and timings. Any goroutine may use it. Every field is fixed before
-// its struct is shared, or is atomic, or names its mutex.
+// its struct is shared, or is atomic, or names what guards it.
 package timeline
 
 import (

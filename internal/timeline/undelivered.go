@@ -11,6 +11,8 @@ import (
 // Any failure may yet be delivered, so none can hide a later one, until nothing
 // refers to it any more. From then on it is sure to be undelivered, and no later
 // one need be kept.
+//
+// It has no lock: its holder guards it.
 type Undelivered struct {
 	failures []undelivered
 	final    bool // the last of them can no longer be delivered
