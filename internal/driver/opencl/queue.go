@@ -18,7 +18,7 @@ type caller struct {
 	cl     *api
 	frame  dl.Frame
 	pinner *runtime.Pinner
-	views  views // a queue hands them to its next fence
+	views  views // a queue that keeps them hands them to its next fence
 
 	event         uintptr
 	status        int32
@@ -36,8 +36,9 @@ func (c *caller) call(f dl.Func, args ...uintptr) error { return check(f, c.fram
 
 type queue struct {
 	*caller
-	handle    uintptr
-	viewAlign int
+	handle     uintptr
+	viewAlign  int
+	keepsViews bool
 }
 
 func (d *device) NewQueue() (driver.Queue, error) {
@@ -45,10 +46,13 @@ func (d *device) NewQueue() (driver.Queue, error) {
 	if err != nil {
 		return nil, exhausted(err)
 	}
-	return &queue{caller: newCaller(d.cl), handle: handle, viewAlign: d.info.ViewAlign}, nil
+	return &queue{caller: newCaller(d.cl), handle: handle, viewAlign: d.info.ViewAlign, keepsViews: d.keepsViews()}, nil
 }
 
 func (q *queue) Submit(op *driver.Op) error {
+	if !q.keepsViews {
+		defer q.releaseViews()
+	}
 	if op.Kind == driver.Launch {
 		return q.launch(op)
 	}

@@ -1,15 +1,22 @@
 package opencl
 
 import (
+	"strings"
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/driver"
 )
 
-// views are the sub-buffers of the commands before one fence. They are kept
-// until it is reached: PoCL 7 crashes if its own threads free a sub-buffer while
-// a command on the same buffer is being queued.
+// views are sub-buffers that have yet to be released.
 type views map[region]uintptr
+
+// keepsViews reports whether sub-buffers are kept until their commands' fence is
+// reached, and not released as soon as a command is queued. OpenCL allows both.
+// But PoCL 7 crashes if its own threads free one while a command on the same buffer
+// is being queued, and NVIDIA's driver crashes when many that overlap are kept.
+func (d *device) keepsViews() bool {
+	return strings.HasPrefix(d.info.Driver, "Portable Computing Language")
+}
 
 type region struct{ parent, origin, size uintptr }
 

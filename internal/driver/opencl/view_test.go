@@ -22,6 +22,9 @@ func TestOnlyAWholeBufferIsPassedAsItself(t *testing.T) {
 	testenv.Must(t, err)
 	q := opened.(*queue)
 	defer func() { _, _, _ = q.Close(), d.Free(m), d.Close() }()
+	if !q.keepsViews {
+		t.Errorf("%q is not known as PoCL", d.info.Driver)
+	}
 
 	for _, part := range [][2]int{{0, 2 * align}, {0, align}, {align, align}, {align + 3, 1}, {0, 0}} {
 		arg := driver.Range(m, part[0], part[1])
