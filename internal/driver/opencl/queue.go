@@ -36,9 +36,9 @@ func (c *caller) call(f dl.Func, args ...uintptr) error { return check(f, c.fram
 
 type queue struct {
 	*caller
-	handle     uintptr
-	viewAlign  int
-	keepsViews bool
+	handle    uintptr
+	viewAlign int
+	viewQuirks
 }
 
 func (d *device) NewQueue() (driver.Queue, error) {
@@ -46,7 +46,7 @@ func (d *device) NewQueue() (driver.Queue, error) {
 	if err != nil {
 		return nil, exhausted(err)
 	}
-	return &queue{caller: newCaller(d.cl), handle: handle, viewAlign: d.info.ViewAlign, keepsViews: d.keepsViews()}, nil
+	return &queue{caller: newCaller(d.cl), handle: handle, viewAlign: d.info.ViewAlign, viewQuirks: viewQuirksOf(d.info.Driver)}, nil
 }
 
 func (q *queue) Submit(op *driver.Op) error {
@@ -56,7 +56,7 @@ func (q *queue) Submit(op *driver.Op) error {
 	if op.Kind == driver.Launch {
 		return q.launch(op)
 	}
-	buffer, offset, err := q.view(&op.Args[0])
+	buffer, offset, err := q.view(&op.Args[0], true)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (q *queue) Submit(op *driver.Op) error {
 	case driver.Download:
 		return q.call(q.cl.read, q.handle, buffer, nonBlocking, offset, size, host, 0, 0, 0)
 	case driver.Copy:
-		source, sourceOffset, err := q.view(&op.Args[1])
+		source, sourceOffset, err := q.view(&op.Args[1], true)
 		if err != nil {
 			return err
 		}
@@ -116,7 +116,7 @@ func (q *queue) setArg(k *object, op *driver.Op, i int) error {
 	case arg.Kind == driver.ValueArg:
 		copy(plain.BytesOf(&q.value), op.Value(i))
 	default:
-		buffer, _, err := q.view(arg) // the engine has checked that it is aligned
+		buffer, _, err := q.view(arg, false) // the engine has checked that it is aligned
 		if err != nil {
 			return err
 		}

@@ -22,16 +22,40 @@ func TestOnlyAWholeBufferIsPassedAsItself(t *testing.T) {
 	testenv.Must(t, err)
 	q := opened.(*queue)
 	defer func() { _, _, _ = q.Close(), d.Free(m), d.Close() }()
-	if !q.keepsViews {
-		t.Errorf("%q is not known as PoCL", d.info.Driver)
-	}
+	q.viewQuirks = viewQuirks{}
 
 	for _, part := range [][2]int{{0, 2 * align}, {0, align}, {align, align}, {align + 3, 1}, {0, 0}} {
 		arg := driver.Range(m, part[0], part[1])
-		object, offset, err := q.view(&arg)
+		object, offset, err := q.view(&arg, true)
 		testenv.Must(t, err)
 		if whole := part[1] == m.Size; (object == m.Handle) != whole || int(offset) != part[0]%align {
 			t.Errorf("%d bytes from %d on are at %d in the object %#x; the buffer is %#x", part[1], part[0], offset, object, m.Handle)
+		}
+	}
+
+	q.prefersParents = true
+	for _, c := range []struct {
+		from                  int
+		takesOffset, isParent bool
+	}{{0, false, true}, {align, false, false}, {align, true, true}} {
+		arg := driver.Range(m, c.from, align)
+		object, offset, err := q.view(&arg, c.takesOffset)
+		testenv.Must(t, err)
+		if (object == m.Handle) != c.isParent || c.isParent && int(offset) != c.from {
+			t.Errorf("%+v is at %d in the object %#x; the buffer is %#x", c, offset, object, m.Handle)
+		}
+	}
+}
+
+func TestOnlyDriversThatCrashAreSparedSubBuffers(t *testing.T) {
+	for name, want := range map[string]viewQuirks{
+		"NVIDIA CUDA 580.178.04":                 {prefersParents: true},
+		"Portable Computing Language 7.1":        {prefersParents: true, keepsViews: true},
+		"Portable Computing Language 3.1+debian": {},
+		"rusticl 22.3.6":                         {},
+	} {
+		if got := viewQuirksOf(name); got != want {
+			t.Errorf("%s has %+v, want %+v", name, got, want)
 		}
 	}
 }
