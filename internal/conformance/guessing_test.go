@@ -14,7 +14,12 @@ var guessing = []func(*rig){
 
 func cancellingIsPromptAfterAKernelTurnsLong(r *rig) { r.open().turnLong(false) }
 
-func aKernelThatTurnsLongDoesNotHoldUpOtherStreams(r *rig) { r.open().turnLong(true) }
+func aKernelThatTurnsLongDoesNotHoldUpOtherStreams(r *rig) {
+	if r.starves {
+		r.Skip("the driver itself holds up other queues")
+	}
+	r.open().turnLong(true)
+}
 
 // turnLong shows the device a kernel that is short with many values, and then
 // queues a long backlog of it. It cancels that once the first long launch has

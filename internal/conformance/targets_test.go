@@ -39,6 +39,8 @@ type target struct {
 	traps      bool // a kernel can fault the device
 	sticky     bool // after which the process cannot use it again
 	batches    bool
+	// starves says that the driver may leave one queue's work for as long as another has any.
+	starves    bool
 	noLocal    bool // it has no local memory
 	timestamps bool
 
@@ -104,7 +106,7 @@ func TestOpenCL(t *testing.T) {
 		{testenv.PoCL, target{longRun: 200_000, timestamps: true}},
 		{testenv.Rusticl, target{longRun: 60_000}},
 		{testenv.PoCL7, target{timestamps: true}},
-		{testenv.Intel, target{timestamps: true}},
+		{testenv.Intel, target{timestamps: true, starves: true}},
 		{testenv.Oclgrind, target{longRun: 60_000}},
 		{testenv.NVIDIA, target{longRun: 200_000, timestamps: true}},
 	} {
