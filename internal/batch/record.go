@@ -57,6 +57,10 @@ type Traffic struct {
 	Staging int32
 }
 
+// OnQueue reports whether a native queue can order the command. Any other waits on
+// the host until all before it is over.
+func (t *Traffic) OnQueue() bool { return t.Route <= Blocking && !t.AfterAll }
+
 // An Action is what commands of one kind do: launch a certain kernel, download,
 // and so on. It never changes.
 type Action struct {

@@ -16,13 +16,19 @@ func doAndMarkDoNotWaitForLaterWork(r *rig) {
 	// A scene has a short launch that writes x, and has not run since it is behind a gate.
 	type scene struct {
 		s, other     *tidemark.Stream // the launch is on s
-		x            *buffer
+		x, y         *buffer
 		gate, launch tidemark.Event
 	}
 	for name, end := range map[string]func(scene) tidemark.Event{
-		"Do":             func(c scene) tidemark.Event { return c.s.Do(nothing) },
-		"DoAfter":        func(c scene) tidemark.Event { c.other.After(c.launch); return c.other.Do(nothing) },
-		"DoThatReads":    func(c scene) tidemark.Event { return c.other.Do(nothing, tidemark.In(c.x)) },
+		"Do":          func(c scene) tidemark.Event { return c.s.Do(nothing) },
+		"DoAfter":     func(c scene) tidemark.Event { c.other.After(c.launch); return c.other.Do(nothing) },
+		"DoThatReads": func(c scene) tidemark.Event { return c.other.Do(nothing, tidemark.In(c.x)) },
+		"DoBehindOtherWork": func(c scene) tidemark.Event {
+			c.other.After(c.gate)
+			c.other.Do(nothing)
+			c.y.Download(c.other, make([]uint32, 1))
+			return c.other.Do(nothing, tidemark.In(c.x))
+		},
 		"Mark":           func(c scene) tidemark.Event { return c.s.Mark() },
 		"MarkAfterAGate": func(c scene) tidemark.Event { c.s.After(c.gate); return c.s.Mark() },
 		"MarkAfter":      func(c scene) tidemark.Event { c.other.After(c.launch); return c.other.Mark() },
@@ -35,7 +41,7 @@ func doAndMarkDoNotWaitForLaterWork(r *rig) {
 					l.kernel(w)
 				}
 			})
-			c := scene{s: b.stream(), other: b.stream(), x: b.buffer(1)}
+			c := scene{s: b.stream(), other: b.stream(), x: b.buffer(1), y: b.buffer(1)}
 			for _, laterStream := range []*tidemark.Stream{c.s, b.stream()} {
 				round := func() (reported, later tidemark.Event) {
 					gate := b.gated(c.s)

@@ -209,10 +209,14 @@ const maxRounds = 1 << 28
 func (b *bench) rounds(d time.Duration) uint32 {
 	s, x := b.stream(), b.buffer(1)
 	b.wait(b.spin(s, tidemark.InOut(x), 1))
-	for rounds := uint32(64); ; rounds *= 2 {
+	isLong := func(rounds uint32) bool {
 		start := time.Now()
 		b.wait(b.spin(s, tidemark.InOut(x), rounds))
-		if took := time.Since(start); took > d/2 || rounds > maxRounds {
+		return time.Since(start) > d/2
+	}
+	for rounds := uint32(64); ; rounds *= 2 {
+		// On a busy machine any launch may seem long once.
+		if rounds > maxRounds || isLong(rounds) && isLong(rounds) && isLong(rounds) {
 			return rounds
 		}
 	}

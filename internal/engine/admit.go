@@ -119,8 +119,21 @@ func (s *Stream) commitLocked(r *batch.Record, problem error) {
 	if s.line.Timings != nil {
 		s.line.Timings.Open(r.Pos)
 	}
+	if !r.OnQueue() && s.role != sched.Join && !s.dropping && !d.stopped {
+		d.endBatchesBeforeLocked(r)
+	}
 	if problem != nil || r.Pos == s.succeeded+1 || !s.hasRoomLocked() || s.dropping {
 		s.checkFailureLocked(r, problem)
+	}
+}
+
+// endBatchesBeforeLocked has what r waits for on the host reported without later
+// work. The scheduler would see r's deps only when r's turn comes, which is too late.
+func (d *Device) endBatchesBeforeLocked(r *batch.Record) {
+	for _, dep := range r.Deps {
+		if dep.Line.Board == &d.board {
+			d.marks = append(d.marks, batch.Mark{Event: timeline.Event{Line: dep.Line, Pos: dep.Pos}, Order: r.Order})
+		}
 	}
 }
 

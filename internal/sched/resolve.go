@@ -28,10 +28,9 @@ type waiting struct {
 // resolve reports whether r, the next command of l, can go ahead, and then sets
 // lp.before. Otherwise it has set l aside, or has failed r and left l ready.
 func (lp *loop) resolve(l *lane, r *batch.Record) bool {
-	// Only work for a queue can be ordered there. The rest is ordered on the host.
-	onQueue := r.Route <= batch.Blocking && !r.AfterAll
+	onQueue := r.OnQueue()
 	if !onQueue && l.waiting.blocker.Line == nil {
-		lp.endBatchesBefore(l, r)
+		lp.endBatchAt(l, r.Pos-1, r.Order) // admission has done so for its deps
 	}
 	for {
 		before, from := &lp.before, l.waiting.passed
@@ -51,19 +50,6 @@ func (lp *loop) resolve(l *lane, r *batch.Record) bool {
 			return true
 		}
 		l.waiting.passed = 0
-	}
-}
-
-// endBatchesBefore has what r waits for on the host reported without later work.
-func (lp *loop) endBatchesBefore(l *lane, r *batch.Record) {
-	if l.role == Join {
-		return
-	}
-	lp.endBatchAt(l, r.Pos-1, r.Order)
-	for _, d := range r.Deps {
-		if other := lp.local(d.Line); other != nil {
-			lp.endBatchAt(other, d.Pos, r.Order)
-		}
 	}
 }
 
