@@ -13,7 +13,7 @@ const (
 	Write
 )
 
-// Uses are the latest uses of one buffer or program.
+// Uses are the latest uses of one buffer or program, or of one range of a buffer.
 type Uses struct {
 	write timeline.Dep // the last one, which follows all earlier reads and writes
 	// partial are earlier writes whose failure a reader still inherits, because
@@ -21,16 +21,24 @@ type Uses struct {
 	partial   Set
 	reads     Set // since the last write
 	unordered Set // which matter only for freeing
+	// parts holds the uses of smaller ranges, if there have been any.
+	parts *parts
 }
 
 // ClearFailure lets later reads go ahead whatever becomes of the writes so far.
 func (u *Uses) ClearFailure() {
 	u.write.FailsUpTo = 0
 	u.partial.Reset()
+	if p := u.parts; p != nil && !p.cleared {
+		p.cleared, p.writesKnown = true, false
+		for i := range p.nodes {
+			p.nodes[i].ClearFailure()
+		}
+	}
 }
 
-// A Tracker works out the deps of one command at a time: Begin, then Read, Write
-// or Keep for each buffer, and then End.
+// A Tracker works out the deps of one command at a time: Begin, then Read, Write,
+// UsePart or Keep for each buffer, and then End.
 type Tracker struct {
 	// Join adds a hidden command that waits for deps and fails if one does.
 	// JoinFailed is for deps that have failed: it only keeps their place.
@@ -43,6 +51,7 @@ type Tracker struct {
 	pos    uint64
 	deps   Set
 	writes []write
+	parts  []partUse
 
 	index map[*timeline.Line]int // scratch for Tidy
 }
@@ -72,11 +81,11 @@ func (t *Tracker) Keep(u *Uses) {
 
 // Read notes that the command in hand only reads a buffer.
 func (t *Tracker) Read(u *Uses) {
-	if len(u.partial) > 0 {
-		t.needPartial(u)
+	if len(u.partial) > 0 || u.parts != nil {
+		t.needEarlierWrites(u)
 	}
 	if u.write.Line != t.line {
-		t.need(u.write)
+		t.Need(u.write)
 	}
 	if !u.reads.advance(t.line, t.pos) {
 		t.insert(&u.reads, timeline.Dep{Line: t.line, Pos: t.pos})
@@ -87,33 +96,33 @@ func (t *Tracker) Read(u *Uses) {
 func (t *Tracker) Write(u *Uses, access Access, whole bool) {
 	// A command that reads fails with any earlier write, and so stands for them all.
 	t.writes = append(t.writes, write{u, access == Write && !whole})
-	if access&Read != 0 && len(u.partial) > 0 {
-		t.needPartial(u)
+	t.needForWrite(u, access)
+}
+
+// needForWrite adds the deps of a write to all of u's range.
+func (t *Tracker) needForWrite(u *Uses, access Access) {
+	if access&Read != 0 && (len(u.partial) > 0 || u.parts != nil) {
+		t.needEarlierWrites(u)
 	}
 	if last := u.write; last.Line != t.line {
 		if access&Read == 0 {
 			last.FailsUpTo = 0
 		}
-		t.need(last)
+		t.Need(last)
 	}
-	for _, read := range u.reads {
-		if read.Line != t.line {
-			t.need(read)
-		}
+	t.needAll(u.reads)
+	if u.parts != nil {
+		t.followParts(u.parts)
 	}
 }
 
 // End returns the deps of the command in hand. They last until the next Begin.
 func (t *Tracker) End() Set {
+	if len(t.parts) > 0 {
+		t.noteParts()
+	}
 	for _, w := range t.writes {
-		switch u := w.uses; {
-		case !w.partial && len(u.partial) > 0:
-			u.partial.Reset()
-		case w.partial && u.write.FailsUpTo != 0 && u.write.Line != t.line:
-			t.Add(&u.partial, u.write)
-		}
-		w.uses.reads.Reset()
-		w.uses.write = timeline.Dep{Line: t.line, Pos: t.pos, FailsUpTo: t.pos}
+		t.noteWrite(w.uses, w.partial)
 	}
 	deps := t.deps
 	if t.writes = t.writes[:0]; max(cap(deps), cap(t.writes)) > maxSpare {
@@ -122,21 +131,42 @@ func (t *Tracker) End() Set {
 	return deps
 }
 
-// needPartial joins many partial writes, so that each reader need not list them all.
-func (t *Tracker) needPartial(u *Uses) {
-	if len(u.partial) > many {
-		if u.partial = t.Tidy(u.partial); len(u.partial) > many/2 {
-			u.partial = Set{t.Join(u.partial)}
-		}
+// noteWrite makes the command in hand the last to write u's range.
+func (t *Tracker) noteWrite(u *Uses, partial bool) {
+	if partial {
+		t.keepFailure(u, t.line)
+	} else if len(u.partial) > 0 || u.parts != nil {
+		u.forgetEarlierWrites()
 	}
-	for _, write := range u.partial {
-		if write.Line != t.line {
-			t.need(write)
+	u.reads.Reset()
+	u.write = timeline.Dep{Line: t.line, Pos: t.pos, FailsUpTo: t.pos}
+}
+
+// keepFailure lets the failure of u's last write outlast a partial one on line.
+func (t *Tracker) keepFailure(u *Uses, line *timeline.Line) {
+	if u.write.FailsUpTo != 0 && u.write.Line != line {
+		t.Add(&u.partial, u.write)
+	}
+}
+
+// needEarlierWrites adds the writes besides the last that a read of u's range sees.
+func (t *Tracker) needEarlierWrites(u *Uses) {
+	t.needAll(t.shorten(&u.partial))
+	if u.parts != nil {
+		t.needAll(t.writesTo(u.parts))
+	}
+}
+
+func (t *Tracker) needAll(deps Set) {
+	for _, d := range deps {
+		if d.Line != t.line {
+			t.Need(d)
 		}
 	}
 }
 
-func (t *Tracker) need(d timeline.Dep) {
+// Need makes the command in hand wait for d, which is on another line.
+func (t *Tracker) Need(d timeline.Dep) {
 	switch {
 	case d.Line == nil: // the buffer was never written
 	case t.deps.merge(d) || d.Pos <= d.Line.Mark():
@@ -148,11 +178,16 @@ func (t *Tracker) need(d timeline.Dep) {
 
 // Take returns the uses that may be unfinished, as deps that only order, and forgets them.
 func (t *Tracker) Take(u *Uses) Set {
-	all := u.reads
-	all = append(all, u.unordered...)
-	if u.write.Line != nil {
-		all = append(all, timeline.Dep{Line: u.write.Line, Pos: u.write.Pos})
-	}
+	all := u.appendAll(nil)
 	*u = Uses{}
 	return t.Tidy(all)
+}
+
+func (u *Uses) appendAll(all Set) Set {
+	all = appendUnfinished(all, timeline.Dep{Line: u.write.Line, Pos: u.write.Pos})
+	all = appendUnfinished(appendUnfinished(all, u.reads...), u.unordered...)
+	for i := 0; u.parts != nil && i < len(u.parts.nodes); i++ {
+		all = u.parts.nodes[i].appendAll(all)
+	}
+	return all
 }

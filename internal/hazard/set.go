@@ -66,8 +66,44 @@ func (t *Tracker) makeRoom(set *Set) {
 	}
 }
 
+// shorten joins the deps of a large set, so that each command need not list them
+// all, and returns the set.
+func (t *Tracker) shorten(set *Set) Set {
+	if len(*set) <= many {
+		return *set
+	}
+	if *set = t.Tidy(*set); len(*set) <= many/2 {
+		return *set
+	}
+	// The command in hand may be in the set, and must not wait for itself.
+	var own Set
+	if i := slices.IndexFunc(*set, func(d timeline.Dep) bool { return d.Line == t.line }); i >= 0 {
+		own = Set{(*set)[i]}
+		*set = slices.Delete(*set, i, i+1)
+	}
+	join := t.Join(*set)
+	if !slices.ContainsFunc(*set, func(d timeline.Dep) bool { return d.FailsUpTo > 0 }) {
+		join.FailsUpTo = 0
+	}
+	*set = append(own, join)
+	return *set
+}
+
+func appendUnfinished(s Set, deps ...timeline.Dep) Set {
+	for _, d := range deps {
+		if d.Line != nil && d.Pos > d.Line.Mark() && !s.merge(d) {
+			s = append(s, d)
+		}
+	}
+	return s
+}
+
 // Tidy returns s with one dep for each line, and with none that has succeeded.
 func (t *Tracker) Tidy(s Set) Set {
+	if len(s) <= 1 {
+		s.DropSucceeded()
+		return s
+	}
 	if t.index == nil {
 		t.index = map[*timeline.Line]int{}
 	}
