@@ -51,6 +51,10 @@ type Info struct {
 	MaxBuffer int64 // bytes
 	ViewAlign int   // bytes
 	Float64   bool
+	// ComputeUnits counts the cores or multiprocessors that run groups, or is 0 if unknown.
+	ComputeUnits int
+	// Architecture names the instruction set, such as "sm_90" or "amd64", or is empty if unknown.
+	Architecture string
 	// SharedEventIDs says that other processes draw on the same table.
 	SharedEventIDs bool
 	Note           string // a caveat that users should see
@@ -175,6 +179,15 @@ type PageLocker interface {
 	Device
 	// LockPages takes whole pages.
 	LockPages(memory []byte) (unlock func() error, err error)
+}
+
+// An UrgentQueuer is a Device that has priorities among its queues.
+type UrgentQueuer interface {
+	Device
+	// NewUrgentQueue is NewQueue for a queue that the device serves before ordinary
+	// ones. That is a hint: it orders nothing, and running work need not give way.
+	// Where only some of a vendor's devices have priorities, the rest give an ordinary queue.
+	NewUrgentQueue() (Queue, error)
 }
 
 // A Queue runs what it is given in order.

@@ -31,6 +31,9 @@ func (Backend) Devices() ([]driver.Info, error) {
 		MaxBuffer: min(rss.Physical(), math.MaxInt),
 		ViewAlign: 1,
 		Float64:   true,
+
+		ComputeUnits: runtime.GOMAXPROCS(0),
+		Architecture: runtime.GOARCH,
 	}}, nil
 }
 

@@ -30,7 +30,7 @@ type Config struct {
 	// MaxDepth, if not zero, makes a fence keep those that its work waited
 	// for. A longer chain overflows the driver's stack.
 	MaxDepth int
-	// MaxQueues is how many queues can be made, if not zero.
+	// MaxQueues is how many queues can be made, urgent ones included, if not zero.
 	MaxQueues int
 	// Memory is the device's size in bytes, if not the default.
 	Memory int64

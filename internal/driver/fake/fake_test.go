@@ -77,6 +77,24 @@ func TestANaiveClientRunsOutOfEventIDs(t *testing.T) {
 	}
 }
 
+func TestUrgentQueuesAreCountedApartAndShareTheLimit(t *testing.T) {
+	for _, graphs := range []bool{false, true} {
+		n := start(t, Config{MaxQueues: 3, Graphs: graphs})
+		dev := n.dev.(driver.UrgentQueuer)
+		q, err := dev.NewUrgentQueue()
+		testenv.Must(t, err)
+		if urgent, ordinary := n.backend.Calls("NewUrgentQueue"), n.backend.Calls("NewQueue"); urgent != 1 || ordinary != 2 {
+			t.Errorf("%d urgent and %d ordinary queues were counted, want 1 and 2", urgent, ordinary)
+		}
+		for _, newQueue := range []func() (driver.Queue, error){dev.NewQueue, dev.NewUrgentQueue} {
+			if _, err := newQueue(); !errors.Is(err, driver.ErrExhausted) {
+				t.Errorf("a queue over the limit gave %v", err)
+			}
+		}
+		testenv.Must(t, q.Close())
+	}
+}
+
 func TestANaiveClientStallsWithoutAFlush(t *testing.T) {
 	n := start(t, Config{Lazy: true})
 	stalled, _ := n.record(n.queues[0])

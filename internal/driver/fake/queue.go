@@ -28,9 +28,14 @@ type queue struct {
 	call    driver.Call
 }
 
-func (d *device) NewQueue() (driver.Queue, error) {
+func (d *device) NewQueue() (driver.Queue, error) { return d.newQueue("NewQueue") }
+
+// NewUrgentQueue gives the queue no advantage, since a client must not rely on one.
+func (d *device) NewUrgentQueue() (driver.Queue, error) { return d.newQueue("NewUrgentQueue") }
+
+func (d *device) newQueue(call string) (driver.Queue, error) {
 	q := &queue{dev: d, stopped: make(chan struct{})}
-	return q, d.call("NewQueue", func() error {
+	return q, d.call(call, func() error {
 		if d.queues++; d.config.MaxQueues > 0 && d.queues > d.config.MaxQueues {
 			return driver.ErrExhausted
 		}
