@@ -27,6 +27,9 @@ type api struct {
 	contextPush    dl.Func `c:"cuCtxPushCurrent_v2"`
 	contextPop     dl.Func `c:"cuCtxPopCurrent_v2"`
 
+	priorityRange  dl.Func `c:"cuCtxGetStreamPriorityRange"`
+	priorityStream dl.Func `c:"cuStreamCreateWithPriority"`
+
 	alloc     dl.Func `c:"cuMemAlloc_v2"`
 	free      dl.Func `c:"cuMemFree_v2"`
 	allocHost dl.Func `c:"cuMemAllocHost_v2"`
@@ -83,11 +86,12 @@ const (
 	errNotReady     = 600
 	errNotSupported = 801
 
-	deviceMaxBlockX = 2
-	deviceMaxGridX  = 5
-	deviceMajor     = 75
-	deviceMinor     = 76
-	deviceMaxShared = 97
+	deviceMaxBlockX       = 2
+	deviceMaxGridX        = 5
+	deviceMultiprocessors = 16
+	deviceMajor           = 75
+	deviceMinor           = 76
+	deviceMaxShared       = 97
 
 	functionMaxThreads    = 0
 	functionStaticShared  = 1

@@ -5,6 +5,7 @@ package cuda
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"sync/atomic"
 	"time"
@@ -47,19 +48,23 @@ func (b Backend) Devices() ([]driver.Info, error) {
 
 	infos := make([]driver.Info, count)
 	for i := range infos {
-		var handle int32
+		var handle, multiprocessors, major, minor int32
 		var name [256]byte
 		var memory int64
 		if err := cmp.Or(
 			cu.call(cu.deviceGet, uintptr(unsafe.Pointer(&handle)), uintptr(i)),
 			cu.call(cu.deviceName, uintptr(unsafe.Pointer(&name)), uintptr(len(name)), uintptr(handle)),
 			cu.call(cu.deviceMemory, uintptr(unsafe.Pointer(&memory)), uintptr(handle)),
+			cu.call(cu.deviceProperty, uintptr(unsafe.Pointer(&multiprocessors)), deviceMultiprocessors, uintptr(handle)),
+			cu.call(cu.deviceProperty, uintptr(unsafe.Pointer(&major)), deviceMajor, uintptr(handle)),
+			cu.call(cu.deviceProperty, uintptr(unsafe.Pointer(&minor)), deviceMinor, uintptr(handle)),
 		); err != nil {
 			return nil, err
 		}
 		infos[i] = driver.Info{
 			Name: dl.Text(name[:]), Driver: "CUDA " + release.String(), Kind: driver.GPU,
 			Memory: memory, MaxBuffer: memory, ViewAlign: 1, Float64: true,
+			ComputeUnits: int(multiprocessors), Architecture: fmt.Sprintf("sm_%d%d", major, minor),
 		}
 	}
 	return infos, nil

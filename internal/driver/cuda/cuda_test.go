@@ -68,6 +68,14 @@ func TestMissingLibrariesSayWhatToInstall(t *testing.T) {
 	})
 }
 
+func TestDevicesGiveMultiprocessorsAndArchitecture(t *testing.T) {
+	infos, err := Backend{Library: standin.Library(t)}.Devices()
+	testenv.Must(t, err)
+	if got := infos[1]; got.ComputeUnits != 132 || got.Architecture != "sm_90" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func within(t testing.TB, b Backend, f func(driver.Device)) {
 	t.Helper()
 	d, err := b.Open(0)

@@ -61,12 +61,27 @@ type queue struct {
 }
 
 func (d *device) NewQueue() (driver.Queue, error) {
-	q := &queue{caller: caller{cu: d.cu}, dev: d}
-	if err := d.cu.call(d.cu.streamCreate, uintptr(unsafe.Pointer(&q.stream)), streamNonBlocking); err != nil {
+	var stream uintptr
+	if err := d.cu.call(d.cu.streamCreate, uintptr(unsafe.Pointer(&stream)), streamNonBlocking); err != nil {
 		return nil, exhausted(err)
 	}
-	q.params = newParams()
-	return q, nil
+	return d.queueOn(stream), nil
+}
+
+func (d *device) NewUrgentQueue() (driver.Queue, error) {
+	var greatest int32 // 0, like an ordinary stream's, on a device without priorities
+	if err := d.cu.call(d.cu.priorityRange, 0, uintptr(unsafe.Pointer(&greatest))); err != nil {
+		return nil, err
+	}
+	var stream uintptr
+	if err := d.cu.call(d.cu.priorityStream, uintptr(unsafe.Pointer(&stream)), streamNonBlocking, uintptr(greatest)); err != nil {
+		return nil, exhausted(err)
+	}
+	return d.queueOn(stream), nil
+}
+
+func (d *device) queueOn(stream uintptr) *queue {
+	return &queue{caller: caller{cu: d.cu}, dev: d, stream: stream, params: newParams()}
 }
 
 func (q *queue) Submit(op *driver.Op) error {

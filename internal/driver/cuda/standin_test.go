@@ -54,6 +54,35 @@ func TestTheStandInRefusesWhatCUDARefuses(t *testing.T) {
 	})
 }
 
+func TestTheStandInTreatsPrioritiesAsCUDADoes(t *testing.T) {
+	const errInvalidContext = 201
+	library := standin.NewCopy(t)
+	var cu *api
+	var stream uintptr
+	create := func(flags uintptr, priority int) error {
+		return cu.call(cu.priorityStream, uintptr(unsafe.Pointer(&stream)), flags, uintptr(priority))
+	}
+	within(t, Backend{Library: library.Path}, func(d driver.Device) {
+		cu = d.(*device).cu
+		testenv.Must(t, cu.call(cu.priorityRange, 0, 0))
+		for asked, want := range map[int]int{-100: -5, -2: -2, 100: 0} {
+			testenv.Must(t, create(streamNonBlocking, asked))
+			if got := library.Priority(t, stream); got != want {
+				t.Errorf("the priority %d became %d, want %d", asked, got, want)
+			}
+			testenv.Must(t, cu.call(cu.streamDestroy, stream))
+		}
+		if err := create(2, 0); !hasCode(err, errInvalidValue) {
+			t.Errorf("an unknown flag gave %v", err)
+		}
+	})
+	for _, err := range []error{cu.call(cu.priorityRange, 0, 0), create(streamNonBlocking, 0)} {
+		if !hasCode(err, errInvalidContext) {
+			t.Errorf("a call without a context gave %v", err)
+		}
+	}
+}
+
 func TestTheStandInOrdersAGraphOnlyByItsEdges(t *testing.T) {
 	path := standin.Library(t)
 	within(t, Backend{Library: path, NVRTC: path}, func(d driver.Device) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/testenv"
@@ -35,6 +36,8 @@ type Copy struct {
 	live        dl.Func `c:"standinLive"`
 	eventWaits  dl.Func `c:"standinEventWaits"`
 	fault       dl.Func `c:"standinFault"`
+	setPriority dl.Func `c:"standinSetGreatestPriority"`
+	getPriority dl.Func `c:"cuStreamGetPriority"`
 	setCompiler dl.Func `c:"standinSetCompiler"`
 }
 
@@ -59,6 +62,20 @@ func (c *Copy) EventWaits() int { return int(int32(c.eventWaits.Call())) }
 
 // Fault makes every later call fail with a CUresult.
 func (c *Copy) Fault(code int) { c.fault.Call(uintptr(code)) }
+
+// SetGreatestPriority sets the lowest number that a stream's priority can be. With
+// 0, the device has no priorities.
+func (c *Copy) SetGreatestPriority(priority int) { c.setPriority.Call(uintptr(priority)) }
+
+// Priority returns that of a stream, whose context must be current.
+func (c *Copy) Priority(t testing.TB, stream uintptr) int {
+	t.Helper()
+	var priority int32
+	if code := int32(c.getPriority.Call(stream, uintptr(unsafe.Pointer(&priority)))); code != 0 {
+		t.Fatalf("cuStreamGetPriority gave error %d", code)
+	}
+	return int(priority)
+}
 
 // SetCompiler sets what it claims as NVRTC: a version, such as 12040 for 12.4,
 // and the two architectures that it knows.

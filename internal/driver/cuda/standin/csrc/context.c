@@ -1,9 +1,9 @@
 // Devices, primary contexts and errors.
 #include "standin.h"
 
-enum { MAX_DEPTH = 16 };
+enum { MAX_DEPTH = 16, MULTIPROCESSORS = 132 };
 
-_Atomic int sticky;
+_Atomic int sticky, greatest_priority = -5;
 static _Atomic int started;
 static struct context contexts[DEVICES];
 static __thread struct context *stack[MAX_DEPTH];
@@ -21,6 +21,7 @@ void misuse(const char *what) {
 
 // For the tests.
 void standinFault(int code) { sticky = code; }
+void standinSetGreatestPriority(int priority) { greatest_priority = priority; }
 
 int cuInit(unsigned flags) { REQUIRE(!flags, INVALID_VALUE); started = 1; return 0; }
 int cuDriverGetVersion(int *version) { REQUIRE(version, INVALID_VALUE); return *version = 12040, 0; }
@@ -52,8 +53,10 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 	case 2 ... 4: return *value = max_block[attribute - 2], 0;
 	case 5 ... 7: return *value = max_grid[attribute - 5], 0;
 	case 8: return *value = DEFAULT_SHARED_BYTES, 0;
+	case 16: return *value = MULTIPROCESSORS, 0;
 	case 75: return *value = 9, 0; // the compute capability
 	case 76: return *value = 0, 0;
+	case 78: return *value = greatest_priority != 0, 0; // whether streams have priorities
 	case 97: return *value = SHARED_BYTES, 0;
 	}
 	misuse("this device attribute is not modelled");
@@ -87,4 +90,11 @@ int cuCtxPopCurrent_v2(struct context **c) {
 	REQUIRE(depth, INVALID_CONTEXT);
 	if (c) *c = current();
 	return depth--, 0;
+}
+
+int cuCtxGetStreamPriorityRange(int *least, int *greatest) {
+	TRY(usable());
+	if (least) *least = 0;
+	if (greatest) *greatest = greatest_priority;
+	return 0;
 }

@@ -30,6 +30,7 @@ static const unsigned max_block[3] = {1024, 1024, 64}, max_grid[3] = {INT32_MAX,
 struct context { _Atomic int retained; _Atomic size_t allocated; };
 
 extern _Atomic int sticky; // the fault that every later call reports
+extern _Atomic int greatest_priority; // of a stream: lower numbers go first, and the least is 0
 int initialized(void);
 int entered(void); // 0 if this thread has a context
 int usable(void);  // 0 if it has one, and nothing has faulted

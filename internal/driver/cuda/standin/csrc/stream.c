@@ -3,7 +3,7 @@
 
 enum { NON_BLOCKING = 1, QUEUE_DEPTH = 1024 }; // a full stream blocks its caller, as a real one does
 
-struct stream { struct object object; struct task *first, *last; int length, closed; pthread_t thread; };
+struct stream { struct object object; struct task *first, *last; int length, closed, priority; pthread_t thread; };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards streams and open_streams
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -83,11 +83,13 @@ void await_context(void) {
 	free(ends);
 }
 
-int cuStreamCreate(struct stream **out, unsigned flags) {
+// A priority is a hint that promises no order, so it is only kept. One out of range is clamped.
+int cuStreamCreateWithPriority(struct stream **out, unsigned flags, int priority) {
 	TRY(usable());
 	REQUIRE(out && flags <= NON_BLOCKING, INVALID_VALUE);
 	if (flags != NON_BLOCKING) misuse("a blocking stream would wait for other libraries' work");
 	struct stream *s = make(sizeof *s, STREAM);
+	s->priority = priority > 0 ? 0 : priority < greatest_priority ? greatest_priority : priority;
 	if (pthread_create(&s->thread, NULL, serve, s)) return unmake(s), OUT_OF_MEMORY;
 	struct link *l = malloc(sizeof *l);
 	pthread_mutex_lock(&lock);
@@ -95,6 +97,14 @@ int cuStreamCreate(struct stream **out, unsigned flags) {
 	open_streams = l;
 	pthread_mutex_unlock(&lock);
 	return *out = s, 0;
+}
+
+int cuStreamCreate(struct stream **out, unsigned flags) { return cuStreamCreateWithPriority(out, flags, 0); }
+
+int cuStreamGetPriority(struct stream *s, int *priority) {
+	TRY(own_stream(s));
+	REQUIRE(priority, INVALID_VALUE);
+	return *priority = s->priority, 0;
 }
 
 int cuStreamDestroy_v2(struct stream *s) {
