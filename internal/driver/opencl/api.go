@@ -13,18 +13,19 @@ import (
 	"github.com/tidemark/tidemark/internal/plain"
 )
 
-// api is the part of OpenCL 1.2 that is used.
+// api is the part of OpenCL 1.2 that is used, and one optional function of 2.0.
 type api struct {
 	platforms    dl.Func `c:"clGetPlatformIDs"`
 	platformInfo dl.Func `c:"clGetPlatformInfo"`
 	devices      dl.Func `c:"clGetDeviceIDs"`
 	deviceInfo   dl.Func `c:"clGetDeviceInfo"`
 
-	createContext  dl.Func `c:"clCreateContext"`
-	releaseContext dl.Func `c:"clReleaseContext"`
-	createQueue    dl.Func `c:"clCreateCommandQueue"`
-	releaseQueue   dl.Func `c:"clReleaseCommandQueue"`
-	flush          dl.Func `c:"clFlush"`
+	createContext   dl.Func `c:"clCreateContext"`
+	releaseContext  dl.Func `c:"clReleaseContext"`
+	createQueue     dl.Func `c:"clCreateCommandQueue"`
+	createQueueWith dl.Func `c:"clCreateCommandQueueWithProperties?"`
+	releaseQueue    dl.Func `c:"clReleaseCommandQueue"`
+	flush           dl.Func `c:"clFlush"`
 
 	createBuffer    dl.Func `c:"clCreateBuffer"`
 	createSubBuffer dl.Func `c:"clCreateSubBuffer"`
@@ -67,6 +68,7 @@ const (
 	typeAll = 0xffffffff
 
 	deviceType          = 0x1000
+	deviceComputeUnits  = 0x1002
 	deviceMaxItemSizes  = 0x1005
 	deviceMaxAlloc      = 0x1010
 	deviceBaseAlignBits = 0x1019
@@ -76,10 +78,16 @@ const (
 	deviceName          = 0x102b
 	deviceDriverVersion = 0x102d
 	deviceVersion       = 0x102f
+	deviceExtensions    = 0x1030
 	deviceDoubleConfig  = 0x1032
+	deviceMajorNV       = 0x4000
+	deviceMinorNV       = 0x4001
 
 	contextPlatform = 0x1084
+	queueProperties = 0x1093
 	queueProfiling  = 1 << 1
+	queuePriority   = 0x1096
+	priorityHigh    = 1 << 0
 	memReadWrite    = 1 << 0
 	memAllocHost    = 1 << 4
 	mapReadWrite    = 1<<0 | 1<<1

@@ -11,6 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -105,17 +107,29 @@ func (cl *api) describe(id uintptr, platform string) (driver.Info, error) {
 		return driver.Info{}, fmt.Errorf("%s is not available", name)
 	}
 
-	kind := driver.Accelerator
-	if types := wide(deviceType); types&typeCPU != 0 {
+	kind, types := driver.Accelerator, wide(deviceType)
+	if types&typeCPU != 0 {
 		kind = driver.CPU
 	} else if types&typeGPU != 0 {
 		kind = driver.GPU
+	}
+	var architecture string
+	switch {
+	case cl.hasExtension(id, "cl_nv_device_attribute_query") && narrow(deviceMajorNV) != 0:
+		architecture = fmt.Sprintf("sm_%d%d", narrow(deviceMajorNV), narrow(deviceMinorNV))
+	case kind == driver.CPU && types&typeGPU == 0: // a simulator claims to be both, and runs no machine code
+		architecture = runtime.GOARCH
 	}
 	return driver.Info{
 		Name: name, Driver: platform + " " + infoText(cl.deviceInfo, id, deviceDriverVersion), Kind: kind,
 		Memory: int64(wide(deviceMemory)), MaxBuffer: int64(wide(deviceMaxAlloc)),
 		ViewAlign: cmp.Or(int(narrow(deviceBaseAlignBits)/8), 4096), Float64: wide(deviceDoubleConfig) != 0,
+		ComputeUnits: int(narrow(deviceComputeUnits)), Architecture: architecture,
 	}, nil
+}
+
+func (cl *api) hasExtension(id uintptr, name string) bool {
+	return slices.Contains(strings.Fields(infoText(cl.deviceInfo, id, deviceExtensions)), name)
 }
 
 // Devices implements driver.Backend.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -42,7 +43,26 @@ type queue struct {
 }
 
 func (d *device) NewQueue() (driver.Queue, error) {
-	handle, err := create(d.cl.createQueue, d.context, d.id, queueProfiling)
+	return d.queueOn(create(d.cl.createQueue, d.context, d.id, queueProfiling))
+}
+
+func (d *device) NewUrgentQueue() (driver.Queue, error) {
+	if !d.hasPriorities() {
+		return d.NewQueue()
+	}
+	properties := [...]uint64{queueProperties, queueProfiling, queuePriority, priorityHigh, 0}
+	return d.queueOn(create(d.cl.createQueueWith, d.context, d.id, uintptr(unsafe.Pointer(&properties))))
+}
+
+// hasPriorities asks for OpenCL 2.0 as well as the extension, since a loader offers
+// the function that takes a priority even for a driver that lacks it.
+func (d *device) hasPriorities() bool {
+	return d.cl.createQueueWith.Exists() && d.cl.hasExtension(d.id, "cl_khr_priority_hints") &&
+		!strings.HasPrefix(infoText(d.cl.deviceInfo, d.id, deviceVersion), "OpenCL 1.")
+}
+
+// queueOn takes the results of the call that made the queue.
+func (d *device) queueOn(handle uintptr, err error) (driver.Queue, error) {
 	if err != nil {
 		return nil, exhausted(err)
 	}
