@@ -19,6 +19,7 @@ type api struct {
 	errorText    dl.Func `c:"aclGetRecentErrMsg"`
 	deviceCount  dl.Func `c:"aclrtGetDeviceCount"`
 	chipName     dl.Func `c:"aclrtGetSocName"`
+	deviceInfo   dl.Func `c:"aclrtGetDeviceInfo?"`
 	memoryInfo   dl.Func `c:"aclrtGetMemInfo"`
 	contextNew   dl.Func `c:"aclrtCreateContext"`
 	contextFree  dl.Func `c:"aclrtDestroyContext"`
@@ -77,6 +78,7 @@ const (
 	deviceToDevice = 3
 	hugePagesFirst = 0
 	memoryHBM      = 1
+	deviceAICores  = 101
 	stopOnFailure  = 1
 	streamIdle     = 0
 	eventComplete  = 1 // unlike every other status

@@ -87,10 +87,15 @@ func (s *system) enumerate() error {
 			_ = acl.call(acl.memoryInfo, memoryHBM, uintptr(unsafe.Pointer(&free)), uintptr(unsafe.Pointer(&total)))
 			_ = acl.call(acl.contextFree, context)
 		}
+		var cores int64
+		if acl.deviceInfo.Exists() && acl.call(acl.deviceInfo, i, deviceAICores, uintptr(unsafe.Pointer(&cores))) != nil {
+			cores = 0
+		}
 		chip = cmp.Or(chip, dl.GoString(acl.chipName.Call()))
 		s.devices = append(s.devices, driver.Info{
 			Name: cmp.Or(chip, "Ascend"), Driver: version, Kind: driver.Accelerator,
 			Memory: int64(total), MaxBuffer: cmp.Or(int64(total), 1<<40), ViewAlign: 64, SharedEventIDs: true, Note: caveat + ".",
+			ComputeUnits: int(cores), Architecture: chip,
 		})
 	}
 	s.product = identify(chip, major, minor)
@@ -107,6 +112,7 @@ func (Backend) Devices() ([]driver.Info, error) {
 }
 
 // A device has a context of its own, because a failure stops every stream of a context.
+// It is no UrgentQueuer: an ordinary stream already has the greatest priority.
 type device struct {
 	acl     *api
 	product product

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/driver/ascend"
 	"github.com/tidemark/tidemark/internal/driver/ascend/sim"
 	"github.com/tidemark/tidemark/internal/testenv"
 )
@@ -40,6 +41,23 @@ func weave(t *testing.T, edges int, options ...tm.StreamOption) tm.Stats {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	return dev.Stats()
+}
+
+func TestDevicesGiveTheChipAndItsCoresWhereTheLibraryDoes(t *testing.T) {
+	for _, c := range []struct {
+		profile sim.Profile
+		chip    string
+		cores   int
+	}{{sim.CANN7, "Ascend310P3", 0}, {sim.CANN85, "Ascend310P3", 8}, {sim.CANN91, "Ascend910B3", 20}} {
+		t.Run(c.profile.Name, func(t *testing.T) {
+			c.profile.Use(t)
+			infos, err := ascend.Backend{}.Devices()
+			testenv.Must(t, err)
+			if got := infos[0]; got.Architecture != c.chip || got.ComputeUnits != c.cores {
+				t.Errorf("got %+v, want a %s with %d cores", got, c.chip, c.cores)
+			}
+		})
+	}
 }
 
 func TestAMillionEdgesOnFewIDs(t *testing.T) {

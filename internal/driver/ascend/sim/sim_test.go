@@ -29,6 +29,7 @@ func TestCProgramsMeetTheDocumentedRules(t *testing.T) {
 		{CANN85, "odd-target", "AscendCL simulator: misuse: an asynchronous copy whose addresses are not multiples of 64", nil},
 		{CANN85, "odd-source", "AscendCL simulator: misuse: an asynchronous copy whose addresses are not multiples of 64", nil},
 		{CANN85, "memory-arguments", "100000 107000 207000 107000 100000 107000 100000 107016", nil},
+		{CANN85, "device-arguments", "100000 107000 0", nil},
 		{CANN85, "stream-arguments", "207000 0 207000 100000 100000 100000", nil},
 		{CANN85, "load-options", "107000 0 107000 107000 0", nil},
 		{CANN91, "load-options", "107000 0 0 107000 0", nil},

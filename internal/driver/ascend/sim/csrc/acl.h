@@ -12,6 +12,8 @@ int aclInit(const char *config);
 int aclFinalize(void);
 const char *aclGetRecentErrMsg(void);
 const char *aclrtGetSocName(void);
+enum { ACL_DEV_ATTR_AICORE_CORE_NUM = 101 };
+int aclrtGetDeviceInfo(uint32_t device, int attribute, int64_t *value);
 int aclrtSetDevice(int32_t device);
 int aclrtResetDevice(int32_t device);
 int aclrtCreateContext(aclrtContext *, int32_t device);

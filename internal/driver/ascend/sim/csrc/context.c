@@ -132,6 +132,17 @@ int aclrtGetDeviceCount(uint32_t *count) {
 
 const char *aclrtGetSocName(void) { return IS_910B ? "Ascend910B3" : "Ascend310P3"; }
 
+#ifdef RECENT
+// It needs no context. Unlike other calls, it takes a wrong device for a bad argument.
+int aclrtGetDeviceInfo(uint32_t device, int attribute, int64_t *value) {
+	REQUIRE(value, NULL_ARGUMENT);
+	REQUIRE(device < DEVICES, BAD_ARGUMENT);
+	if (attribute != ACL_DEV_ATTR_AICORE_CORE_NUM) misuse("this device attribute is not modelled");
+	*value = IS_910B ? 20 : 8;
+	return 0;
+}
+#endif
+
 static int open_context(struct context **out, int device) {
 	if (!initialised) return NOT_INITIALISED;
 	if (device < 0 || device >= DEVICES) return BAD_DEVICE;

@@ -8,6 +8,7 @@
 
 // Not every profile has these.
 #pragma weak aclrtCreateEventExWithFlag
+#pragma weak aclrtGetDeviceInfo
 #pragma weak aclrtBinaryLoadFromData
 #pragma weak aclrtKernelArgsInit
 #pragma weak aclrtKernelArgsAppend
@@ -97,6 +98,13 @@ static void memory_arguments(void) {
 	SHOW(aclrtGetMemInfo(12, &size, &size));
 }
 
+static void device_arguments(void) {
+	int64_t cores;
+	SHOW(aclrtGetDeviceInfo(0, ACL_DEV_ATTR_AICORE_CORE_NUM, NULL));
+	SHOW(aclrtGetDeviceInfo(1, ACL_DEV_ATTR_AICORE_CORE_NUM, &cores));
+	SHOW(aclrtGetDeviceInfo(0, ACL_DEV_ATTR_AICORE_CORE_NUM, &cores));
+}
+
 static void stream_arguments(void) {
 	SHOW(aclrtSetStreamFailureMode(NULL, 1));
 	SHOW(aclrtSetStreamFailureMode(a, 1));
@@ -149,6 +157,7 @@ int main(int argc, char **argv) {
 	if (IS("odd-target")) aclrtMemcpyAsync(on_device + 32, 64, page_locked, 64, ACL_MEMCPY_HOST_TO_DEVICE, a);
 	if (IS("odd-source")) aclrtMemcpyAsync(on_device, 64, page_locked + 32, 64, ACL_MEMCPY_HOST_TO_DEVICE, a);
 	if (IS("memory-arguments")) memory_arguments();
+	if (IS("device-arguments")) device_arguments();
 	if (IS("stream-arguments")) stream_arguments();
 	if (IS("load-options")) load_options();
 	if (IS("argument-list") || IS("host-arguments")) launch_mixed(IS("argument-list"));
