@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"strconv"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -16,15 +18,17 @@ type deviceList struct {
 }
 
 type device struct {
-	ID          string `json:"id"`
-	Name        string `json:"name"`
-	Backend     string `json:"backend"`
-	Driver      string `json:"driver"`
-	Kind        string `json:"kind"`
-	MemoryBytes int64  `json:"memory_bytes"`
-	Float64     bool   `json:"float64"`
-	ViewAlign   int    `json:"view_align"`
-	Note        string `json:"note,omitempty"`
+	ID           string `json:"id"`
+	Name         string `json:"name"`
+	Backend      string `json:"backend"`
+	Driver       string `json:"driver"`
+	Kind         string `json:"kind"`
+	MemoryBytes  int64  `json:"memory_bytes"`
+	Float64      bool   `json:"float64"`
+	ViewAlign    int    `json:"view_align"`
+	ComputeUnits int    `json:"compute_units"` // 0 if unknown
+	Architecture string `json:"architecture"`  // empty if unknown
+	Note         string `json:"note,omitempty"`
 }
 
 type unavailable struct {
@@ -56,7 +60,10 @@ func listDevices() deviceList {
 			list.Unavailable = append(list.Unavailable, unavailable{listing.Backend, listing.Problem.Error()})
 		}
 		for _, d := range listing.Devices {
-			list.Devices = append(list.Devices, device{d.ID, d.Name, listing.Backend, d.Driver, string(d.Kind), d.Memory, d.Float64, d.ViewAlign, d.Note})
+			list.Devices = append(list.Devices, device{
+				ID: d.ID, Name: d.Name, Backend: listing.Backend, Driver: d.Driver, Kind: string(d.Kind), MemoryBytes: d.Memory,
+				Float64: d.Float64, ViewAlign: d.ViewAlign, ComputeUnits: d.ComputeUnits, Architecture: d.Architecture, Note: d.Note,
+			})
 		}
 	}
 	return list
@@ -64,10 +71,15 @@ func listDevices() deviceList {
 
 func (list deviceList) print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tKIND\tMEMORY\tFLOAT64\tNAME\tDRIVER")
+	fmt.Fprintln(table, "ID\tKIND\tARCH\tUNITS\tMEMORY\tFLOAT64\tNAME\tDRIVER")
 	for _, d := range list.Devices {
 		doubles := map[bool]string{true: "yes", false: "no"}[d.Float64]
-		fmt.Fprintf(table, "%s\t%s\t%.1f GiB\t%s\t%s\t%s\n", d.ID, d.Kind, float64(d.MemoryBytes)/(1<<30), doubles, d.Name, d.Driver)
+		units := "-"
+		if d.ComputeUnits > 0 {
+			units = strconv.Itoa(d.ComputeUnits)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%.1f GiB\t%s\t%s\t%s\n",
+			d.ID, d.Kind, cmp.Or(d.Architecture, "-"), units, float64(d.MemoryBytes)/(1<<30), doubles, d.Name, d.Driver)
 	}
 	for _, d := range list.Devices {
 		if d.Note != "" {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -89,6 +91,24 @@ func TestDevicesSaysWhatIsMissing(t *testing.T) {
 		t.Errorf("got %+v", list)
 	}
 	tidemark(t, noDrivers, "check").want(2, "no driver to check")
+}
+
+func TestDevicesShowsArchitectureAndComputeUnits(t *testing.T) {
+	wantColumns := func(table string, row ...string) {
+		t.Helper()
+		for i, want := range [][]string{{"ID", "KIND", "ARCH", "UNITS"}, row} {
+			if got := strings.Fields(strings.Split(table, "\n")[i])[:len(want)]; !slices.Equal(got, want) {
+				t.Errorf("line %d starts with %q, want %q", i, got, want)
+			}
+		}
+	}
+	env := append([]string{"GOMAXPROCS=3"}, noDrivers...)
+	wantColumns(tidemark(t, env, "devices").want(0).stdout, "cpu", "cpu", runtime.GOARCH, "3")
+	tidemark(t, env, "devices", "--json").want(0, `"compute_units": 3`, `"architecture": "`+runtime.GOARCH+`"`)
+
+	var unknown strings.Builder
+	testenv.Must(t, deviceList{Devices: []device{{ID: "opencl:0", Kind: "gpu"}}}.print(&unknown))
+	wantColumns(unknown.String(), "opencl:0", "gpu", "-", "-")
 }
 
 func TestDevicesOnOpenCL(t *testing.T) {
