@@ -51,6 +51,9 @@ type Info struct {
 	MaxBuffer int64 // bytes
 	ViewAlign int   // bytes
 	Float64   bool
+	// LimitedBy names what sets Memory and MaxBuffer, where that may be a setting and
+	// not the hardware, as in "the limit on data (ulimit -d)".
+	LimitedBy string
 	// ComputeUnits counts the cores or multiprocessors that run groups, or is 0 if unknown.
 	ComputeUnits int
 	// Architecture names the instruction set, such as "sm_90" or "amd64", or is empty if unknown.

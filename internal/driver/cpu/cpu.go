@@ -11,8 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/driver"
-	"github.com/tidemark/tidemark/internal/plain"
-	"github.com/tidemark/tidemark/internal/rss"
+	"github.com/tidemark/tidemark/internal/hostmem"
 )
 
 // Backend is the embedded CPU back end.
@@ -23,12 +22,14 @@ func (Backend) Name() string { return "cpu" }
 
 // Devices implements driver.Backend.
 func (Backend) Devices() ([]driver.Info, error) {
+	memory := hostmem.Limit()
 	return []driver.Info{{
 		Name:      fmt.Sprintf("%s CPU, %d cores", runtime.GOARCH, runtime.GOMAXPROCS(0)),
 		Driver:    runtime.Version(),
 		Kind:      driver.CPU,
-		Memory:    rss.Physical(),
-		MaxBuffer: min(rss.Physical(), math.MaxInt),
+		Memory:    memory,
+		MaxBuffer: min(memory, math.MaxInt),
+		LimitedBy: hostmem.LimitName(),
 		ViewAlign: 1,
 		Float64:   true,
 
@@ -38,15 +39,9 @@ func (Backend) Devices() ([]driver.Info, error) {
 }
 
 // Open implements driver.Backend.
-func (Backend) Open(int) (driver.Device, error) { return &device{memory: rss.Physical()}, nil }
+func (Backend) Open(int) (driver.Device, error) { return new(device), nil }
 
-type device struct {
-	memory   int64
-	progress func()
-}
-
-// allocated is counted because Go ends the process when its heap cannot grow.
-var allocated atomic.Int64
+type device struct{ progress func() }
 
 func (*device) Traits() driver.Traits {
 	unlimited := [3]int{math.MaxInt, math.MaxInt, math.MaxInt}
@@ -70,23 +65,26 @@ func (*device) NewFence(bool) (driver.Fence, error) { return new(fence), nil }
 func (d *device) NewQueue() (driver.Queue, error)   { return newQueue(d.progress), nil }
 func (*device) Close() error                        { return nil }
 
-func (d *device) Alloc(bytes int) (*driver.Memory, error) {
-	if allocated.Add(int64(bytes)) > d.memory {
-		allocated.Add(-int64(bytes))
-		return nil, driver.ErrOutOfMemory
+func (*device) Alloc(bytes int) (*driver.Memory, error) {
+	contents, err := hostmem.Alloc(bytes)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
 	}
-	contents := plain.Aligned(bytes)
 	return &driver.Memory{Handle: uintptr(unsafe.Pointer(&contents[0])), Size: bytes, Bytes: contents}, nil
 }
 
 func (*device) Free(m *driver.Memory) error {
-	allocated.Add(-int64(m.Size))
+	contents := m.Bytes
 	m.Bytes = nil
-	return nil
+	return hostmem.Free(contents)
 }
 
 func (*device) AllocHost(bytes int) (driver.HostMemory, error) {
-	return driver.HostMemory{Bytes: plain.Aligned(bytes), Free: func() error { return nil }}, nil
+	contents, err := hostmem.Make(bytes)
+	if err != nil {
+		return driver.HostMemory{}, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+	}
+	return driver.HostMemory{Bytes: contents, Free: func() error { return nil }}, nil
 }
 
 func (*device) Compile(source driver.Source) (driver.Program, error) {
