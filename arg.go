@@ -26,14 +26,14 @@ func coreArgs(args []Arg) []engine.Arg {
 func In[T any](b *Buffer[T]) (arg Arg) { return Arg{b.region().Arg(hazard.Read)} }
 
 // Out passes a buffer that the command writes and does not read. Elements that
-// it leaves alone keep their values. Unless b is a part, its failure is forgotten.
+// it leaves alone keep their values. Unless b is a Slice, its failure is forgotten.
 func Out[T any](b *Buffer[T]) (arg Arg) { return Arg{b.region().Arg(hazard.Write)} }
 
 // InOut passes a buffer that the command reads and writes.
 func InOut[T any](b *Buffer[T]) (arg Arg) { return Arg{b.region().Arg(hazard.Read | hazard.Write)} }
 
 // Unordered passes a buffer that orders nothing and carries no failure, for
-// atomics or for commands that work on disjoint parts. It is still kept alive.
+// atomics or for commands that work on disjoint elements. It is still kept alive.
 func Unordered[T any](b *Buffer[T]) (arg Arg) { return Arg{b.region().Arg(0)} }
 
 // Value passes a copy of v: a fixed-size number, or an array or struct of them.

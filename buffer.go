@@ -1,13 +1,16 @@
 package tidemark
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime"
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/engine"
 	"github.com/tidemark/tidemark/internal/hazard"
+	"github.com/tidemark/tidemark/internal/hostmem"
 	"github.com/tidemark/tidemark/internal/plain"
 )
 
@@ -17,7 +20,7 @@ import (
 // unless both only read it. If a command that was to write a buffer fails, so
 // do later ones that read it, until it is overwritten whole or
 // [Buffer.ClearErr] is called. For both purposes a view counts as its whole
-// buffer.
+// buffer, unless it comes from [Buffer.Part].
 type Buffer[T any] struct {
 	view   engine.View
 	isView bool
@@ -33,18 +36,22 @@ func BufferNamed(name string) BufferOption { return BufferOption{name} }
 
 // NewBuffer allocates n zeroed elements. T must hold no pointers, and has Go's
 // layout on the device too.
+//
+// Memory comes from a pool, so NewBuffer and Close suit an inner loop. While many
+// closed buffers still have queued uses, NewBuffer waits for those, unless they
+// are behind a gate or a host step. What cannot fit gives [ErrOutOfMemory].
 func NewBuffer[T any](d *Device, n int, opts ...BufferOption) (*Buffer[T], error) {
 	name := ""
 	for _, opt := range opts {
 		name = opt.name
 	}
-	b, elem := new(Buffer[T]), reflect.TypeFor[T]()
-	err := plain.CheckElement(elem)
+	b, t := new(Buffer[T]), reflect.TypeFor[T]()
+	elem, err := plain.ElementOf(t)
 	if err == nil {
-		b.view, err = d.core.NewBuffer(elem, n, name)
+		b.view, err = d.core.NewBuffer(elem, sizeOf[T](), n, name)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("tidemark: a buffer of %d %v on %s: %w", n, elem, d.info.ID, err)
+		return nil, fmt.Errorf("tidemark: a buffer of %d %v on %s: %w", n, t, d.info.ID, err)
 	}
 	return b, nil
 }
@@ -68,10 +75,36 @@ func (b *Buffer[T]) Len() int { return b.region().Size / sizeOf[T]() }
 // Slice returns a view of the elements from lo up to hi. It keeps the whole
 // buffer alive. Slice panics if the bounds are out of range.
 func (b *Buffer[T]) Slice(lo, hi int) *Buffer[T] {
-	return &Buffer[T]{b.part(lo, hi), true} // small enough to inline, so that the view need not be allocated
+	return &Buffer[T]{b.slice(lo, hi), true} // small enough to inline, so that the view need not be allocated
 }
 
-func (b *Buffer[T]) part(lo, hi int) engine.View {
+// Part is like Slice, but the view is ordered and failed by its own range alone.
+// Commands on parts that do not overlap may run at the same time, and a failure to
+// write one does not reach the readers of another. A Slice of a part counts as that part.
+func (b *Buffer[T]) Part(lo, hi int) *Buffer[T] { return &Buffer[T]{b.slice(lo, hi).Part(), true} }
+
+// As returns a view of b's bytes as elements of type U, which is ordered as b is.
+// It fails if U holds pointers, if b starts at a byte that is not aligned for U, or
+// if bytes would be left over.
+func As[U, T any](b *Buffer[T]) (*Buffer[U], error) {
+	view, t := b.region(), reflect.TypeFor[U]()
+	elem, err := plain.ElementOf(t)
+	switch {
+	case err != nil:
+	case view.Offset%t.Align() != 0:
+		err = fmt.Errorf("it starts at byte %d: slice it at a multiple of %d bytes", view.Offset, t.Align())
+	case view.Size%sizeOf[U]() != 0:
+		err = fmt.Errorf("it has %d bytes: slice it to a multiple of %d bytes", view.Size, sizeOf[U]())
+	default:
+		view, err = view.As(elem)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("tidemark: a buffer of %v as %v: %w", reflect.TypeFor[T](), t, err)
+	}
+	return &Buffer[U]{view, true}, nil
+}
+
+func (b *Buffer[T]) slice(lo, hi int) engine.View {
 	if lo < 0 || hi < lo || hi > b.Len() {
 		panic(fmt.Sprintf("tidemark: slice bounds [%d:%d] are out of range for a buffer of length %d", lo, hi, b.Len()))
 	}
@@ -119,6 +152,20 @@ func (b *Buffer[T]) Download(s *Stream, dst []T) Event {
 	return s.added(s.core.Download(plain.Bytes(dst), b.view))
 }
 
+// Read downloads the buffer into a new slice, and waits for that. When ctx ends it
+// gives up, whether it is waiting for the data or for room on the stream.
+func (b *Buffer[T]) Read(ctx context.Context, s *Stream) ([]T, error) {
+	defer runtime.KeepAlive(s)
+	bytes, err := hostmem.Make(b.region().Size)
+	if err != nil {
+		return nil, fmt.Errorf("tidemark: reading %d bytes: %w: %w; download the buffer in slices", b.region().Size, ErrOutOfMemory, err)
+	}
+	if err := s.core.Read(ctx, bytes, b.region()); err != nil {
+		return nil, err
+	}
+	return plain.Elements[T](bytes), nil
+}
+
 // Fill adds a command that sets every element to v.
 func (b *Buffer[T]) Fill(s *Stream, v T) Event {
 	return s.added(s.core.Fill(b.region(), plain.BytesOf(&v)))
@@ -134,15 +181,16 @@ func (b *Buffer[T]) CopyFrom(s *Stream, src *Buffer[T]) Event {
 }
 
 // ClearErr accepts the buffer's contents as the commands added so far leave
-// them, even if those fail. Use it to save a result after cancelling.
+// them, even if those fail. Use it to save a result after cancelling. On a
+// [Buffer.Part], it accepts only that range.
 func (b *Buffer[T]) ClearErr() {
 	if h := b.region().Handle; h != nil {
 		h.ClearErr()
 	}
 }
 
-// Close returns at once, with nil. The memory is freed after its last queued
-// use, and later uses fail with [ErrClosed]. Closing a view does nothing. A
+// Close returns at once, with nil. The memory goes back to the pool after its
+// last queued use, and later uses fail with [ErrClosed]. Closing a view does nothing. A
 // buffer that is dropped is closed when it is collected.
 func (b *Buffer[T]) Close() error {
 	if h := b.region().Handle; h != nil && !b.isView {

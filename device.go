@@ -98,6 +98,28 @@ type Stats struct {
 	// Backpressure is how long calls have waited for room, summed over
 	// goroutines. It grows whenever the program is ahead of the device.
 	Backpressure time.Duration
+
+	BytesInUse  int64 // of buffers that are open, or closed with uses still queued
+	BytesPooled int64 // held besides those, for later buffers
+	PeakBytes   int64 // the most that the two have been together
+}
+
+// KernelStats says how much of a device's time the kernels of one name have had.
+type KernelStats struct {
+	// Name is the kernel's. Other work has names such as "(upload)".
+	Name     string
+	Launches int64 // that have succeeded
+	// Time is an estimate, since the commands of a batch share its time. Work that
+	// overlaps counts in full, and so does each core of the CPU.
+	Time time.Duration
+}
+
+// KernelStats returns the figures of all that has run since Open, longest first.
+func (d *Device) KernelStats() (all []KernelStats) {
+	for _, kernel := range d.core.KernelStats() {
+		all = append(all, KernelStats(kernel))
+	}
+	return all
 }
 
 // Stats returns the device's figures at this moment.

@@ -38,7 +38,7 @@ func (w Work) Grid() Grid {
 // SliceArg returns argument i, which must be a Buffer[T] or local memory.
 func SliceArg[T any](w Work, i int) []T {
 	if arg := w.call.Buffer(i); arg != nil {
-		if _, ok := arg.Memory.Elem.(*T); ok {
+		if _, ok := arg.Elem.Pointer().(*T); ok {
 			return unsafe.Slice((*T)(arg.Start()), uintptr(arg.Size)/uintptr(sizeOf[T]()))
 		}
 	}

@@ -25,12 +25,13 @@ var engineImports = map[string][]string{
 	"cost":      {},
 	"timeline":  {"minheap"},
 	"hazard":    {"timeline"},
+	"memory":    {"driver", "hazard", "minheap"},
 	"batch":     {"cost", "driver", "plain", "timeline"},
 	"fence":     {"driver", "timeline"},
 	"plan":      {"batch", "driver", "plain", "timeline"},
 	"exec":      {"batch", "driver", "guard", "plan", "timeline"},
 	"sched":     {"batch", "cost", "driver", "exec", "fence", "guard", "invariant", "minheap", "plan", "timeline", "trace"},
-	"engine":    {"batch", "cost", "dl", "driver", "hazard", "plain", "rss", "sched", "timeline", "trace"},
+	"engine":    {"batch", "cost", "dl", "driver", "hazard", "hostmem", "memory", "plain", "sched", "timeline", "trace"},
 }
 
 func TestEnginePackagesImportOnlyWhatIsListed(t *testing.T) {

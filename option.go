@@ -20,6 +20,7 @@ func configure(opts []Option) (engine.Config, error) {
 		MaxInFlight: 4096,
 		MaxEvents:   64,
 		MaxStaged:   64 << 20,
+		MaxMemory:   math.MaxInt64,
 		Batching:    true,
 		StallAfter:  10 * time.Second,
 		Trace:       os.Getenv("TIDEMARK_TRACE"),
@@ -63,6 +64,19 @@ func MaxEvents(native int) Option {
 // size. The default is 64 MiB.
 func MaxStagedBytes(bytes int) Option {
 	return limit("MaxStagedBytes", bytes, math.MaxInt/2, func(c *engine.Config) *int { return &c.MaxStaged })
+}
+
+// MaxMemory caps the bytes that the device's buffers and its pool of spare memory
+// hold together. A buffer that would exceed it gives [ErrOutOfMemory]. By default
+// only the device sets a limit.
+func MaxMemory(bytes int64) Option {
+	return Option{func(c *engine.Config) error {
+		if bytes < 1 {
+			return fmt.Errorf("tidemark: MaxMemory(%d) is out of range: give a positive number of bytes", bytes)
+		}
+		c.MaxMemory = bytes
+		return nil
+	}}
 }
 
 // Batching sets whether a backlog of short kernels is sent as CUDA graphs. It

@@ -1,8 +1,10 @@
 package tidemark
 
 import (
+	"cmp"
 	"context"
 	"runtime"
+	"time"
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/engine"
@@ -23,6 +25,10 @@ type Stream struct {
 type StreamOption struct {
 	name     string
 	profiled bool
+	// The flags say that the option gives the value after them.
+	hasPriority, hasAhead bool
+	priority              int
+	ahead                 time.Duration
 }
 
 // Named gives a stream the name that errors and warnings call it by.
@@ -32,17 +38,31 @@ func Named(name string) StreamOption { return StreamOption{name: name} }
 // Each of them is then sent to the device on its own.
 func Profiled() StreamOption { return StreamOption{profiled: true} }
 
+// Priority says whose work goes first when the device cannot take all that is
+// ready: the higher. The default is 0, and equals take turns. A stream lends its
+// priority to the commands that it waits for. Work that is running is not interrupted.
+func Priority(p int) StreamOption { return StreamOption{hasPriority: true, priority: p} }
+
+// Ahead makes calls that add a command also block once the stream holds about d of
+// work, so that a loop can be stopped soon. The time is an estimate, from earlier
+// runs of each kernel and host step. Two commands always fit. Zero, the default,
+// sets no limit, and a negative time fails the stream.
+func Ahead(d time.Duration) StreamOption { return StreamOption{hasAhead: true, ahead: d} }
+
 // NewStream returns an empty stream. When ctx ends, the commands that have not
 // been sent to the device fail with its cause.
 func (d *Device) NewStream(ctx context.Context, opts ...StreamOption) *Stream {
-	var all StreamOption
+	var config engine.StreamConfig
 	for _, opt := range opts {
-		if opt.name != "" {
-			all.name = opt.name
+		config.Name, config.Profiled = cmp.Or(opt.name, config.Name), config.Profiled || opt.profiled
+		if opt.hasPriority {
+			config.Priority = opt.priority
 		}
-		all.profiled = all.profiled || opt.profiled
+		if opt.hasAhead {
+			config.Ahead = opt.ahead
+		}
 	}
-	s := &Stream{d.core.NewStream(ctx, all.name, all.profiled)}
+	s := &Stream{d.core.NewStream(ctx, config)}
 	runtime.AddCleanup(s, (*engine.Stream).Close, s.core)
 	return s
 }

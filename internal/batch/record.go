@@ -71,6 +71,8 @@ type Action struct {
 	// Program is the number of a kernel's program, or zero.
 	Program   uint32
 	NodeClass driver.NodeClass
+	// Usage sums up what its commands took on the device.
+	Usage *cost.Usage
 }
 
 func (r *Record) String() string {

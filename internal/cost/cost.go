@@ -1,9 +1,10 @@
-// Package cost learns how long commands take. Admission picks a command's Entry,
-// but only the scheduler reads or writes what is in one.
+// Package cost learns how long commands take. Only the scheduler changes an Entry,
+// but for a host step's, and anyone may ask one for an estimate.
 package cost
 
 import (
 	"math/bits"
+	"sync/atomic"
 	"time"
 )
 
@@ -27,39 +28,69 @@ func (t *Table) For(size int) *Entry { return &t[bits.Len(uint(size))&63] }
 
 // An Entry is what is known of one kernel at one size.
 type Entry struct {
-	expected time.Duration // zero until measured
+	expected duration // zero until measured
 	// worst is a duration that it has certainly taken of late. A kernel whose
 	// duration depends on a buffer's contents may take as long again.
-	worst  time.Duration
-	values span   // that expected holds for
-	tally  *Tally // that counted it last
+	worst     duration
+	low, high atomic.Uint64 // the span of values that expected holds for
+
+	// These are the scheduler's alone: the tally that counted it last, and where.
+	tally *Tally
+	index int
 }
+
+type duration struct{ nanoseconds atomic.Int64 }
+
+func (d *duration) get() time.Duration  { return time.Duration(d.nanoseconds.Load()) }
+func (d *duration) set(t time.Duration) { d.nanoseconds.Store(int64(t)) }
+
+func (e *Entry) values() span { return span{Magnitudes(e.low.Load()), Magnitudes(e.high.Load())} }
 
 // Estimate returns how long a command with these values should take and how long
 // it might, or zeros if it has to be measured.
 func (e *Entry) Estimate(values Magnitudes) (expected, worst time.Duration) {
-	if !e.values.covers(values) {
+	if !e.values().covers(values) {
 		return 0, 0
 	}
-	return e.expected, max(e.expected, e.worst)
+	expected = e.expected.get()
+	return expected, max(expected, e.worst.get())
 }
 
 // Measured learns from a command that ran alone with no estimate, and took
 // between least and most. Below short, all durations are alike.
 func (e *Entry) Measured(values Magnitudes, least, most, short time.Duration) {
-	took := max(most, 1)
-	if e.expected != 0 && most < 2*noise {
-		took = min(max(e.expected, least), took)
+	took, expected := max(most, 1), e.expected.get()
+	if expected != 0 && most < 2*noise {
+		took = min(max(expected, least), took)
 	}
 	vouched := around(values, 0)
 	if took < max(short, noise) {
 		vouched = around(values, margin)
 	}
-	if e.expected != 0 && max(took, e.expected) < max(short, 2*noise, min(took, e.expected)*3/2) {
-		vouched = vouched.union(e.values)
+	if expected != 0 && max(took, expected) < max(short, 2*noise, min(took, expected)*3/2) {
+		vouched = vouched.union(e.values())
 	}
-	e.expected, e.values, e.worst = took, vouched, max(least, e.worst-e.worst/worstDecay)
+	e.expected.set(took)
+	e.low.Store(uint64(vouched.low))
+	e.high.Store(uint64(vouched.high))
+	e.took(least)
 }
+
+// took notes a duration that a command has certainly taken.
+func (e *Entry) took(least time.Duration) {
+	worst := e.worst.get()
+	e.worst.set(max(least, worst-worst/worstDecay))
+}
+
+// Timed learns from a host step, which has no values. It believes a longer time at
+// once, and a shorter one slowly.
+func (e *Entry) Timed(took time.Duration) {
+	e.took(max(took, 1))
+	e.expected.set(e.worst.get())
+}
+
+// A Usage sums up the commands of one name. Anyone may read it.
+type Usage struct{ Count, Time atomic.Int64 }
 
 // A Tally adds up the estimates of a batch, so that it can learn from the whole.
 type Tally struct {
@@ -69,16 +100,19 @@ type Tally struct {
 
 type counted struct {
 	entry    *Entry
+	usage    *Usage
 	expected time.Duration
+	commands int64
 }
 
 // Add counts a command, with what Estimate said of it.
-func (t *Tally) Add(e *Entry, expected, worst time.Duration) {
+func (t *Tally) Add(e *Entry, usage *Usage, expected, worst time.Duration) {
 	t.Expected += expected
 	t.Worst += worst
 	if e.tally != t {
-		e.tally, t.entries = t, append(t.entries, counted{e, expected})
+		e.tally, e.index, t.entries = t, len(t.entries), append(t.entries, counted{e, usage, expected, 0})
 	}
+	t.entries[e.index].commands++
 }
 
 // Learn corrects the estimates of commands that together took between least and
@@ -89,11 +123,22 @@ func (t *Tally) Learn(least, most time.Duration) {
 	scale := float64(min(max(t.Expected, least), most)) / float64(t.Expected)
 	certain := float64(least) / float64(t.Expected)
 	for _, c := range t.entries {
-		e := c.entry
-		e.worst = max(time.Duration(float64(c.expected)*certain), e.worst-e.worst/worstDecay)
-		if scale < 0.9 || scale > 1.1 {
-			e.expected = max(1, time.Duration(float64(c.expected)*scale))
+		if c.entry.took(time.Duration(float64(c.expected) * certain)); scale < 0.9 || scale > 1.1 {
+			c.entry.expected.set(max(1, time.Duration(float64(c.expected)*scale)))
 		}
+	}
+}
+
+// Charge shares out the time that the batch took among its commands' Usages, in
+// proportion to their estimates.
+func (t *Tally) Charge(took time.Duration) {
+	for _, c := range t.entries {
+		share := 1.0 // of a command that was measured alone
+		if t.Expected > 0 {
+			share = float64(c.commands) * float64(c.expected) / float64(t.Expected)
+		}
+		c.usage.Count.Add(c.commands)
+		c.usage.Time.Add(int64(share * float64(took)))
 	}
 }
 

@@ -84,7 +84,7 @@ func learn(e *Entry, least, most time.Duration) {
 	var tally Tally
 	for range 10 {
 		expected, worst := e.Estimate(0)
-		tally.Add(e, expected, worst)
+		tally.Add(e, new(Usage), expected, worst)
 	}
 	tally.Learn(10*least, 10*most)
 	tally.Reset()
@@ -120,10 +120,10 @@ func TestALongRunIsForgottenOnlyGradually(t *testing.T) {
 func TestAReusedTallyCorrectsOnlyItsNewBatch(t *testing.T) {
 	var tally Tally
 	earlier, both := measured(0, quick), measured(0, quick)
-	tally.Add(earlier, quick, quick)
-	tally.Add(both, quick, quick)
+	tally.Add(earlier, new(Usage), quick, quick)
+	tally.Add(both, new(Usage), quick, quick)
 	tally.Reset()
-	tally.Add(both, quick, quick)
+	tally.Add(both, new(Usage), quick, quick)
 	tally.Learn(slow, slow)
 	wantExpected(t, "in the earlier batch", earlier, 0, quick)
 	wantExpected(t, "in both batches", both, 0, slow)

@@ -166,9 +166,6 @@ type Memory struct {
 	Opaque bool
 	Size   int
 	Bytes  []byte // the contents, on devices that use Go memory
-	// Elem is a nil pointer to the element type, which the engine sets. A Go
-	// kernel can check that more quickly than a reflect.Type.
-	Elem any
 }
 
 // HostMemory is memory that stays in place, and is page-locked where that matters.

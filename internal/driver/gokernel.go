@@ -102,7 +102,7 @@ func (c *Call) Local(i int, elem reflect.Type) []byte {
 	arg := c.arg(i)
 	switch arg.Kind {
 	case BufferArg:
-		panic(fmt.Errorf("argument %d is a buffer of %v, but the kernel reads it as %v", i, reflect.TypeOf(arg.Memory.Elem).Elem(), elem))
+		panic(fmt.Errorf("argument %d is a buffer of %v, but the kernel reads it as %v", i, reflect.TypeOf(arg.Elem.Pointer()).Elem(), elem))
 	case ValueArg:
 		panic(fmt.Errorf("argument %d is a value: read it with ValueArg, not SliceArg", i))
 	}

@@ -3,6 +3,8 @@ package driver
 import (
 	"reflect"
 	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/plain"
 )
 
 // OpKind says what an Op does.
@@ -85,16 +87,19 @@ type Arg struct {
 	Kind   ArgKind
 	// Scalar is a value's reflect.Kind, and Align its alignment.
 	Scalar, Align uint8
+	// Whole says that a range is all of its buffer, whose Memory may be larger.
+	Whole bool
+	Elem  plain.Element // of a buffer
 }
 
 // Range returns the Arg for size bytes of m.
 func Range(m *Memory, offset, size int) Arg {
-	return Arg{Kind: BufferArg, Memory: m, Size: size, Word: uint64(offset)}
+	return Arg{Kind: BufferArg, Memory: m, Size: size, Word: uint64(offset), Whole: size == m.Size}
 }
 
 // SetRange and SetNumber fill in a zero Arg in place, which is quicker than copying one.
-func (a *Arg) SetRange(m *Memory, offset, size int) {
-	a.Kind, a.Memory, a.Size, a.Word = BufferArg, m, size, uint64(offset)
+func (a *Arg) SetRange(m *Memory, offset, size int, elem plain.Element, whole bool) {
+	a.Kind, a.Memory, a.Size, a.Word, a.Elem, a.Whole = BufferArg, m, size, uint64(offset), elem, whole
 }
 
 // SetNumber takes the number's bytes in word.

@@ -35,8 +35,14 @@ func (s *Stream) enter(cloned int) (*Stream, error) {
 	if cloned == 0 && s.hasRoomLocked() && s.isOpenLocked() {
 		return s, nil
 	}
-	switch s.awaitRoomLocked(cloned); {
-	case d.closing:
+	s.awaitRoomLocked(cloned)
+	return s.targetLocked()
+}
+
+// targetLocked is the end of enter.
+func (s *Stream) targetLocked() (*Stream, error) {
+	switch {
+	case s.dev.closing:
 		return s.closedSinkLocked(), errDeviceClosed
 	case s.closed:
 		return s.closedSinkLocked(), errStreamClosed
@@ -54,7 +60,7 @@ func (s *Stream) recordLocked(op *operation, also *resource, args []Arg) (r *bat
 	d.hazards.Begin(&s.line, r.Pos, &s.after)
 	d.values, d.hasLocal = 0, false
 	for i := range args {
-		d.takeArgLocked(&r.Op.Args[i], &args[i], i)
+		s.takeArgLocked(&r.Op.Args[i], &args[i], i)
 	}
 	if also != nil {
 		d.hazards.Keep(&also.uses)
@@ -113,13 +119,16 @@ func (s *Stream) commit(r *batch.Record, op *operation, args []Arg, problem erro
 func (s *Stream) commitLocked(r *batch.Record, problem error) {
 	d := s.dev
 	d.order++
-	if r.Order = d.order; s.role != sched.Join {
+	if r.Order = d.order; !s.role.Hidden() {
 		d.submitted++
+	}
+	if s.lead != nil && !s.dropping {
+		s.lead.add(r)
 	}
 	if s.line.Timings != nil {
 		s.line.Timings.Open(r.Pos)
 	}
-	if !r.OnQueue() && s.role != sched.Join && !s.dropping && !d.stopped {
+	if !r.OnQueue() && !s.role.Hidden() && !s.dropping && !d.stopped {
 		d.endBatchesBeforeLocked(r)
 	}
 	if problem != nil || r.Pos == s.succeeded+1 || !s.hasRoomLocked() || s.dropping {
@@ -170,7 +179,7 @@ func failOutputsElsewhere(e timeline.Event, args []Arg) {
 		}
 		d, f := h.buffer.dev, e.Line.Pending()
 		d.mu.Lock()
-		join := d.newStream(context.Background(), e.Line.Name, sched.Join, 0)
+		join := d.newStream(context.Background(), StreamConfig{Name: e.Line.Name}, sched.Join, 0)
 		join.line.Stop(f.Inherit(1, f.Err))
 		r, _ := join.recordLocked(&d.builtIn.mark, nil, args[i:i+1]) // it fails anyway
 		r.Route = batch.Empty
@@ -182,7 +191,7 @@ func failOutputsElsewhere(e timeline.Event, args []Arg) {
 // joinLocked adds a hidden command that stands for deps. One that has failed
 // from the start only keeps their place, and costs nothing while nobody needs it.
 func (d *Device) joinLocked(deps hazard.Set, failed bool) timeline.Dep {
-	join := d.newStream(context.Background(), "several earlier commands", sched.Join, 0)
+	join := d.newStream(context.Background(), StreamConfig{Name: "several earlier commands"}, sched.Join, 0)
 	dep := timeline.Dep{Line: &join.line, Pos: 1, FailsUpTo: 1}
 	if failed {
 		join.line.Stop(placeOnly)

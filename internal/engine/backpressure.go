@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -11,15 +12,33 @@ import (
 // take. They have no other backpressure.
 const maxUnseenFailures = 2048
 
-func (s *Stream) hasRoomLocked() bool { return s.tail-s.succeeded < uint64(s.dev.config.MaxInFlight) }
+func (s *Stream) hasRoomLocked() bool {
+	return s.tail-s.succeeded < uint64(s.dev.config.MaxInFlight) && (s.lead == nil || !s.lead.isFull())
+}
 
 // isOpenLocked reports whether a further command might run.
 func (s *Stream) isOpenLocked() bool { return !s.dropping && !s.closed && !s.dev.closing }
 
 func (s *Stream) awaitRoomLocked(cloned int) {
 	for room := s.roomWantedLocked(cloned); room != nil; room = s.roomWantedLocked(cloned) {
-		s.dev.blocked.wait(room)
+		s.dev.blocked.count(room.Wait)
 	}
+}
+
+// awaitRoomUntilLocked is awaitRoomLocked for a call that gives up when ctx ends,
+// or when it no longer has a command to add.
+func (s *Stream) awaitRoomUntilLocked(ctx context.Context, wanted func() bool) error {
+	if !wanted() || s.roomWantedLocked(0) == nil {
+		return nil
+	}
+	defer context.AfterFunc(ctx, s.wakeCallers)()
+	for room := s.roomWantedLocked(0); room != nil && wanted(); room = s.roomWantedLocked(0) {
+		if ctx.Err() != nil {
+			return s.line.EndedWait(ctx)
+		}
+		s.dev.blocked.count(room.Wait)
+	}
+	return nil
 }
 
 // roomWantedLocked returns what a command that clones so many bytes must wait on, or nil.
@@ -50,11 +69,11 @@ type blockage struct {
 	since   time.Duration
 }
 
-// wait is room.Wait, counted.
-func (b *blockage) wait(room *sync.Cond) {
+// count runs wait, which lets go of the mutex meanwhile.
+func (b *blockage) count(wait func()) {
 	b.update()
 	b.callers++
-	room.Wait()
+	wait()
 	b.update()
 	b.callers--
 }

@@ -3,19 +3,24 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"runtime"
-	"time"
 
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/hazard"
+	"github.com/tidemark/tidemark/internal/memory"
+	"github.com/tidemark/tidemark/internal/plain"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
-// A Handle is a user's hold on a buffer. The engine keeps none, so the buffer
-// closes once the last one is dropped.
+// A Handle is a user's hold on a buffer, or on a part of one. It never changes.
+// The engine keeps none, so the buffer closes once the last one is dropped.
 type Handle struct {
 	buffer *buffer
-	memory *driver.Memory
+	elem   plain.Element
+	// isPart says that only bytes orders its commands, and not the whole buffer.
+	isPart bool
+	bytes  hazard.Range
+	first  *Handle // the buffer's first handle, if this is a later one
 }
 
 // whyUnusable is for a handle, which may be nil, whose buffer is not usable on d.
@@ -31,8 +36,21 @@ func (h *Handle) whyUnusable(d *Device) error {
 }
 
 type buffer struct {
-	resource
+	// These never change.
+	dev  *Device
+	size int
 	name string
+
+	// ready says that it is open, and known to be zeroed.
+	ready  bool
+	memory *driver.Memory // that of block
+	uses   hazard.Uses
+
+	block *memory.Block // nil once it is closed
+	// used says that block is its for good, and is zeroed once zeroing is over.
+	used    bool
+	zeroing timeline.Dep
+	cleanup runtime.Cleanup
 }
 
 func (b *buffer) String() string {
@@ -42,30 +60,22 @@ func (b *buffer) String() string {
 	return fmt.Sprintf("buffer %q", b.name)
 }
 
-// NewBuffer returns a view of n zeroed elements of type elem.
-func (d *Device) NewBuffer(elem reflect.Type, n int, name string) (View, error) {
-	size := int(elem.Size())
+// NewBuffer returns a view of n zeroed elements of the given size.
+func (d *Device) NewBuffer(elem plain.Element, size, n int, name string) (View, error) {
 	if err := checkLength(n, size, d.info.MaxBuffer, "the device's largest buffer"); err != nil {
 		return View{}, err
 	}
-	size *= n
-
-	b := &buffer{name: name}
-	h := &Handle{buffer: b}
-	err := d.allocate(func() error {
-		memory, err := d.driver.Alloc(max(size, 1))
-		if err != nil {
-			return err
-		}
-		h.memory, memory.Elem = memory, reflect.Zero(reflect.PointerTo(elem)).Interface()
-		d.track(&b.resource, size, func() error { return d.driver.Free(memory) })
-		return nil
-	})
+	if err := checkLength(n, size, d.config.MaxMemory, "MaxMemory"); err != nil {
+		return View{}, err
+	}
+	block, err := d.openBlock(n * size)
 	if err != nil {
 		return View{}, err
 	}
-	runtime.AddCleanup(h, (*buffer).close, b)
-	return View{Handle: h, Size: size}, nil
+	b := &buffer{dev: d, size: n * size, name: name, block: block, memory: block.Memory}
+	h := &Handle{buffer: b, elem: elem, bytes: hazard.Range{Hi: b.size}}
+	b.cleanup = runtime.AddCleanup(h, (*buffer).close, b)
+	return View{Handle: h, Size: b.size}, nil
 }
 
 // checkLength refuses n elements of the given size that would exceed most bytes.
@@ -79,51 +89,70 @@ func checkLength(n, size int, most int64, what string) error {
 	return nil
 }
 
-// allocate calls alloc until it succeeds, or until no closed or dropped buffer
-// is about to give memory back.
-func (d *Device) allocate(alloc func() error) error {
-	for collected := false; ; collected = true {
-		freed := d.nextFree()
-		err := d.call(alloc)
-		if !errors.Is(err, driver.ErrOutOfMemory) {
-			return err
-		}
-		if !collected {
-			runtime.GC()
-		}
-		if !d.awaitFree(freed) {
-			return fmt.Errorf("%w; close buffers that are no longer needed", err)
-		}
+// Part returns v, ordered and failed by its own range alone.
+func (v View) Part() View {
+	if v.Handle != nil {
+		v.Handle = v.Handle.another()
+		v.Handle.isPart, v.Handle.bytes = v.Size < v.Handle.buffer.size, hazard.Range{Lo: v.Offset, Hi: v.Offset + v.Size}
 	}
+	return v
 }
 
-// awaitFree waits for freed while a free may be on its way. It gives up in the
-// end, since the work that holds the memory may be waiting for the caller.
-func (d *Device) awaitFree(freed <-chan struct{}) bool {
-	const (
-		cleanupDelay = 50 * time.Millisecond // ample for the collector's cleanups to run
-		patience     = 10 * time.Second
-	)
-	for start, quiet := timeline.Now(), 0; quiet < 2 && timeline.Now()-start < patience; quiet++ {
-		if d.hurryFrees() {
-			quiet = 0
-		}
-		select {
-		case <-freed:
-			return true
-		case <-time.After(cleanupDelay):
-		}
+// As returns v with another type of element.
+func (v View) As(elem plain.Element) (View, error) {
+	if v.Handle == nil {
+		return v, errNilBuffer
 	}
-	return false
+	v.Handle = v.Handle.another()
+	v.Handle.elem = elem
+	return v, nil
 }
 
-// Close frees the buffer after its last queued use.
-func (h *Handle) Close() { h.buffer.close() }
+func (h *Handle) another() *Handle {
+	other := *h
+	if h.first == nil {
+		other.first = h
+	}
+	return &other
+}
+
+func (h *Handle) part() hazard.Part {
+	return hazard.Part{Uses: &h.buffer.uses, Size: h.buffer.size, Range: h.bytes}
+}
+
+// Close gives the buffer's memory back to the pool, after its last queued use.
+func (h *Handle) Close() {
+	h.buffer.cleanup.Stop()
+	h.buffer.close()
+	runtime.KeepAlive(h) // as Stop demands
+}
+
+func (b *buffer) close() {
+	d := b.dev
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	block := b.block
+	if block == nil {
+		return
+	}
+	uses := d.hazards.Take(&b.uses) // which follow the zeroing
+	if b.ready, b.block, b.memory, b.zeroing = false, nil, nil, (timeline.Dep{}); !d.stopped {
+		block.Uses = uses
+		d.pool.Close(block)
+		d.awaitUsesLocked(block)
+	}
+}
 
 // ClearErr lets later reads go ahead whatever becomes of the writes so far.
 func (h *Handle) ClearErr() {
-	b := h.buffer
-	b.dev.mu.Lock()
-	defer b.dev.mu.Unlock()
-	b.uses.ClearFailure()
+	d := h.buffer.dev
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case h.buffer.block == nil:
+	case !h.isPart:
+		h.buffer.uses.ClearFailure()
+	case h.bytes.Lo < h.bytes.Hi:
+		d.hazards.ClearFailure(h.part())
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/cost"
@@ -18,7 +19,10 @@ func (s *Stream) Do(f func(context.Context) error, uses []Arg) timeline.Event {
 		return s.Reject("host step", errNilFunction, uses...)
 	}
 	ctx := s.ctx
-	return s.addCall(&s.dev.builtIn.step, batch.Step, uses, func(r *batch.Record, _ uintptr) error {
+	return s.addCall(&s.dev.builtIn.step, batch.Step, reflect.ValueOf(f).Pointer(), uses, func(r *batch.Record, _ uintptr) error {
+		if r.Cost != nil {
+			defer timeStep(r, timeline.Now())
+		}
 		return f(r.Line.InStep(ctx, r.Pos))
 	})
 }
@@ -46,7 +50,7 @@ func (s *Stream) Native(f func(Native) error, uses []Arg) timeline.Event {
 	if d.traits.GoMemory {
 		route = batch.Step
 	}
-	return s.addCall(&d.builtIn.native, route, uses, func(r *batch.Record, queue uintptr) error {
+	return s.addCall(&d.builtIn.native, route, 0, uses, func(r *batch.Record, queue uintptr) error {
 		return f(d.handles(r.Op.Args, queue))
 	})
 }
@@ -66,8 +70,9 @@ func (d *Device) handles(args []driver.Arg, queue uintptr) Native {
 
 var errNilFunction = errors.New("the function is nil")
 
-// addCall adds a command that runs a user's function.
-func (s *Stream) addCall(op *operation, route batch.Route, uses []Arg, call func(*batch.Record, uintptr) error) timeline.Event {
+// addCall adds a command that runs a user's function. code tells one host step's
+// function from another's, and is zero for any other.
+func (s *Stream) addCall(op *operation, route batch.Route, code uintptr, uses []Arg, call func(*batch.Record, uintptr) error) timeline.Event {
 	s, closed := s.enter(0)
 	r, problem := s.recordLocked(op, nil, uses)
 	for i, arg := range r.Op.Args {
@@ -78,6 +83,8 @@ func (s *Stream) addCall(op *operation, route batch.Route, uses []Arg, call func
 	r.Route, r.Call = route, call
 	if s.log.HoldsMemory(); route == batch.Blocking {
 		r.Cost = new(cost.Entry) // nothing says that two calls are alike
+	} else if s.lead != nil && code != 0 {
+		r.Cost = s.lead.stepCost(code)
 	}
 	return s.commit(r, op, uses, cmp.Or(closed, problem))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/hazard"
+	"github.com/tidemark/tidemark/internal/memory"
 	"github.com/tidemark/tidemark/internal/sched"
 	"github.com/tidemark/tidemark/internal/timeline"
 	"github.com/tidemark/tidemark/internal/trace"
@@ -37,6 +38,7 @@ type Config struct {
 	MaxInFlight int
 	MaxEvents   int
 	MaxStaged   int
+	MaxMemory   int64
 	Batching    bool
 	StallAfter  time.Duration
 	Logger      *slog.Logger // nil means slog.Default
@@ -95,20 +97,25 @@ type Device struct {
 	resources   map[*resource]struct{} // not yet freed
 	hostBuffers []*HostBuffer          // page-locked, by address
 	janitor     janitor
+	usage       map[string]*cost.Usage // by name
+
+	pool      memory.Pool
+	allocator allocator
+	trimmer   *time.Timer // nil while nothing is spare
 }
 
 // builtIn are the operations that are not kernels.
 type builtIn struct {
-	upload, download, copy, copyIn, fill, fillByCopies, step, native, mark operation
+	upload, download, copy, copyIn, fill, fillByCopies, zero, step, native, mark operation
 }
 
 func (d *Device) newBuiltIn() *builtIn {
 	b := new(builtIn)
 	for op, label := range map[*operation]string{
 		&b.upload: "upload", &b.download: "download", &b.copy: "copy", &b.copyIn: "copy", &b.fill: "fill", &b.fillByCopies: "fill",
-		&b.step: "host step", &b.native: "native call", &b.mark: "mark",
+		&b.zero: "zeroing", &b.step: "host step", &b.native: "native call", &b.mark: "mark",
 	} {
-		op.action = batch.Action{Label: label, Name: label, ID: d.ids.Add(1)}
+		op.action = batch.Action{Label: label, Name: label, ID: d.ids.Add(1), Usage: d.usageLocked("(" + label + ")")}
 	}
 	b.download.endsBurst, b.step.endsBurst = true, true
 	return b
@@ -119,8 +126,9 @@ func Open(native driver.Device, backend string, info driver.Info, config Config)
 	d := &Device{
 		driver: native, backend: backend, info: info, traits: native.Traits(), config: config,
 		streams: map[*Stream]struct{}{}, gates: map[*Gate]struct{}{}, resources: map[*resource]struct{}{},
+		usage: map[string]*cost.Usage{},
 	}
-	d.builtIn, d.mailTaken.L, d.janitor.mayFree.L = d.newBuiltIn(), &d.mu, &d.mu
+	d.builtIn, d.mailTaken.L, d.janitor.hurry = d.newBuiltIn(), &d.mu, make(chan struct{}, 1)
 	d.hasCores = runtime.GOMAXPROCS(0) > 1
 	d.board.Spins, d.board.OnWait = info.Kind != driver.CPU && d.hasCores, d.onWait
 	d.hazards.Join = func(deps hazard.Set) timeline.Dep { return d.joinLocked(deps, false) }
@@ -129,6 +137,7 @@ func Open(native driver.Device, backend string, info driver.Info, config Config)
 		_ = native.Close() // the first error is the useful one
 		return nil, err
 	}
+	openDevices.Store(d, nil)
 	return d, nil
 }
 
@@ -153,18 +162,25 @@ func (d *Device) start() (err error) {
 // with Close.
 func (d *Device) call(f func() error) error {
 	d.mu.Lock()
-	if d.closing {
+	if err := d.whyStoppedLocked(); err != nil {
 		d.mu.Unlock()
-		return errDeviceClosed
+		return err
 	}
 	d.calls.Add(1)
 	d.mu.Unlock()
 	defer d.calls.Done()
+	return driver.Entered(d.driver, f)
+}
 
+// whyStoppedLocked returns nil unless the device is closed or lost.
+func (d *Device) whyStoppedLocked() error {
+	if d.closing {
+		return errDeviceClosed
+	}
 	if f := d.scheduler.Lost.Load(); f != nil {
 		return f.Deliver()
 	}
-	return driver.Entered(d.driver, f)
+	return nil
 }
 
 // Close waits for queued work and frees everything. The first call returns a
@@ -191,8 +207,12 @@ func (d *Device) stop() {
 	for s := range d.streams {
 		s.room.Broadcast()
 	}
+	if d.allocator.wake(); d.trimmer != nil {
+		d.trimmer.Stop()
+	}
 	d.awaitedLocked()
 	d.mu.Unlock()
+	openDevices.Delete(d)
 	for _, g := range gates {
 		g.Fail(errDeviceClosed)
 	}
@@ -209,7 +229,11 @@ func (d *Device) freeAll() {
 	for r := range d.resources {
 		d.closeLocked(r)
 	}
+	blocks := d.pool.Drain()
 	d.mu.Unlock()
+	for _, block := range blocks {
+		d.freeInDriver(func() error { return d.driver.Free(block) })
+	}
 	d.janitor.running.Wait()
 	admission{d}.FreeFailed(d.driver.Close())
 	if !d.traits.GoMemory {

@@ -8,5 +8,5 @@ import (
 
 // NewStreamAt returns a stream that looks as if pos commands had succeeded on it.
 func (d *Device) NewStreamAt(name string, pos uint64) *Stream {
-	return d.newStream(context.Background(), name, sched.User, pos).open()
+	return d.newStream(context.Background(), StreamConfig{Name: name}, sched.User, pos).open()
 }

@@ -2,13 +2,14 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"runtime"
 	"slices"
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/driver"
-	"github.com/tidemark/tidemark/internal/rss"
+	"github.com/tidemark/tidemark/internal/hostmem"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
@@ -27,7 +28,7 @@ func addressOf(bytes []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.Slic
 
 // NewHostBuffer returns room for n zeroed elements of the given size.
 func (d *Device) NewHostBuffer(size, n int) (*HostBuffer, error) {
-	if err := checkLength(n, size, rss.Physical(), "the host's memory"); err != nil {
+	if err := checkLength(n, size, hostmem.Limit(), hostmem.LimitName()); err != nil {
 		return nil, err
 	}
 	// Drivers lock whole pages, and refuse to lock one twice.
@@ -36,7 +37,10 @@ func (d *Device) NewHostBuffer(size, n int) (*HostBuffer, error) {
 		page = hugePage
 	}
 	length := (n*size/page + 1) * page
-	room := make([]byte, length+page)
+	room, err := hostmem.Make(length + page)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+	}
 	h := &HostBuffer{Bytes: room[-addressOf(room)%uintptr(page):][:length]}
 	h.unlocked.Name, h.unlocked.Unfinished = "unlocking", "the unlocking of a host buffer"
 

@@ -33,7 +33,7 @@ func (s *Stream) Launch(k *Kernel, grid *driver.Grid, args []Arg) timeline.Event
 	switch {
 	case closed != nil:
 		problem = closed
-	case k.program.isClosedLocked():
+	case k.program.closed:
 		problem = fmt.Errorf("the kernel's program is %w", ErrClosed)
 	case last.problem != nil:
 		problem = last.problem

@@ -86,8 +86,12 @@ func (d admission) Publish(news []batch.Progress, waits batch.Waits) {
 func (s *Stream) advanceLocked(news *batch.Progress) {
 	if news.Succeeded > s.succeeded {
 		s.countEndedLocked(int64(news.Succeeded-s.succeeded), 0)
+		if s.lead != nil {
+			s.lead.finish(int(news.Succeeded - s.succeeded))
+		}
 		s.succeeded = news.Succeeded
 		s.line.SetMark(s.succeeded)
+		s.passBlocksOnLocked(s.succeeded)
 	}
 	if news.Failure != nil && !s.failed {
 		s.failLocked(news.Failure)
@@ -111,12 +115,13 @@ func (s *Stream) failLocked(f *timeline.Failure) {
 	}
 	s.failed, s.dropping = true, true
 	s.line.SetFailure(f)
+	s.passBlocksOnLocked(s.tail)
 	s.room.Broadcast()
 	s.unregisterLocked()
 }
 
 func (s *Stream) countEndedLocked(succeeded, failed int64) {
-	if s.role != sched.Join {
+	if !s.role.Hidden() {
 		s.dev.completed += succeeded + failed
 		s.dev.failed += failed
 	}
@@ -129,12 +134,4 @@ func (d admission) FreeFailed(err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.undelivered.Add(timeline.NewFailure(0, fmt.Errorf("tidemark: freeing a driver resource: %w", err)))
-}
-
-func (d admission) Quiet() {
-	if d.traits.FreeWaits {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.janitor.mayFree.Signal()
-	}
 }

@@ -3,7 +3,6 @@ package engine_test
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -18,9 +17,9 @@ func TestPositionsPassTwoToTheThirtyTwo(t *testing.T) {
 	infos, _ := backend.Devices()
 	native, err := backend.Open(0)
 	testenv.Must(t, err)
-	dev, err := engine.Open(native, "fake", infos[0], engine.Config{MaxInFlight: 16, MaxEvents: 4, MaxStaged: 1 << 20})
+	dev, err := engine.Open(native, "fake", infos[0], engine.Config{MaxInFlight: 16, MaxEvents: 4, MaxStaged: 1 << 20, MaxMemory: 1 << 20})
 	testenv.Must(t, err)
-	x, err := dev.NewBuffer(reflect.TypeFor[byte](), 1, "")
+	x, err := dev.NewBuffer(0, 1, 1, "")
 	testenv.Must(t, err)
 
 	const start, rounds = 1<<32 - 100, 200

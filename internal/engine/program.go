@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -43,12 +44,16 @@ func (d *Device) Compile(ctx context.Context, source driver.Source) (*Program, e
 	p.unused = func() { d.scheduler.Forget(p.id) }
 	built := make(chan error)
 	go func() {
-		err := d.call(func() (err error) {
+		load := func() (err error) {
 			if p.native, err = d.driver.Compile(source); err == nil {
 				d.track(&p.resource, 0, p.unload)
 			}
 			return err
-		})
+		}
+		err := d.call(load)
+		if errors.Is(err, driver.ErrOutOfMemory) && d.freeAllSpare() {
+			err = d.call(load)
+		}
 		select {
 		case built <- err:
 		case <-ctx.Done():
@@ -75,7 +80,7 @@ func (p *Program) Kernel(name string) (k *Kernel, err error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		d.mu.Lock()
-		closed := p.isClosedLocked()
+		closed := p.closed
 		d.mu.Unlock()
 		if closed {
 			return fmt.Errorf("the program is %w", ErrClosed)
@@ -89,6 +94,9 @@ func (p *Program) Kernel(name string) (k *Kernel, err error) {
 		}
 		k = &Kernel{program: p, native: native, signature: native.Signature()}
 		k.action = batch.Action{Label: "launch " + name, Name: name, ID: d.ids.Add(1), Program: p.id, NodeClass: k.signature.NodeClass}
+		d.mu.Lock()
+		k.action.Usage = d.usageLocked(name)
+		d.mu.Unlock()
 		k.onlySizes = !slices.ContainsFunc(k.signature.Params, func(p driver.Param) bool { return p != driver.Param{Size: p.Size} })
 		p.kernels[name] = k
 		return nil

@@ -64,7 +64,7 @@ func (d *Device) checkArgs(args []driver.Arg, signature *driver.Signature) error
 // numberOf returns the kind of a value, or of a buffer's elements if they are floating-point.
 func numberOf(arg *driver.Arg) reflect.Kind {
 	if arg.Kind == driver.BufferArg {
-		switch arg.Memory.Elem.(type) {
+		switch arg.Elem.Pointer().(type) {
 		case *float32:
 			return reflect.Float32
 		case *float64:

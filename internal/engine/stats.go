@@ -10,6 +10,7 @@ type Stats struct {
 	Batched                                int64
 	NativeWaits, HostWaits, DroppedWaits   int64
 	Backpressure                           time.Duration
+	BytesInUse, BytesPooled, PeakBytes     int64
 }
 
 // Stats returns the device's figures at this moment.
@@ -17,7 +18,7 @@ func (d *Device) Stats() Stats {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	gauges := &d.scheduler.Gauges
-	events := gauges.Fences.Now.Load()
+	events, inUse := gauges.Fences.Now.Load(), d.pool.Open+d.pool.Closed
 	return Stats{
 		Submitted:        d.submitted,
 		Completed:        d.completed,
@@ -26,11 +27,14 @@ func (d *Device) Stats() Stats {
 		NativeEvents:     events,
 		PeakNativeEvents: max(events, gauges.Fences.Peak.Load()),
 		NativeQueues:     gauges.Queues.Load(),
-		Resources:        int64(len(d.resources)),
+		Resources:        int64(len(d.resources)) + d.pool.Buffers,
 		Batched:          gauges.Batched.Load(),
 		NativeWaits:      d.waits.Native,
 		HostWaits:        d.waits.Host,
 		DroppedWaits:     d.waits.Dropped + d.hazards.Dropped,
 		Backpressure:     d.blocked.update(),
+		BytesInUse:       inUse,
+		BytesPooled:      d.pool.Given() - inUse,
+		PeakBytes:        d.pool.Peak,
 	}
 }

@@ -3,10 +3,14 @@ package engine
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"sync"
+	"time"
 
 	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/cost"
 	"github.com/tidemark/tidemark/internal/hazard"
+	"github.com/tidemark/tidemark/internal/memory"
 	"github.com/tidemark/tidemark/internal/sched"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
@@ -14,10 +18,12 @@ import (
 // A Stream is an ordered sequence of commands.
 type Stream struct {
 	// These never change, and line is safe for any goroutine.
-	line timeline.Line
-	dev  *Device
-	ctx  context.Context
-	role sched.Role
+	line     timeline.Line
+	dev      *Device
+	ctx      context.Context
+	role     sched.Role
+	priority int
+	lead     *lead // nil without Ahead; what is in it does change
 
 	log       batch.Log
 	tail      uint64     // the last position given out
@@ -31,27 +37,44 @@ type Stream struct {
 	room             sync.Cond
 	stopWatch        func() bool // undoes the watch on ctx
 	closedSink       *Stream
+
+	closedBlocks memory.Waiting
+	zeroers      zeroers
 }
 
-// NewStream returns an empty stream. An empty name is replaced by a number.
-func (d *Device) NewStream(ctx context.Context, name string, profiled bool) *Stream {
-	if name == "" {
-		name = fmt.Sprintf("#%d", d.streamIDs.Add(1))
+// StreamConfig holds a stream's settings, as package tidemark describes them.
+type StreamConfig struct {
+	Name     string // if empty, NewStream gives it a number
+	Profiled bool
+	Priority int
+	Ahead    time.Duration
+}
+
+// NewStream returns an empty stream.
+func (d *Device) NewStream(ctx context.Context, config StreamConfig) *Stream {
+	if config.Name == "" {
+		config.Name = "#" + strconv.FormatUint(d.streamIDs.Add(1), 10)
 	}
-	s := d.newStream(ctx, name, sched.User, 0)
-	if profiled {
+	s := d.newStream(ctx, config, sched.User, 0)
+	if config.Profiled {
 		s.line.Timings = new(timeline.Timings)
 	}
-	return s.open()
+	if config.Ahead > 0 {
+		s.lead = &lead{most: config.Ahead, steps: map[uintptr]*cost.Entry{}}
+	}
+	if s.open(); config.Ahead < 0 {
+		s.Reject("NewStream", fmt.Errorf("Ahead(%v) is negative: give a positive time, or zero for no limit", config.Ahead))
+	}
+	return s
 }
 
 // newStream returns a stream that counts on from start.
-func (d *Device) newStream(ctx context.Context, name string, role sched.Role, start uint64) *Stream {
-	s := &Stream{dev: d, ctx: ctx, role: role, tail: start, succeeded: start}
-	s.line.Name, s.line.Board, s.line.Stream, s.room.L = name, &d.board, s, &d.mu
+func (d *Device) newStream(ctx context.Context, config StreamConfig, role sched.Role, start uint64) *Stream {
+	s := &Stream{dev: d, ctx: ctx, role: role, priority: config.Priority, tail: start, succeeded: start}
+	s.line.Name, s.line.Board, s.line.Stream, s.room.L = config.Name, &d.board, s, &d.mu
 	s.line.SetMark(start)
 	s.line.CancelledBy(ctx)
-	d.scheduler.AddLane(&s.line, role)
+	d.scheduler.AddLane(&s.line, role, config.Priority)
 	return s
 }
 
@@ -95,7 +118,7 @@ func (s *Stream) wakeCallers() {
 // that they fail at once and leave the result of Sync alone.
 func (s *Stream) closedSinkLocked() *Stream {
 	if s.closedSink == nil {
-		s.closedSink = s.dev.newStream(context.Background(), s.line.Name, s.role, s.tail)
+		s.closedSink = s.dev.newStream(context.Background(), StreamConfig{Name: s.line.Name}, s.role, s.tail)
 	}
 	return s.closedSink
 }
@@ -126,7 +149,7 @@ func (s *Stream) Mark(ctx context.Context) (timeline.Event, error) {
 	defer d.mu.Unlock()
 	if len(s.after) > 0 {
 		s.after.DropSucceeded()
-		if err := s.awaitRoomForMarkLocked(ctx); err != nil {
+		if err := s.awaitRoomUntilLocked(ctx, func() bool { return len(s.after) > 0 }); err != nil {
 			return timeline.Event{}, err
 		}
 	}
@@ -140,20 +163,6 @@ func (s *Stream) Mark(ctx context.Context) (timeline.Event, error) {
 		s.marked, d.marks = e.Pos, append(d.marks, batch.Mark{Event: e, Order: d.order})
 	}
 	return e, nil
-}
-
-func (s *Stream) awaitRoomForMarkLocked(ctx context.Context) error {
-	if len(s.after) == 0 || s.roomWantedLocked(0) == nil {
-		return nil
-	}
-	defer context.AfterFunc(ctx, s.wakeCallers)()
-	for room := s.roomWantedLocked(0); room != nil && len(s.after) > 0; room = s.roomWantedLocked(0) {
-		if ctx.Err() != nil {
-			return s.line.EndedWait(ctx)
-		}
-		s.dev.blocked.wait(room)
-	}
-	return nil
 }
 
 // coverAftersLocked adds an empty command, even to a closed stream.

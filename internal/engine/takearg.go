@@ -18,18 +18,25 @@ var (
 )
 
 // takeArgLocked writes argument i of the command in hand to the zero Arg to.
-func (d *Device) takeArgLocked(to *driver.Arg, arg *Arg, i int) {
-	word := unsafe.Pointer(&arg.words)
+func (s *Stream) takeArgLocked(to *driver.Arg, arg *Arg, i int) {
+	d, word := s.dev, unsafe.Pointer(&arg.words)
 	// The usual kinds come first, and need no reflection.
-	if h, _ := arg.what.(*Handle); h != nil && h.buffer.usableOn == d {
-		to.SetRange(h.memory, arg.offset(), arg.size())
-		switch uses := &h.buffer.uses; arg.access() {
-		case hazard.Read:
-			d.hazards.Read(uses)
-		case 0:
-			d.hazards.Keep(uses)
+	if h, _ := arg.what.(*Handle); h != nil && h.buffer.dev == d {
+		b, access := h.buffer, arg.access()
+		whole := arg.size() == b.size
+		if !b.ready && !s.prepareLocked(b, whole && access&hazard.Write != 0) {
+			d.takeOtherArgLocked(to, arg, i)
+			return
+		}
+		switch to.SetRange(b.memory, arg.offset(), arg.size(), h.elem, whole); {
+		case access == 0 || h.isPart && h.bytes.Lo == h.bytes.Hi:
+			d.hazards.Keep(&b.uses)
+		case h.isPart:
+			d.hazards.UsePart(h.part(), access, to.Size == h.bytes.Hi-h.bytes.Lo)
+		case access == hazard.Read:
+			d.hazards.Read(&b.uses)
 		default:
-			d.hazards.Write(uses, arg.access(), to.Size == h.buffer.size)
+			d.hazards.Write(&b.uses, access, whole)
 		}
 	} else if _, ok := arg.what.(*int32); ok {
 		to.SetNumber(reflect.Int32, 4, arg.words.first)

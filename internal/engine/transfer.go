@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -42,6 +43,21 @@ func (s *Stream) Download(dst []byte, src View) timeline.Event {
 	return s.add(transfer{op: &s.dev.builtIn.download, kind: driver.Download, host: dst}, nil, src.Arg(hazard.Read))
 }
 
+// Read is Download and a wait for it. ctx also ends a wait for room.
+func (s *Stream) Read(ctx context.Context, dst []byte, src View) error {
+	if _, inside := s.line.StepOf(ctx); inside {
+		return timeline.ErrDeadlock
+	}
+	d := s.dev
+	d.mu.Lock()
+	if err := s.awaitRoomUntilLocked(ctx, func() bool { return true }); err != nil {
+		d.mu.Unlock()
+		return err
+	}
+	s, closed := s.targetLocked()
+	return s.addEntered(transfer{op: &d.builtIn.download, kind: driver.Download, host: dst}, closed, nil, src.Arg(hazard.Read)).Wait(ctx)
+}
+
 // fillSeed is how many bytes of a pattern that the driver cannot fill are
 // uploaded. Copies on the device then double them.
 const fillSeed = 4096
@@ -79,7 +95,7 @@ func (s *Stream) Copy(dst, src View) timeline.Event {
 		return s.Reject("copy", why, dst.Arg(hazard.Write))
 	case src.Handle != nil && src.Handle.buffer.dev != s.dev:
 		return s.copyAcross(dst, src)
-	case src.Handle == dst.Handle && src.Offset < dst.Offset+dst.Size && dst.Offset < src.Offset+src.Size:
+	case src.Handle != nil && dst.Handle != nil && src.Handle.buffer == dst.Handle.buffer && src.Offset < dst.Offset+dst.Size && dst.Offset < src.Offset+src.Size:
 		return s.Reject("copy", errors.New("the source and the destination overlap: copy through another buffer"), dst.Arg(hazard.Write))
 	}
 	return s.add(transfer{op: &s.dev.builtIn.copy, kind: driver.Copy}, nil, dst.Arg(hazard.Write), src.Arg(hazard.Read))
@@ -97,7 +113,7 @@ func (s *Stream) copyAcross(dst, src View) timeline.Event {
 		return s.Reject("copy", errors.New("the stream takes no more work"), dst.Arg(hazard.Write))
 	}
 
-	source := src.Handle.buffer.dev.newStream(s.ctx, s.line.Name+"'s copy from this device", sched.CopySource, 0).open()
+	source := src.Handle.buffer.dev.newStream(s.ctx, StreamConfig{Name: s.line.Name + "'s copy from this device", Priority: s.priority}, sched.CopySource, 0).open()
 	defer source.Close()
 	for _, dep := range before {
 		if dep.FailsUpTo > 0 { // any other stands for failed commands, beside one that fails the copy
@@ -111,11 +127,19 @@ func (s *Stream) copyAcross(dst, src View) timeline.Event {
 
 // add adds t. A fill's pattern takes the place of its second argument.
 func (s *Stream) add(t transfer, pattern []byte, args ...Arg) timeline.Event {
-	cloned := 0
+	s, closed := s.enter(t.clonedBytes())
+	return s.addEntered(t, closed, pattern, args...)
+}
+
+func (t *transfer) clonedBytes() int {
 	if t.cloned {
-		cloned = len(t.host)
+		return len(t.host)
 	}
-	s, closed := s.enter(cloned)
+	return 0
+}
+
+// addEntered is add, once enter has returned s and closed.
+func (s *Stream) addEntered(t transfer, closed error, pattern []byte, args ...Arg) timeline.Event {
 	d, locked := s.dev, s.hostBufferLocked(t.host)
 	r, problem := s.recordLocked(t.op, locked, args)
 	r.Op.Kind, r.Cost = t.kind, t.op.costs.For(args[0].size())
@@ -131,7 +155,7 @@ func (s *Stream) add(t transfer, pattern []byte, args ...Arg) timeline.Event {
 		r.Traffic = d.trafficOf(t, r.Op.Args, locked != nil)
 	}
 	r.Op.MayBlock, r.Cloned = r.Route == batch.Blocking, t.cloned
-	s.cloned += cloned
+	s.cloned += t.clonedBytes()
 	return s.commit(r, t.op, args, cmp.Or(closed, problem))
 }
 

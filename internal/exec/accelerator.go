@@ -2,6 +2,7 @@ package exec
 
 import (
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -163,11 +164,21 @@ func (e *accelerator) Forget(program uint32) {
 	}
 }
 
+// One block of staging memory always stays, since locking pages takes longer than
+// an occasional request.
+func (e *accelerator) HasSpare() bool { return len(e.staging) > 1 }
+func (e *accelerator) FreeSpare()     { e.freeStagingFrom(1) }
+
+func (e *accelerator) freeStagingFrom(i int) {
+	for _, memory := range e.staging[i:] {
+		e.failed(memory.Free())
+	}
+	e.staging = slices.Delete(e.staging, i, len(e.staging))
+}
+
 func (e *accelerator) Close() {
 	if e.graphs != nil {
 		e.graphs.Close()
 	}
-	for _, memory := range e.staging {
-		e.failed(memory.Free())
-	}
+	e.freeStagingFrom(0)
 }

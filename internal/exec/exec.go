@@ -22,6 +22,9 @@ type Executor interface {
 	Forget(program uint32)
 	// UsesGraphs reports whether batches need their edges, and gain from repeating.
 	UsesGraphs() bool
+	// HasSpare reports whether FreeSpare would free any staging memory.
+	HasSpare() bool
+	FreeSpare()
 	Close()
 }
 

@@ -20,6 +20,8 @@ func (host) Send(b *batch.Batch, q driver.Queue) error {
 func (host) Finish(*batch.Batch, time.Duration) {}
 func (host) Forget(uint32)                      {}
 func (host) UsesGraphs() bool                   { return false }
+func (host) HasSpare() bool                     { return false }
+func (host) FreeSpare()                         {}
 func (host) Close()                             {}
 
 // A job is a batch in the hands of a queue's goroutine.

@@ -5,12 +5,12 @@ import (
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
-// dispatch sends all that can be sent, oldest first.
+// dispatch sends all that can be sent.
 func (lp *loop) dispatch() {
-	// Once a command finds no queue or fence, no younger one may take them.
-	jammed := false
+	// Once a lane finds no queue or fence, none behind it may take them.
+	jammed := lp.pauses > 0
 	for {
-		l := lp.oldest(jammed)
+		l, inTurn := lp.next(jammed)
 		switch {
 		case l == nil && lp.open == nil:
 			return
@@ -32,27 +32,33 @@ func (lp *loop) dispatch() {
 			lp.skip(l, r)
 		case r.Route == batch.Step:
 			lp.startSteps(l)
-		case jammed:
-			lp.starved.Put(&l.place, r.Order)
-		case lp.open == nil:
-			jammed = !lp.place(l, r)
-		default:
+		case lp.open != nil:
 			lp.join(l, r)
+		case !inTurn && (jammed || lp.prioritised || lp.turns.first() != nil):
+			lp.turns.add(l)
+		default:
+			jammed = !lp.place(l, r)
 		}
 	}
 }
 
-// oldest returns the lane to look at next, or nil.
-func (lp *loop) oldest(jammed bool) *lane {
-	var oldest *lane
-	upTo := lp.hold.sendUpTo
-	if lp.ready.HasUpTo(upTo) {
-		oldest, upTo = lp.ready.Min()
+// next returns the lane to look at, or nil, and whether it comes from lp.turns.
+// Every ready lane gets in line before the first in line opens a batch. An open
+// batch then takes commands from both, oldest first.
+func (lp *loop) next(jammed bool) (l *lane, inTurn bool) {
+	var order uint64
+	if lp.ready.HasUpTo(lp.hold.sendUpTo) {
+		l, order = lp.ready.Min()
 	}
-	if !jammed && lp.starved.HasUpTo(upTo) {
-		oldest, _ = lp.starved.Min()
+	first, f := lp.turns.first(), lp.open
+	switch {
+	case first == nil || jammed:
+	case f == nil && l == nil:
+		return first, true
+	case f != nil && f.mayTake(first) && (l == nil || first.next[0].Order < order):
+		return first, true
 	}
-	return oldest
+	return l, false
 }
 
 // skip settles r, which runs nothing and has nothing left to wait for.

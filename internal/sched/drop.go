@@ -119,6 +119,7 @@ func (lp *loop) settleDropped(l *lane) {
 	} else {
 		l.settled, blocker = max(l.settled, kept.deps[0].pos-1), kept.deps[0].Dep
 	}
+	l.endLoans(l.settled)
 	if lp.wakeUpTo(&l.settleWaiters, l.settled); l.settleWaiters.Len() == 0 {
 		blocker = timeline.Dep{}
 	}

@@ -11,10 +11,8 @@ const dumpPatience = 2 * time.Second
 
 // Dump says what waits on what, a line for each stream that has work.
 func (s *Scheduler) Dump() string {
-	answer := make(chan string, 1)
-	s.post(func(lp *loop) { lp.dumps = append(lp.dumps, answer) })
 	select {
-	case streams := <-answer:
+	case streams := <-askLater(s, (*loop).dump):
 		return streams
 	case <-s.stopped:
 		return "the device is closed\n"
@@ -23,15 +21,11 @@ func (s *Scheduler) Dump() string {
 	}
 }
 
-// answerDumps comes after dispatch, when all that can be sent has been.
-func (lp *loop) answerDumps() {
-	if len(lp.dumps) == 0 {
-		return
-	}
+func (lp *loop) dump() string {
 	var b strings.Builder
 	for _, s := range lp.standings() {
 		l := s.lane
-		if l.role == Join {
+		if l.role.Hidden() {
 			continue
 		}
 		last := l.taken + uint64(len(l.next))
@@ -44,8 +38,5 @@ func (lp *loop) answerDumps() {
 		}
 		b.WriteByte('\n')
 	}
-	for _, answer := range lp.dumps {
-		answer <- b.String()
-	}
-	lp.dumps = nil
+	return b.String()
 }

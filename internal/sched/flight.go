@@ -18,10 +18,14 @@ type flight struct {
 	cost  cost.Tally
 
 	// While it is open, these bound it.
-	lastOrder       uint64 // no command after this may join
-	calls, maxCalls int    // at most, if nothing goes in a graph
-	staging         int
-	target          int // the length that plan.Cutter aims for, if not zero
+	//
+	// Only commands from firstOrder to lastOrder may join. So a lane that has
+	// waited for its turn does not lose it to an old backlog.
+	firstOrder, lastOrder uint64
+	priority              int
+	calls, maxCalls       int // at most, if nothing goes in a graph
+	staging               int
+	target                int // the length that plan.Cutter aims for, if not zero
 	// serial says that it holds a command that is not short, and one stream only.
 	serial bool
 
@@ -56,6 +60,8 @@ type wait struct {
 
 // A clock holds, for each queue, the id of its latest flight that is followed.
 type clock []uint64
+
+func (lp *loop) newClock() clock { return make(clock, lp.traits.Queues+urgentQueues) }
 
 func (c clock) merge(other clock) {
 	for i, id := range other {
@@ -120,7 +126,7 @@ func (lp *loop) newFlight(q *queue, end *fence.Fence) *flight {
 	if last := len(lp.spare) - 1; last >= 0 {
 		f, lp.spare = lp.spare[last], lp.spare[:last]
 	} else {
-		f = &flight{clock: make(clock, lp.traits.Queues), slow: make(clock, lp.traits.Queues)}
+		f = &flight{clock: lp.newClock(), slow: lp.newClock()}
 	}
 	lp.flightID++
 	f.id, f.queue, f.fence, f.lastOrder, f.Traced = lp.flightID, q, end, ^uint64(0), lp.Trace != nil

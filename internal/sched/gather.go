@@ -44,11 +44,12 @@ func (lp *loop) estimate(l *lane, r *batch.Record) (e estimate) {
 // openFlight starts a batch on q with r.
 func (lp *loop) openFlight(q *queue, end *fence.Fence, r *batch.Record, e estimate) {
 	f := lp.newFlight(q, end)
+	f.priority, f.firstOrder = laneOf(r.Line).priority, r.Order-min(r.Order, batch.MaxCommands)
 	f.Alone, f.unmeasured = !e.short && !e.medium, e.expected == 0
 	if f.maxCalls = lp.traits.QueueDepth / 2; lp.cutter != nil {
 		f.maxCalls = lp.traits.QueueDepth - q.calls() // graphs will take far fewer
 	}
-	f.maxCalls = min(f.maxCalls-lp.traits.Queues-2, batch.MaxCommands) // less its waits and fences
+	f.maxCalls = min(f.maxCalls-len(f.clock)-2, batch.MaxCommands) // less its waits and fences
 
 	// A loop keeps to the length of its last batch for as long as it can. Otherwise
 	// what someone waits for goes whole, if it fits.
@@ -73,13 +74,18 @@ func (lp *loop) join(l *lane, r *batch.Record) {
 	switch {
 	case f.calls+1+int(r.ExtraCalls) > f.maxCalls || f.staging+int(r.Staging) > batch.MaxStaging:
 		lp.sendFull()
-	case lp.mayJoin(l, e):
+	case f.mayTake(l) && lp.mayJoin(l, e):
 		lp.add(l, r, e)
-	case f.serial || lp.deferred.Len() == maxDeferred:
+	case f.serial && lp.turns.first() == nil || lp.deferred.Len() == maxDeferred:
 		lp.send()
 	default:
 		lp.deferred.Put(&l.place, r.Order)
 	}
+}
+
+// mayTake reports whether f, which is open, is for the likes of l's next command.
+func (f *flight) mayTake(l *lane) bool {
+	return l.priority == f.priority && l.next[0].Order >= f.firstOrder && (!f.serial || l.open == f)
 }
 
 func (lp *loop) mayJoin(l *lane, e estimate) bool {
@@ -138,7 +144,7 @@ func (lp *loop) add(l *lane, r *batch.Record, e estimate) {
 func (lp *loop) append(l *lane, r *batch.Record, expected, worst time.Duration) (full bool) {
 	f := lp.open
 	f.Records = append(f.Records, r)
-	f.cost.Add(r.Cost, expected, worst)
+	f.cost.Add(r.Cost, r.Action.Usage, expected, worst)
 	f.calls++
 	f.deps += len(r.Deps)
 	full = lp.cutter != nil && lp.addToGraph(l, r)
@@ -151,9 +157,13 @@ func (lp *loop) append(l *lane, r *batch.Record, expected, worst time.Duration) 
 // leaves the first exception to dispatch.
 func (lp *loop) fill() {
 	f := lp.open
-	for lp.ready.HasUpTo(min(lp.hold.sendUpTo, f.lastOrder)) {
-		l, order := lp.ready.Min()
-		if l.open != f || l.next == nil || lp.starved.HasUpTo(order) {
+	upTo := lp.hold.sendUpTo
+	if first := lp.turns.first(); first != nil && f.mayTake(first) {
+		upTo = min(upTo, first.next[0].Order)
+	}
+	for lp.ready.HasUpTo(min(upTo, f.lastOrder)) {
+		l, _ := lp.ready.Min()
+		if l.open != f || l.next == nil || l.priority != f.priority {
 			return
 		}
 		r := &l.next[0]

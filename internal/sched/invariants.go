@@ -27,7 +27,7 @@ func (lp *loop) checkInvariants() {
 		check(len(q.flights) > 0 || q.waiters.Len() == 0, "a lane waits for room on an idle queue")
 	}
 	check(flights == lp.inFlight && long == lp.longFlights, "the counts of flights are wrong")
-	check(flights > 0 || !lp.starved.HasUpTo(lp.hold.sendUpTo), "a lane is starved on an idle device")
+	check(flights > 0 || lp.pauses > 0 || lp.turns.first() == nil, "a lane waits for its turn on an idle device")
 	if len(lp.active) > maxChecked {
 		return
 	}

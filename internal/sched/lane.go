@@ -12,9 +12,15 @@ import (
 // A lane is the scheduler's state for one stream.
 type lane struct {
 	// These never change, so the schedulers of other devices may read them.
-	line  *timeline.Line
-	role  Role
-	track *trace.Track // nil unless traced
+	line        *timeline.Line
+	role        Role
+	track       *trace.Track // nil unless traced
+	ownPriority int
+
+	// priority is the highest of its own and its loans.
+	priority int
+	loans    []loan
+	ticket   uint64 // its place in loop.turns, or zero
 
 	// next and then later hold the records after taken.
 	next  []batch.Record
@@ -98,8 +104,10 @@ func (lp *loop) take(l *lane) {
 
 // takeSent is take for a command that is sent.
 func (lp *loop) takeSent(l *lane) {
-	l.sent++
-	lp.take(l)
+	l.sent, l.ticket = l.sent+1, 0
+	if lp.take(l); len(l.loans) > 0 {
+		l.endLoans(l.sent)
+	}
 	if l.sendWaiters.Len() > 0 {
 		lp.wakeUpTo(&l.sendWaiters, l.sent)
 	}

@@ -28,32 +28,34 @@ type loop struct {
 	hold hold
 
 	ready       lanes              // whose next command is worth a look, by its Order
-	starved     lanes              // whose next command wants only a queue and a fence
+	turns       turns              // whose next command wants only a queue and a fence
+	prioritised bool               // a stream has had a priority
+	pauses      int                // see PauseIfIdle
 	active      []*lane            // that have unfinished commands
 	copySources map[*lane]struct{} // those of them with that role
 	unsent      int                // records that are taken in, but neither sent nor dropped
 
-	queues      []*queue
-	maxQueues   int
-	open        *flight // being filled
-	lastTarget  int     // of the latest flight
-	deferred    lanes   // whose next command cannot join that
-	spare       []*flight
-	flightID    uint64 // of the latest flight
-	inFlight    int    // flights that are sent
-	longFlights int    // of those
-	chain       chainCutter
-	steps       int // host steps that are sent and have not settled
+	queues           []*queue
+	ordinary, urgent queueKind
+	open             *flight // being filled
+	lastTarget       int     // of the latest flight
+	deferred         lanes   // whose next command cannot join that
+	spare            []*flight
+	flightID         uint64 // of the latest flight
+	inFlight         int    // flights that are sent
+	longFlights      int    // of those
+	chain            chainCutter
+	steps            int // host steps that are sent and have not settled
 
 	entered bool // the device is current on this thread
 	lost    *timeline.Failure
 	lostAt  time.Duration
 
 	// For the next publication.
-	changed  []*lane
-	waits    batch.Waits
-	starting [][]*batch.Record // host steps
-	dumps    []chan<- string
+	changed   []*lane
+	waits     batch.Waits
+	starting  [][]*batch.Record // host steps
+	questions []request         // see ask
 
 	busyAt, retiredAt, yieldedAt, nextStallCheck time.Duration
 	timer                                        *time.Timer
@@ -69,9 +71,10 @@ type lanes = minheap.Heap[*lane]
 
 func newLoop(s *Scheduler, polls bool) *loop {
 	config, traits := s.config, s.config.Driver.Traits()
-	lp := &loop{shared: s, Config: config, traits: traits, polls: polls, maxQueues: traits.Queues, copySources: map[*lane]struct{}{}}
+	lp := &loop{shared: s, Config: config, traits: traits, polls: polls, copySources: map[*lane]struct{}{}}
 	lp.maxBatchTime = min(batchShorts*traits.Short, sendAhead/4)
-	lp.before.slow = make(clock, traits.Queues)
+	lp.ordinary.most, lp.urgent = traits.Queues, queueKind{most: urgentQueues, urgent: true}
+	lp.before.slow = lp.newClock()
 	lp.fences = fence.NewPool(config.Driver, config.MaxEvents, &s.Fences, config.Admission.FreeFailed)
 	if lp.executor = exec.New(config.Driver, config.Batching, &s.Batched, config.Admission.FreeFailed); lp.executor.UsesGraphs() {
 		lp.cutter = new(plan.Cutter)
@@ -91,7 +94,7 @@ func (lp *loop) run(started chan<- error) {
 			lp.Driver.Leave()
 		}
 	}()
-	_, err := lp.newQueue()
+	_, err := lp.newQueue(&lp.ordinary)
 	if started <- err; err != nil {
 		return
 	}
@@ -109,13 +112,16 @@ func (lp *loop) run(started chan<- error) {
 		if invariant.On.Load() {
 			lp.checkInvariants()
 		}
-		lp.answerDumps()
+		for _, answer := range lp.questions {
+			answer(lp)
+		}
+		lp.questions = emptied(lp.questions)
 		lp.yieldThread()
-		untilStallCheck := lp.checkStalls()
+		untilChore := min(lp.checkStalls(), lp.trimIfIdle())
 		// Admission wakes the scheduler only for a stream that seems idle, so mail
 		// is taken again after each publication.
 		if !lp.publish() {
-			lp.rest(untilStallCheck)
+			lp.rest(untilChore)
 		}
 	}
 	lp.shutDown()
@@ -147,6 +153,7 @@ func (lp *loop) takeMail() {
 			lp.fetched = batch.Fetch(run)
 		}
 		if l.push(run) {
+			lp.prioritised = lp.prioritised || l.ownPriority != 0
 			lp.wake(l)
 			lp.updateActive(l)
 		}
@@ -168,7 +175,6 @@ func (lp *loop) takeMail() {
 
 // publish shows users what has happened, and reports whether anything had.
 func (lp *loop) publish() bool {
-	lp.updateGauges()
 	published := len(lp.changed) > 0
 	if published {
 		for _, l := range lp.changed {
@@ -190,16 +196,20 @@ func (lp *loop) publish() bool {
 	return published
 }
 
-func (lp *loop) updateGauges() {
-	s := lp.shared
-	if working := lp.inFlight+lp.steps > 0; working != s.Working.Load() {
-		s.Working.Store(working)
+// KeepSpare is how long memory that nothing uses is kept.
+const KeepSpare = time.Second
+
+// trimIfIdle frees spare staging memory once nothing has run for a while. It
+// returns how long that is yet.
+func (lp *loop) trimIfIdle() time.Duration {
+	if lp.inFlight > 0 || !lp.executor.HasSpare() {
+		return forever
 	}
-	if long := lp.longFlights > 0; long != s.LongWork.Load() {
-		if s.LongWork.Store(long); !long {
-			lp.Admission.Quiet()
-		}
+	if left := lp.retiredAt + KeepSpare - timeline.Now(); left > 0 {
+		return left
 	}
+	lp.executor.FreeSpare()
+	return forever
 }
 
 // shutDown frees what the scheduler holds. All of users' commands have ended, so

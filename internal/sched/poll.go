@@ -88,6 +88,24 @@ func (lp *loop) began(f *flight) (earliest, latest time.Duration) {
 	return earliest, latest
 }
 
+// charge adds f, which took between least and most, to the time by kernel.
+func (f *flight) charge(least, most time.Duration, allRan bool) {
+	took := min(max(f.cost.Expected, least), most)
+	if f.unmeasured {
+		took = (max(least, 0) + most) / 2
+	}
+	if !allRan {
+		f.cost.Reset()
+		for _, r := range f.Records {
+			if !r.Line.FailsAt(r.Pos) {
+				expected, worst := r.Cost.Estimate(r.Values)
+				f.cost.Add(r.Cost, r.Action.Usage, expected, worst)
+			}
+		}
+	}
+	f.cost.Charge(took)
+}
+
 // retire settles the commands of f, which is over.
 func (lp *loop) retire(f *flight) {
 	q, observed := f.queue, timeline.Now()
@@ -110,6 +128,7 @@ func (lp *loop) retire(f *flight) {
 		allRan = allRan && !l.line.FailsAt(last)
 		lp.settle(l, last)
 	}
+	f.charge(least, most, allRan)
 	if first := f.Records[0]; allRan && f.unmeasured {
 		first.Cost.Measured(first.Values, least, most, lp.traits.Short)
 	} else if allRan {

@@ -21,6 +21,7 @@ const (
 type queue struct {
 	native  driver.Queue
 	index   int
+	urgent  bool
 	flights []*flight // unfinished, oldest first
 	done    uint64    // id of the latest flight that is over
 	waiters lanes     // to wake when there may be room
@@ -55,13 +56,27 @@ func (q *queue) work() (expected, worst time.Duration) {
 	return expected, worst
 }
 
-func (lp *loop) newQueue() (*queue, error) {
-	native, err := lp.Driver.NewQueue()
+// urgentQueues is how many queues are kept for work of a higher priority.
+const urgentQueues = 2
+
+// A queueKind is the ordinary queues, or the urgent ones.
+type queueKind struct {
+	queues []*queue
+	most   int
+	urgent bool
+}
+
+func (lp *loop) newQueue(kind *queueKind) (*queue, error) {
+	newNative := lp.Driver.NewQueue
+	if device, ok := lp.Driver.(driver.UrgentQueuer); ok && kind.urgent {
+		newNative = device.NewUrgentQueue
+	}
+	native, err := newNative()
 	if err != nil {
 		return nil, err
 	}
-	q := &queue{native: native, index: len(lp.queues)}
-	lp.queues = append(lp.queues, q)
+	q := &queue{native: native, index: len(lp.queues), urgent: kind.urgent}
+	lp.queues, kind.queues = append(lp.queues, q), append(kind.queues, q)
 	lp.shared.Queues.Add(1)
 	return q, nil
 }
@@ -87,8 +102,8 @@ func (lp *loop) hasRoom(q *queue, r *batch.Record, short bool) bool {
 // place opens a batch with r, or sets l aside. It returns false if r must wait
 // for an idle queue or a free fence.
 func (lp *loop) place(l *lane, r *batch.Record) bool {
-	e, slow := lp.estimate(l, r), lp.slowPredecessor()
-	q := lp.home()
+	e, slow, urgent := lp.estimate(l, r), lp.slowPredecessor(), lp.isUrgent(l)
+	q := lp.home(urgent)
 	switch {
 	case q != nil && !lp.hasRoom(q, r, e.short):
 		q.waiters.Put(&l.place, 0)
@@ -96,15 +111,15 @@ func (lp *loop) place(l *lane, r *batch.Record) bool {
 	case slow != nil:
 		// The last queue and the last fence are for work that can start at once.
 		if q == nil {
-			q = lp.idleQueue(1)
+			q = lp.idleQueue(urgent, 1)
 		}
 		if q == nil || lp.fences.LastOfSeveral() {
 			slow.waiters.Put(&l.place, 0)
 			return true
 		}
 	case q == nil:
-		if q = lp.idleQueue(0); q == nil {
-			return lp.starve(l, r)
+		if q = lp.idleQueue(urgent, 0); q == nil {
+			return lp.awaitTurn(l)
 		}
 	}
 
@@ -125,7 +140,7 @@ func (lp *loop) place(l *lane, r *batch.Record) bool {
 	case err != nil:
 		r.Fail(err)
 	case end == nil:
-		return lp.starve(l, r)
+		return lp.awaitTurn(l)
 	default:
 		if lp.openFlight(q, end, r, e); profiled && end.Native != nil {
 			lp.open.start, _ = lp.fences.Acquire(true) // without it the host's times will do
@@ -135,20 +150,20 @@ func (lp *loop) place(l *lane, r *batch.Record) bool {
 	return true
 }
 
-// starve has l wait for a queue and a fence, unless looking for one lost the device.
-func (lp *loop) starve(l *lane, r *batch.Record) (placed bool) {
+// awaitTurn has l wait for a queue and a fence, unless looking for one lost the device.
+func (lp *loop) awaitTurn(l *lane) (placed bool) {
 	if lp.lost == nil {
-		lp.starved.Put(&l.place, r.Order)
+		lp.turns.add(l)
 	}
 	return lp.lost != nil
 }
 
 // home returns the queue of a predecessor, its own stream's first, that has no
 // unrelated long work ahead.
-func (lp *loop) home() *queue {
+func (lp *loop) home(urgent bool) *queue {
 	slow := lp.gatherSlow()
 	for _, p := range lp.before.flights {
-		if lp.covers(slow, p.queue.tail().slow) {
+		if (urgent || !p.queue.urgent) && lp.covers(slow, p.queue.tail().slow) {
 			return p.queue
 		}
 	}
@@ -164,20 +179,29 @@ func (lp *loop) slowPredecessor() *flight {
 	return nil
 }
 
-// idleQueue returns an idle queue, provided that spare more stay idle. It makes
-// queues as they are needed.
-func (lp *loop) idleQueue(spare int) (first *queue) {
-	for i := 0; i < lp.maxQueues; i++ {
-		if i == len(lp.queues) {
-			if _, err := lp.newQueue(); err != nil {
+// idleQueue returns an idle queue, provided that spare more of its kind stay idle.
+func (lp *loop) idleQueue(urgent bool, spare int) *queue {
+	if urgent {
+		if q := lp.idleQueueOf(&lp.urgent, spare); q != nil {
+			return q
+		}
+	}
+	return lp.idleQueueOf(&lp.ordinary, spare)
+}
+
+// idleQueueOf makes queues as they are needed.
+func (lp *loop) idleQueueOf(kind *queueKind, spare int) (first *queue) {
+	for i := 0; i < kind.most; i++ {
+		if i == len(kind.queues) {
+			if _, err := lp.newQueue(kind); err != nil {
 				// The queues that there are can do all the work.
-				if lp.maxQueues = i; isLost(err) {
+				if kind.most = i; isLost(err) {
 					lp.lose(err)
 				}
 				return nil
 			}
 		}
-		if q := lp.queues[i]; len(q.flights) == 0 {
+		if q := kind.queues[i]; len(q.flights) == 0 {
 			if first = cmp.Or(first, q); spare == 0 {
 				return first
 			}

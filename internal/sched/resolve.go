@@ -83,6 +83,7 @@ func (lp *loop) follow(l, other *lane, pos uint64, onQueue bool) bool {
 		lp.waitUntilSettled(l, other, pos)
 	case pos > other.sent:
 		other.sendWaiters.Put(&l.place, pos)
+		lp.lend(l, other, pos)
 	default:
 		f := other.flightOf(pos)
 		if f.unfenced {
@@ -102,7 +103,7 @@ func (lp *loop) follow(l, other *lane, pos uint64, onQueue bool) bool {
 
 func (lp *loop) waitUntilSettled(l, other *lane, pos uint64) {
 	other.settleWaiters.Put(&l.place, pos)
-	if other.dropped != nil && other.waiting.blocker.Line == nil {
+	if lp.lend(l, other, pos); other.dropped != nil && other.waiting.blocker.Line == nil {
 		lp.wake(other) // a failed stream settles only on demand
 	}
 }

@@ -27,8 +27,6 @@ type Admission interface {
 	Publish(news []batch.Progress, waits batch.Waits)
 	// FreeFailed takes the result of freeing something, which has no command to blame.
 	FreeFailed(error)
-	// Quiet says that no long work is on the device any more.
-	Quiet()
 }
 
 // Config is what a scheduler works with.
@@ -47,9 +45,6 @@ type Config struct {
 type Gauges struct {
 	Fences          fence.Counts
 	Queues, Batched atomic.Int64
-	// Working says that batches or host steps are in flight, and LongWork that
-	// one of the batches is, or may be, long.
-	Working, LongWork atomic.Bool
 	// Lost is the device's fault, once it has had one.
 	Lost atomic.Pointer[timeline.Failure]
 }
@@ -128,13 +123,18 @@ const (
 	CopySource
 	// Join holds one empty command that stands for its deps. Users never see it.
 	Join
+	// Zeroing clears memory for another stream's new buffers. Users never see it.
+	Zeroing
 )
 
+// Hidden reports whether the stream's commands are the engine's own.
+func (r Role) Hidden() bool { return r >= Join }
+
 // AddLane readies a new line, which has succeeded up to its tide mark, for commands.
-func (s *Scheduler) AddLane(line *timeline.Line, role Role) {
+func (s *Scheduler) AddLane(line *timeline.Line, role Role, priority int) {
 	start := line.Mark()
-	l := &lane{line: line, role: role, taken: start, sent: start, settled: start}
-	if l.place.Value = l; s.config.Trace != nil && role != Join {
+	l := &lane{line: line, role: role, ownPriority: priority, priority: priority, taken: start, sent: start, settled: start}
+	if l.place.Value = l; s.config.Trace != nil && !role.Hidden() {
 		l.track = s.config.Trace.NewTrack(line.Name)
 	}
 	line.Lane = l
@@ -148,13 +148,40 @@ func (s *Scheduler) Cancelled(line *timeline.Line) {
 // Forget returns once nothing of the scheduler's refers to a program, none of
 // whose launches may be unfinished.
 func (s *Scheduler) Forget(program uint32) {
-	done := make(chan struct{})
-	s.post(func(lp *loop) {
+	ask(s, func(lp *loop) bool {
 		lp.executor.Forget(program)
-		close(done)
+		return true
 	})
+}
+
+// ask has the scheduler answer a question once all that can be sent has been. A
+// scheduler that has stopped answers with the zero T.
+func ask[T any](s *Scheduler, question func(*loop) T) (answer T) {
 	select {
-	case <-done:
+	case answer = <-askLater(s, question):
 	case <-s.stopped:
 	}
+	return answer
 }
+
+func askLater[T any](s *Scheduler, question func(*loop) T) <-chan T {
+	answer := make(chan T, 1)
+	s.post(func(lp *loop) {
+		lp.questions = append(lp.questions, func(lp *loop) { answer <- question(lp) })
+	})
+	return answer
+}
+
+// PauseIfIdle reports whether nothing is on the device, and then sends nothing
+// until Resume.
+func (s *Scheduler) PauseIfIdle() bool {
+	return ask(s, func(lp *loop) bool {
+		if lp.inFlight == 0 {
+			lp.pauses++
+		}
+		return lp.inFlight == 0
+	})
+}
+
+// Resume undoes a PauseIfIdle that reported true.
+func (s *Scheduler) Resume() { s.post(func(lp *loop) { lp.pauses-- }) }

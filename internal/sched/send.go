@@ -41,7 +41,7 @@ func (lp *loop) send() {
 	case err != nil: // later flights count on its waits
 	case first.Route == batch.Blocking:
 		f.calls += len(f.waits) + 2
-		lp.lend(f, first)
+		lp.lendQueue(f, first)
 		return
 	default:
 		err = lp.executor.Send(&f.Batch, q.native)
@@ -68,8 +68,8 @@ func (lp *loop) prepare(f *flight) error {
 	return nil
 }
 
-// lend hands the queue to a goroutine that sends r, the batch's only command.
-func (lp *loop) lend(f *flight, r *batch.Record) {
+// lendQueue hands the queue to a goroutine that sends r, the batch's only command.
+func (lp *loop) lendQueue(f *flight, r *batch.Record) {
 	f.lent = true
 	shared := lp.shared
 	exec.SendBlocking(lp.Driver, r, f.queue.native, &f.pinner, func(err error) {

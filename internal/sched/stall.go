@@ -52,7 +52,7 @@ func (lp *loop) checkStalls() time.Duration {
 			l.stall.since, l.stall.reported = since, false
 			l.line.NoteMove()
 		}
-		if still := t - l.stall.since; still >= lp.StallAfter && !l.stall.reported && l.role != Join && l.line.Failure() == nil {
+		if still := t - l.stall.since; still >= lp.StallAfter && !l.stall.reported && !l.role.Hidden() && l.line.Failure() == nil {
 			l.stall.reported = true
 			reports = append(reports, []any{"stream", l.line.Name, "for", still.Round(time.Millisecond), "waits", lp.explain(here)})
 		}

@@ -114,7 +114,7 @@ func (q *queue) launch(op *driver.Op) error {
 				return fmt.Errorf("argument %d (%v of %d bytes): %w", i, arg.Kind, arg.Size, err)
 			}
 			// A sub-buffer may be gone by the next launch, and a wide value is not in its Arg.
-			if !arg.IsWide() && (arg.Kind != driver.BufferArg || isWhole(arg)) {
+			if !arg.IsWide() && (arg.Kind != driver.BufferArg || arg.Whole) {
 				k.args[i] = *arg
 			}
 		}

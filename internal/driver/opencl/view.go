@@ -33,8 +33,6 @@ func viewQuirksOf(name string) viewQuirks {
 
 type region struct{ parent, origin, size uintptr }
 
-func isWhole(arg *driver.Arg) bool { return arg.Size == arg.Memory.Size }
-
 // view returns the memory object through which a command reaches a range, and
 // where in that object the range starts. Copies and fills take any such offset.
 //
@@ -43,7 +41,7 @@ func isWhole(arg *driver.Arg) bool { return arg.Size == arg.Memory.Size }
 // buffer is used together with one of its sub-buffers.
 func (q *queue) view(arg *driver.Arg, takesOffset bool) (object, offset uintptr, err error) {
 	switch {
-	case isWhole(arg):
+	case arg.Whole:
 		return arg.Memory.Handle, 0, nil
 	case q.prefersParents && (takesOffset || arg.Offset() == 0 && arg.Size > 0):
 		return arg.Memory.Handle, uintptr(arg.Offset()), nil
