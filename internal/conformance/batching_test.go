@@ -16,7 +16,7 @@ func doAndMarkDoNotWaitForLaterWork(r *rig) {
 	// A scene has a short launch that writes x, and has not run since it is behind a gate.
 	type scene struct {
 		s, other     *tidemark.Stream // the launch is on s
-		x, y         *buffer
+		x, y         *buffer          // y is empty, so a fill of it needs no native event
 		gate, launch tidemark.Event
 	}
 	for name, end := range map[string]func(scene) tidemark.Event{
@@ -26,7 +26,7 @@ func doAndMarkDoNotWaitForLaterWork(r *rig) {
 		"DoBehindOtherWork": func(c scene) tidemark.Event {
 			c.other.After(c.gate)
 			c.other.Do(nothing)
-			c.y.Download(c.other, make([]uint32, 1))
+			c.y.Fill(c.other, 0)
 			return c.other.Do(nothing, tidemark.In(c.x))
 		},
 		"Mark":           func(c scene) tidemark.Event { return c.s.Mark() },
@@ -41,7 +41,7 @@ func doAndMarkDoNotWaitForLaterWork(r *rig) {
 					l.kernel(w)
 				}
 			})
-			c := scene{s: b.stream(), other: b.stream(), x: b.buffer(1), y: b.buffer(1)}
+			c := scene{s: b.stream(), other: b.stream(), x: b.buffer(1), y: b.buffer(0)}
 			for _, laterStream := range []*tidemark.Stream{c.s, b.stream()} {
 				round := func() (reported, later tidemark.Event) {
 					gate := b.gated(c.s)
