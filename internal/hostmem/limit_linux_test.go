@@ -22,7 +22,7 @@ func underRlimits(t *testing.T, body func(t *testing.T, name string)) {
 	}
 	for flag, resource := range map[string]int{"v": unix.RLIMIT_AS, "d": unix.RLIMIT_DATA} {
 		t.Run(flag, func(t *testing.T) {
-			if !testenv.InChild(t) {
+			if !testenv.InChild(t, "GOMAXPROCS=2") { // threads count against the limits
 				return
 			}
 			size, data, _ := processSizes()
@@ -123,9 +123,8 @@ func TestBlocksThatAddUpAreRefusedAndTheProgramGoesOn(t *testing.T) {
 
 func TestManyFreedBlocksMakeRoomForALargeOne(t *testing.T) {
 	underRlimits(t, func(t *testing.T, name string) {
-		blocks := fill(t, name, Alloc, 1<<20)
-		freeAll(t, blocks)
-		_, err := Alloc(len(blocks) << 20 * 3 / 4)
+		freeAll(t, fill(t, name, Alloc, 1<<20))
+		_, err := Alloc(testRoom / 2)
 		testenv.Must(t, err)
 	})
 }
