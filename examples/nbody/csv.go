@@ -19,9 +19,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// numberColumns must all be present. A name column is optional.
-var numberColumns = []string{"mass", "x", "y", "z", "vx", "vy", "vz"}
-
 type row struct {
 	line  int
 	cells []string
@@ -36,9 +33,8 @@ func (r row) cell(column int) string {
 
 // A table is the rows under a header.
 type table struct {
-	delimiter rune
-	header    []string // normalised
-	rows      []row
+	header header
+	rows   []row
 }
 
 // readSystem reads bodies from a CSV file as a spreadsheet or a person saves it.
@@ -48,7 +44,7 @@ func readSystem(path string) (system, error) {
 		return system{}, err
 	}
 	var bodies []body
-	t, err := findTable(text)
+	t, err := readTable(text)
 	if err == nil {
 		bodies, err = t.bodies()
 	}
@@ -80,58 +76,24 @@ func readText(path string) (string, error) {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\x1a", "").Replace(string(data)), err
 }
 
-// findTable takes as the header the first line that names every column, under
-// any of the usual delimiters.
-func findTable(text string) (*table, error) {
-	missing, nearest, offset := numberColumns, 0, 0
-	for i, line := range strings.SplitAfter(text, "\n") {
-		offset += len(line)
-		for _, delimiter := range ",;\t|" {
-			header := strings.Split(line, string(delimiter))
-			if cells, err := newReader(line, delimiter).Read(); err == nil {
-				header = cells
-			}
-			for column, cell := range header {
-				header[column] = normalise(cell)
-			}
-			absent := slices.DeleteFunc(slices.Clone(numberColumns), func(name string) bool { return slices.Contains(header, name) })
-			if len(absent) == 0 {
-				t := &table{delimiter: delimiter, header: header}
-				return t, t.readRows(text[offset:], i+1)
-			}
-			if len(absent) < len(missing) {
-				missing, nearest = absent, i+1
-			}
+func readTable(text string) (*table, error) {
+	h, below, err := findHeader(text)
+	if err != nil {
+		return nil, err
+	}
+	for column, name := range h.names {
+		if slices.Contains(numberColumns, name) && slices.Index(h.names, name) != column {
+			return nil, fmt.Errorf("line %d: two columns are called %s: rename or remove one", h.line, name)
 		}
 	}
-	const wanted = "name, mass, x, y, z, vx, vy, vz"
-	if nearest == 0 {
-		return nil, errors.New("there is no header: start with a line that names the columns " + wanted)
-	}
-	return nil, fmt.Errorf("line %d: the header lacks %s; the columns are %s", nearest, strings.Join(missing, ", "), wanted)
+	t := &table{header: h}
+	return t, t.readRows(below)
 }
 
-var decoration = regexp.MustCompile(`\(.*\)|\[.*\]|[^\pL\pN]`)
-
-// normalise turns a heading such as " V_x (km/s)" into "vx".
-func normalise(heading string) string {
-	return strings.ToLower(decoration.ReplaceAllString(heading, ""))
-}
-
-func newReader(text string, delimiter rune) *csv.Reader {
+func (t *table) readRows(text string) error {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
-	return reader
-}
-
-func (t *table) readRows(text string, headerLine int) error {
-	for column, name := range t.header {
-		if slices.Contains(numberColumns, name) && slices.Index(t.header, name) != column {
-			return fmt.Errorf("line %d: two columns are called %s: rename or remove one", headerLine, name)
-		}
-	}
-	reader := newReader(text, t.delimiter)
-	reader.LazyQuotes = true
+	reader.Comma, reader.TrimLeadingSpace = t.header.delimiter, t.header.delimiter != '\t'
+	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
 	for {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -140,12 +102,14 @@ func (t *table) readRows(text string, headerLine int) error {
 			return err
 		}
 		line, _ := reader.FieldPos(0)
-		r := row{headerLine + line, cells}
-		repeatsHeader := slices.EqualFunc(cells, t.header, func(cell, name string) bool { return normalise(cell) == name })
-		switch extra := cells[min(len(cells), len(t.header)):]; {
+		r := row{t.header.line + line, cells}
+		repeatsHeader := slices.EqualFunc(cells, t.header.names, func(cell, name string) bool { return normalise(cell) == name })
+		switch extra := cells[min(len(cells), len(t.header.names)):]; {
 		case isBlank(cells) || repeatsHeader || strings.HasPrefix(r.cell(0), "#") && len(cells) < len(numberColumns):
 		case !isBlank(extra):
-			return fmt.Errorf("line %d has %d cells, but the header has %d: quote any cell that contains %q", r.line, len(cells), len(t.header), t.delimiter)
+			return fmt.Errorf("line %d has %d cells, but the header has %d: quote any cell that contains %q", r.line, len(cells), len(t.header.names), t.header.delimiter)
+		case len(t.rows) == maxBodies:
+			return fmt.Errorf("line %d: there are over %d bodies, which is more than any device holds", r.line, maxBodies)
 		default:
 			t.rows = append(t.rows, r)
 		}
@@ -163,17 +127,17 @@ func (t *table) bodies() ([]body, error) {
 	var cells []string
 	for _, r := range t.rows {
 		for _, name := range numberColumns {
-			cells = append(cells, r.cell(slices.Index(t.header, name)))
+			cells = append(cells, r.cell(slices.Index(t.header.names, name)))
 		}
 	}
-	format := detectNumberFormat(cells, t.delimiter)
+	format := detectNumberFormat(cells, t.header.delimiter)
 
 	var bodies []body
 	lineAt := map[vector]int{}
 	for i, r := range t.rows {
 		var values [7]float64
 		for j, name := range numberColumns {
-			column := slices.Index(t.header, name)
+			column := slices.Index(t.header.names, name)
 			value, err := format.parse(r.cell(column))
 			if err == nil && name == "mass" && value < 0 {
 				err = fmt.Errorf("%q is negative, which no mass is", r.cell(column))
@@ -183,7 +147,7 @@ func (t *table) bodies() ([]body, error) {
 			}
 			values[j] = value
 		}
-		name := strings.Join(strings.FieldsFunc(r.cell(slices.Index(t.header, "name")), unicode.IsControl), " ")
+		name := strings.Join(strings.FieldsFunc(r.cell(slices.Index(t.header.names, "name")), unicode.IsControl), " ")
 		b := body{cmp.Or(name, fmt.Sprint(i+1)), values[0], vector(values[1:4]), vector(values[4:])}
 		if totals.MatchString(name) {
 			return nil, fmt.Errorf("line %d, %q, looks like a row of totals: remove it, or rename it if it is a body", r.line, name)

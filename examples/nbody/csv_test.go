@@ -64,3 +64,10 @@ func TestBadCSVIsNamedByLineAndColumn(t *testing.T) {
 		}
 	}
 }
+
+func TestTooManyRowsAreRefusedBeforeAllAreHeld(t *testing.T) {
+	_, err := readSystem(write(t, "mass,x,y,z,vx,vy,vz\n"+strings.Repeat("1\n", maxBodies+2)))
+	if want := "line 1048578: there are over 1048576 bodies"; err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
