@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/width"
 )
 
 type row struct {
@@ -29,6 +30,14 @@ func (r row) cell(column int) string {
 		return ""
 	}
 	return strings.TrimSpace(r.cells[column])
+}
+
+// number returns a cell with the full-width digits of East Asian keyboards made plain.
+func (r row) number(column int) string { return width.Fold.String(r.cell(column)) }
+
+// isNote reports whether the row is a comment, or the end of a Markdown code block.
+func (r row) isNote() bool {
+	return len(r.cells) < len(numberColumns) && (strings.HasPrefix(r.cell(0), "#") || r.cell(0) == "```")
 }
 
 // A table is the rows under a header.
@@ -105,7 +114,7 @@ func (t *table) readRows(text string) error {
 		r := row{t.header.line + line, cells}
 		repeatsHeader := slices.EqualFunc(cells, t.header.names, func(cell, name string) bool { return normalise(cell) == name })
 		switch extra := cells[min(len(cells), len(t.header.names)):]; {
-		case isBlank(cells) || repeatsHeader || strings.HasPrefix(r.cell(0), "#") && len(cells) < len(numberColumns):
+		case isBlank(cells) || repeatsHeader || r.isNote():
 		case !isBlank(extra):
 			return fmt.Errorf("line %d has %d cells, but the header has %d: quote any cell that contains %q", r.line, len(cells), len(t.header.names), t.header.delimiter)
 		case len(t.rows) == maxBodies:
@@ -127,8 +136,11 @@ func (t *table) bodies() ([]body, error) {
 	var cells []string
 	for _, r := range t.rows {
 		for _, name := range numberColumns {
-			cells = append(cells, r.cell(slices.Index(t.header.names, name)))
+			cells = append(cells, r.number(slices.Index(t.header.names, name)))
 		}
+	}
+	if first := strings.Join(cells[:len(numberColumns)], ""); first != "" && !strings.ContainsAny(first, "0123456789") {
+		return nil, fmt.Errorf("line %d has no numbers: if it gives units, remove it, or put them in the header as in \"mass (kg)\"", t.rows[0].line)
 	}
 	format := detectNumberFormat(cells, t.header.delimiter)
 
@@ -138,7 +150,7 @@ func (t *table) bodies() ([]body, error) {
 		var values [7]float64
 		for j, name := range numberColumns {
 			column := slices.Index(t.header.names, name)
-			value, err := format.parse(r.cell(column))
+			value, err := format.parse(r.number(column))
 			if err == nil && name == "mass" && value < 0 {
 				err = fmt.Errorf("%q is negative, which no mass is", r.cell(column))
 			}

@@ -31,6 +31,8 @@ func TestCSVIsReadAsPeopleSaveIt(t *testing.T) {
 		"UTF-16 and tabs": utf16,
 		"Windows-1252":    strings.ReplaceAll(plain, "É", "\xc9"),
 		"decimal commas":  "sep=;\nName;Mass;X;Y;Z;VX;VY;VZ\nÉtoile;1.250,5;0;0;0;0;0;0\nB;2,0E-03;1;\u22122,5;3;4;5;6",
+		"Markdown fence":  "```csv\n" + plain + "```\n",
+		"wide digits":     strings.ReplaceAll(plain, "1250.5", "１２５０．５"),
 		"title and gaps":  "My \"system, 2026\n\n,,,\n" + strings.ReplaceAll(plain, "\n", "\n,,,,,,,\n\n") + "# the end\n",
 		"order and units": "V_z, vy ,Vx (km/s),note,z,y,x,\"Mass [kg]\",NAME,\n0,0,0,,0,0,0,\"1,250.5\",Étoile,\n6, 5, 4,\"a, b\",3,-2.5,+1,.002, B ,\n",
 	} {
@@ -53,11 +55,12 @@ func TestBadCSVIsNamedByLineAndColumn(t *testing.T) {
 		header + "A,1,5,0,0,0,0,0,0":                    "line 4 has 9 cells",
 		header + "A,1,0,0,0,0,0,0\nB,1,0,0,0,1,0,0":     "lines 4 and 5",
 		header + "A,1,0,0,0,0,0,0\nTotal,1,1,0,0,0,0,0": "row of totals",
-		header:                                   "no bodies",
-		"name,mass,x,y,vx,vy\n":                  "line 1: the header lacks z, vz",
-		"mass,x,x,y,z,vx,vy,vz\n1,0,0,0,0,0,0,0": "two columns are called x",
-		"":                                       "no header",
-		"PK\x03\x04\x00":                         "not text",
+		header + "-,kg,m,m,m,m/s,m/s,m/s":               "line 4 has no numbers: if it gives units",
+		header:                                          "no bodies",
+		"name,mass,x,y,vx,vy\n":                         "line 1: the header lacks z, vz",
+		"mass,x,x,y,z,vx,vy,vz\n1,0,0,0,0,0,0,0":        "two columns are called x",
+		"":                                              "no header",
+		"PK\x03\x04\x00":                                "not text",
 	} {
 		if _, err := readSystem(write(t, text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
