@@ -13,7 +13,7 @@ var kernelText string
 // source returns the kernels for every kind of device.
 func source[R float]() tm.Source {
 	flags := []string{"-DREAL=double"}
-	if _, single := any(R(0)).(float32); single {
+	if precisionOf[R]() == single {
 		flags = []string{"-DREAL=float"}
 	}
 	return tm.Source{

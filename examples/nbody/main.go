@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -11,8 +10,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
-	"time"
 
 	tm "github.com/tidemark/tidemark"
 )
@@ -42,15 +39,13 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return code
 }
 
-var errInterrupted = errors.New("interrupted")
-
 func runAndReport(ctx context.Context, o options, stdout, stderr io.Writer) (err error) {
 	if o.plot != "" {
 		if err := checkWritable(o.plot); err != nil {
 			return fmt.Errorf("--plot: %w", err)
 		}
 	}
-	dev, err := tm.Open(o.device)
+	dev, err := openDevice(o)
 	if err != nil {
 		return err
 	}
@@ -60,8 +55,15 @@ func runAndReport(ctx context.Context, o options, stdout, stderr io.Writer) (err
 		}
 	}()
 
+	p, err := choosePrecision(o, dev.Info())
+	if err != nil {
+		return err
+	}
+	if c := o.resumed; c != nil && c.device != dev.Info().ID {
+		fmt.Fprintf(stderr, "nbody: %s was run on %s, and %s may round differently\n", o.checkpoint, c.device, dev.Info().ID)
+	}
 	simulate := simulateIn[float64]
-	if !dev.Info().Float64 {
+	if p == single {
 		simulate = simulateIn[float32]
 	}
 	r, err := simulate(ctx, dev, o, stderr)
@@ -70,56 +72,38 @@ func runAndReport(ctx context.Context, o options, stdout, stderr io.Writer) (err
 			return err
 		}
 	}
-	switch {
-	case ctx.Err() != nil && r == nil:
-		return fmt.Errorf("%w before the first step", errInterrupted)
-	case ctx.Err() != nil && err != nil:
-		return fmt.Errorf("%w after %d of %d steps", errInterrupted, r.steps, o.steps)
-	case err != nil:
+	if err != nil {
 		return err
 	}
 	return report(stdout, o, dev, r)
 }
 
-// A result is as much of a run as was done.
-type result struct {
-	steps    int
-	launches int64
-	took     time.Duration
-	end      system
-	history  []vector // rows of every body's position
+func openDevice(o options) (*tm.Device, error) {
+	var limits []tm.Option
+	if o.checkpoint != "" {
+		// Ctrl-C then waits for the queued steps, and their work grows with n².
+		const queuedPairs = 1 << 29
+		n := len(o.system.bodies)
+		limits = append(limits, tm.MaxInFlight(min(max(queuedPairs/n/n, 16), 4096)))
+	}
+	dev, err := tm.Open(o.device, limits...)
+	if err != nil && o.resumed != nil && o.device == o.resumed.device {
+		err = fmt.Errorf("%s was run on %s, so give --device to continue on another: %w", o.checkpoint, o.device, err)
+	}
+	return dev, err
 }
 
-// simulateIn runs the simulation in the precision R.
-func simulateIn[R float](ctx context.Context, dev *tm.Device, o options, stderr io.Writer) (*result, error) {
-	n := len(o.system.bodies)
-	rows := max(1, min(o.steps, 5000, 200_000/n))
-	sim, err := newSimulation[R](ctx, dev, o.system, o.system.dt, rows)
-	if err != nil {
-		return nil, err
+// choosePrecision returns the device's best, unless the run has one already.
+func choosePrecision(o options, info tm.DeviceInfo) (precision, error) {
+	switch {
+	case o.resumed == nil && info.Float64:
+		return double, nil
+	case o.resumed == nil || o.resumed.precision == single:
+		return single, nil
+	case info.Float64:
+		return double, nil
 	}
-
-	setup := dev.Stats().Completed
-	launches := func() int64 {
-		stats := dev.Stats()
-		return stats.Completed - stats.Failed - setup
-	}
-	steps := func() int { return min(o.steps, int(launches())/launchesPerStep[o.method]) }
-	stopBar, start := showProgress(stderr, o.steps, steps), time.Now()
-	runErr := sim.run(context.WithoutCancel(ctx), o.method, o.steps, rows)
-	r := &result{steps: steps(), launches: launches(), took: time.Since(start), end: o.system}
-	stopBar()
-
-	state, err := fetch(dev, sim.x, sim.v, sim.historyX)
-	if err != nil {
-		return nil, cmp.Or(runErr, err)
-	}
-	r.end.bodies = slices.Clone(o.system.bodies)
-	for i := range r.end.bodies {
-		r.end.bodies[i].Position, r.end.bodies[i].Velocity = state[0][i], state[1][i]
-	}
-	r.history = state[2][:n*(r.steps*rows/max(1, o.steps))]
-	return r, runErr
+	return "", fmt.Errorf("%s is in double precision, which %s lacks: choose another --device", o.checkpoint, info.ID)
 }
 
 // checkWritable fails before a long run rather than after it.

@@ -68,11 +68,11 @@ func TestOpenCL(t *testing.T) {
 				return
 			}
 			s := simulate(t, "--device", "opencl", "--method", "euler", "--steps", "1000")
-			precision, tolerance := "double", 5e-10
+			want, tolerance := double, 5e-10
 			if d.Name == testenv.Rusticl.Name {
-				precision, tolerance = "single", 2e-6
+				want, tolerance = single, 2e-6
 			}
-			if s.Precision != precision {
+			if s.Precision != want {
 				t.Errorf("it ran in %s precision", s.Precision)
 			}
 			near(t, "the jovian energy at the end", s.EnergyEnd, -0.169087605, tolerance)
@@ -154,10 +154,15 @@ func (c *countdown) Err() error {
 	return c.Context.Err()
 }
 
-func TestInterruptStopsAndSaysSo(t *testing.T) {
+func cancelledAfter(t *testing.T, questions int64) context.Context {
 	ctx := new(countdown)
 	ctx.Context, ctx.cancel = context.WithCancel(t.Context())
-	ctx.left.Store(200_000)
+	ctx.left.Store(questions)
+	return ctx
+}
+
+func TestInterruptStopsAndSaysSo(t *testing.T) {
+	ctx := cancelledAfter(t, 200_000)
 	var stdout, stderr bytes.Buffer
 	path := filepath.Join(t.TempDir(), "orbits.svg")
 	code := execute(ctx, []string{"--device", "cpu", "--steps", "1000000000", "--plot", path}, &stdout, &stderr)
@@ -168,19 +173,25 @@ func TestInterruptStopsAndSaysSo(t *testing.T) {
 
 func TestBadUsageNamesTheCause(t *testing.T) {
 	for args, want := range map[string]string{
-		"--steps -1":                  "--steps -1",
-		"--steps many":                "many",
-		"--dt 0":                      "--dt 0",
-		"--dt NaN":                    "--dt NaN",
-		"--method leapfrog":           "rk4 or euler",
-		"--system mars":               "figure8",
-		"--bodies 1":                  "from 2",
-		"--bodies 1000000":            "out of device memory",
-		"--bodies 5 --system outer":   "only one",
-		"absent.csv":                  "absent.csv",
-		"--device abacus":             "available: ",
-		"--plot no/such/folder/a.svg": "--plot",
-		"--steps 5 --dt 1e300":        "smaller --dt",
+		"--steps -1":                          "--steps -1",
+		"--steps many":                        "many",
+		"--dt 0":                              "--dt 0",
+		"--dt NaN":                            "--dt NaN",
+		"--method leapfrog":                   "rk4 or euler",
+		"--system mars":                       "figure8",
+		"--bodies 1":                          "from 2",
+		"--bodies 1000000":                    "out of device memory",
+		"--bodies 5 --system outer":           "only one",
+		"absent.csv":                          "absent.csv",
+		"--device abacus":                     "available: ",
+		"--plot no/such/folder/a.svg":         "--plot",
+		"--resume":                            "add --checkpoint",
+		"--checkpoint-every 1s":               "add --checkpoint",
+		"--checkpoint=":                       "give a file name",
+		"--checkpoint a --checkpoint-every 0": "positive time",
+		"--checkpoint absent --resume":        "absent does not exist",
+		"--checkpoint testdata --resume":      "testdata is a folder",
+		"--steps 5 --dt 1e300":                "smaller --dt",
 	} {
 		var stdout, stderr bytes.Buffer
 		code := execute(t.Context(), strings.Fields("--device cpu "+args), &stdout, &stderr)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"strconv"
+	"time"
 )
 
 type options struct {
@@ -15,10 +16,17 @@ type options struct {
 	steps                int
 	json                 bool
 	system               system
+
+	checkpoint      string // the file, or "" for none
+	checkpointEvery time.Duration
+	resumed         *checkpoint                           // nil for a new run
+	writeCheckpoint func(path string, c checkpoint) error // tests put a slow or full disk here
 }
 
 // maxBodies keeps 3n² within what an index can hold. Memory runs out long before.
 const maxBodies = 1 << 20
+
+const maxSteps = 1e15
 
 // errUsage means that the problem has been printed already, with the usage.
 var errUsage = errors.New("bad usage")
@@ -31,10 +39,13 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 		flags.PrintDefaults()
 	}
 	flags.StringVar(&o.device, "device", "", "device `ID`, such as cpu or cuda:0 (default $TIDEMARK_DEVICE, or a GPU if there is one)")
-	flags.IntVar(&o.steps, "steps", 300_000, "number of steps")
+	flags.IntVar(&o.steps, "steps", 300_000, "number of steps; with --resume, the total, which is the checkpoint's unless given")
 	flags.StringVar(&o.method, "method", "rk4", "rk4, or euler for the symplectic Euler method")
 	flags.StringVar(&o.plot, "plot", "", "draw the orbits to this SVG `file`")
 	flags.BoolVar(&o.json, "json", false, "print the summary and the final state as JSON")
+	flags.StringVar(&o.checkpoint, "checkpoint", "", "save the run to this `file` as it goes, on Ctrl-C and at the end; without --resume, it must not exist")
+	flags.DurationVar(&o.checkpointEvery, "checkpoint-every", time.Minute, "`time` between checkpoints, such as 30s or 2h")
+	resume := flags.Bool("resume", false, "continue the run in the --checkpoint file, with its bodies, settings and device")
 	dt := flags.Float64("dt", 0, "time step (default: one that suits the system)")
 	g := flags.Float64("g", 0, "gravitational constant (default: the system's, or 1)")
 	name := flags.String("system", "jovian", "jovian, figure8, pleiades or outer")
@@ -56,7 +67,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
 
 	switch {
-	case o.steps < 0 || o.steps > 1e15:
+	case o.steps < 0 || o.steps > maxSteps:
 		return o, fmt.Errorf("--steps %d is out of range: give a number from 0 to 10^15", o.steps)
 	case launchesPerStep[o.method] == 0:
 		return o, fmt.Errorf("there is no --method %q: choose rk4 or euler", o.method)
@@ -64,10 +75,19 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 		return o, fmt.Errorf("--dt %v is no time step: give a finite number other than 0", *dt)
 	case given["g"] && (*g <= 0 || !isFinite(*g)):
 		return o, fmt.Errorf("--g %v is no gravitational constant: give a positive number", *g)
+	case given["checkpoint"] && o.checkpoint == "":
+		return o, errors.New("--checkpoint is empty: give a file name")
+	case o.checkpoint == "" && (*resume || given["checkpoint-every"]):
+		return o, errors.New("--resume and --checkpoint-every need a file: add --checkpoint FILE")
+	case o.checkpointEvery <= 0:
+		return o, fmt.Errorf("--checkpoint-every %v is too short: give a positive time, such as 30s", o.checkpointEvery)
+	case o.checkpoint != "" && o.plot != "" && isSameFile(o.checkpoint, o.plot):
+		return o, fmt.Errorf("--plot would overwrite the checkpoint %s: give them different files", o.checkpoint)
 	case len(files) > 1 || len(files) == 1 && given["bodies"] || given["system"] && (given["bodies"] || len(files) > 0):
 		return o, errors.New("give only one of --system, --bodies and a CSV file")
 	case len(files) == 1:
 		o.system, err = readSystem(files[0])
+		given["bodies"] = true // the file stands for that flag
 	case given["bodies"]:
 		o.system, err = clusterOrFile(*bodies)
 	case systems[*name] == nil:
@@ -76,6 +96,18 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 		o.system = systems[*name]()
 	}
 	o.system.dt, o.system.g = cmp.Or(*dt, o.system.dt), cmp.Or(*g, o.system.g)
+	if err != nil || o.checkpoint == "" {
+		return o, err
+	}
+
+	o.writeCheckpoint = writeCheckpoint
+	if !*resume {
+		return o, checkUnused(o.checkpoint)
+	}
+	c, err := readCheckpoint(o.checkpoint)
+	if err == nil {
+		err = o.resumeFrom(c, given)
+	}
 	return o, err
 }
 

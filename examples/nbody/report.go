@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,33 +20,34 @@ import (
 )
 
 type summary struct {
-	Device            string  `json:"device"`
-	DeviceName        string  `json:"device_name"`
-	Precision         string  `json:"precision"`
-	Method            string  `json:"method"`
-	Dt                float64 `json:"dt"`
-	Steps             int     `json:"steps"`
-	Launches          int64   `json:"launches"`
-	Seconds           float64 `json:"seconds"`
-	LaunchesPerSecond float64 `json:"launches_per_second"`
-	EnergyStart       float64 `json:"energy_start"`
-	EnergyEnd         float64 `json:"energy_end"`
-	EnergyDrift       float64 `json:"energy_drift"` // relative, unless the energy starts at 0
-	PeakMemoryBytes   int64   `json:"peak_memory_bytes"`
-	PeakNativeEvents  int64   `json:"peak_native_events"`
-	Bodies            []body  `json:"bodies"`
+	Device            string    `json:"device"`
+	DeviceName        string    `json:"device_name"`
+	Precision         precision `json:"precision"`
+	Method            string    `json:"method"`
+	Dt                float64   `json:"dt"`
+	Steps             int       `json:"steps"`
+	Launches          int64     `json:"launches"`
+	Seconds           float64   `json:"seconds"`
+	LaunchesPerSecond float64   `json:"launches_per_second"`
+	EnergyStart       float64   `json:"energy_start"`
+	EnergyEnd         float64   `json:"energy_end"`
+	EnergyDrift       float64   `json:"energy_drift"` // relative, unless the energy starts at 0
+	PeakMemoryBytes   int64     `json:"peak_memory_bytes"`
+	PeakNativeEvents  int64     `json:"peak_native_events"`
+	Bodies            []body    `json:"bodies"`
 }
 
 func report(out io.Writer, o options, dev *tm.Device, r *result) error {
-	info := dev.Info()
-	s := summary{
-		Device: info.ID, DeviceName: info.Name, Precision: "double", Method: o.method, Dt: o.system.dt,
-		Steps: r.steps, Launches: r.launches, Seconds: r.took.Seconds(), LaunchesPerSecond: float64(r.launches) / max(r.took, 1).Seconds(),
-		EnergyStart: o.system.energy(), EnergyEnd: r.end.energy(),
-		PeakMemoryBytes: peakMemory(), PeakNativeEvents: dev.Stats().PeakNativeEvents, Bodies: r.end.bodies,
+	info, end := dev.Info(), o.system
+	end.bodies = slices.Clone(end.bodies)
+	for i := range end.bodies {
+		end.bodies[i].Position, end.bodies[i].Velocity = r.positions[i], r.velocities[i]
 	}
-	if !info.Float64 {
-		s.Precision = "single"
+	s := summary{
+		Device: info.ID, DeviceName: info.Name, Precision: r.precision, Method: o.method, Dt: o.system.dt,
+		Steps: r.steps, Launches: r.launches, Seconds: r.took.Seconds(), LaunchesPerSecond: float64(r.launches) / max(r.took, 1).Seconds(),
+		EnergyStart: o.system.energy(), EnergyEnd: end.energy(),
+		PeakMemoryBytes: peakMemory(), PeakNativeEvents: dev.Stats().PeakNativeEvents, Bodies: end.bodies,
 	}
 	if s.EnergyDrift = s.EnergyEnd - s.EnergyStart; s.EnergyStart != 0 {
 		s.EnergyDrift /= math.Abs(s.EnergyStart)

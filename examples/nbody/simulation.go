@@ -10,6 +10,20 @@ import (
 
 type float interface{ float32 | float64 }
 
+type precision string
+
+const (
+	single precision = "single"
+	double precision = "double"
+)
+
+func precisionOf[R float]() precision {
+	if _, ok := any(R(0)).(float32); ok {
+		return single
+	}
+	return double
+}
+
 // A simulation holds the state of n bodies on a device. Vectors are stored as
 // 3n numbers: x, y and z of the first body, then of the second, and so on.
 type simulation[R float] struct {
@@ -25,6 +39,7 @@ type simulation[R float] struct {
 
 	square, vector tm.Grid // n by n, and 3n
 	n, dt          tm.Arg
+	steps, rows    int // of the whole run, and of its history
 }
 
 // rk4 queues one step of the classical Runge-Kutta method. It waits for nothing
@@ -66,23 +81,24 @@ func (s *simulation[R]) remember(row int32) {
 // launchesPerStep counts those of each method, with remember's.
 var launchesPerStep = map[string]int{"rk4": 22, "euler": 7}
 
-// run queues every step, and waits once, at the end. The streams block the loop
-// whenever it is too far ahead of the device.
-func (s *simulation[R]) run(ctx context.Context, method string, steps, rows int) error {
+// run queues the steps after the first done, for as long as mayGoOn allows, and
+// waits once, at the end. The streams block the loop whenever it is too far ahead
+// of the device.
+func (s *simulation[R]) run(ctx context.Context, method string, done int, mayGoOn func(queued int) bool) (queued int, err error) {
 	step := s.rk4
 	if method == "euler" {
 		step = s.euler
 	}
-	for i := 0; i < steps && s.a.Err() == nil; i++ {
+	for queued = done; queued < s.steps && s.a.Err() == nil && mayGoOn(queued); queued++ {
 		step()
-		s.remember(int32(i * rows / steps))
+		s.remember(int32(finishedRows(queued, s.steps, s.rows)))
 	}
-	return cmp.Or(s.a.Sync(ctx), s.b.Sync(ctx))
+	return queued, cmp.Or(s.a.Sync(ctx), s.b.Sync(ctx))
 }
 
-// newSimulation compiles the kernels and uploads the bodies. Cancelling ctx
+// newSimulation compiles the kernels and uploads the state. Cancelling ctx
 // stops the streams. Closing the device frees everything.
-func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, dt float64, rows int) (*simulation[R], error) {
+func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, from progress, steps, rows int) (*simulation[R], error) {
 	program, err := dev.Compile(ctx, source[R]())
 	if err != nil {
 		return nil, err
@@ -110,7 +126,8 @@ func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, dt 
 		pull: buffer(3 * n * n), mass: buffer(n), x: buffer(3 * n), v: buffer(3 * n),
 		historyX: buffer(3 * n * rows), historyV: buffer(3 * n * rows),
 
-		square: tm.Grid{X: n, Y: n}, vector: tm.Grid{X: 3 * n}, n: tm.Value(int32(n)), dt: tm.Value(R(dt)),
+		square: tm.Grid{X: n, Y: n}, vector: tm.Grid{X: 3 * n}, n: tm.Value(int32(n)), dt: tm.Value(R(sys.dt)),
+		steps: steps, rows: rows,
 	}
 	for stage := range s.dx {
 		s.dx[stage], s.dv[stage], s.trialX[stage], s.trialV[stage] = buffer(3*n), buffer(3*n), s.x, s.v
@@ -122,27 +139,47 @@ func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, dt 
 		return nil, err
 	}
 
-	var mass, x, v []R
+	var mass []R
 	for _, body := range sys.bodies {
 		mass = append(mass, R(sys.g*body.Mass))
-		for axis := range 3 {
-			x, v = append(x, R(body.Position[axis])), append(v, R(body.Velocity[axis]))
+	}
+	upload := func(b *tm.Buffer[R], vectors []vector) {
+		numbers := make([]R, b.Len())
+		for i, v := range vectors {
+			numbers[3*i], numbers[3*i+1], numbers[3*i+2] = R(v[0]), R(v[1]), R(v[2])
 		}
+		b.Upload(s.a, numbers)
 	}
 	s.mass.Upload(s.a, mass)
-	s.x.Upload(s.a, x)
-	s.v.Upload(s.a, v)
+	upload(s.x, from.positions)
+	upload(s.v, from.velocities)
+	if len(from.history) > 0 {
+		upload(s.historyX, from.history)
+	}
 	return s, s.a.Sync(ctx)
+}
+
+// progressAt takes the downloads of x, v and historyX after some steps.
+func (s *simulation[R]) progressAt(steps int, state [][]vector) progress {
+	finished := s.mass.Len() * finishedRows(steps, s.steps, s.rows)
+	return progress{steps: steps, positions: state[0], velocities: state[1], history: state[2][:finished]}
 }
 
 // fetch downloads buffers of vectors as they are, even after a cancelled run.
 func fetch[R float](dev *tm.Device, buffers ...*tm.Buffer[R]) ([][]vector, error) {
+	for _, b := range buffers {
+		b.ClearErr()
+	}
+	return download(dev, buffers...)
+}
+
+// download reads buffers of vectors on a stream of its own.
+func download[R float](dev *tm.Device, buffers ...*tm.Buffer[R]) ([][]vector, error) {
 	ctx := context.Background()
 	stream := dev.NewStream(ctx)
 	numbers := make([][]R, len(buffers))
 	for i, b := range buffers {
 		numbers[i] = make([]R, b.Len())
-		b.ClearErr()
 		b.Download(stream, numbers[i])
 	}
 	if err := errors.Join(stream.Sync(ctx), stream.Close()); err != nil {
