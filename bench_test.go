@@ -13,6 +13,7 @@ import (
 // Tidemark's own cost is timed.
 type benchRig struct {
 	b       *testing.B
+	dev     *tm.Device
 	nothing *tm.Kernel
 	streams []*tm.Stream
 	cells   []*tm.Buffer[uint32]
@@ -28,18 +29,24 @@ func newBenchRig(b *testing.B, streams, cells int) benchRig {
 	b.Cleanup(func() { testenv.Must(b, dev.Close()) })
 	program, err := dev.Compile(context.Background(), tm.Source{Go: map[string]tm.GoKernel{"nothing": func(tm.Work) {}}})
 	testenv.Must(b, err)
-	r := benchRig{b: b}
+	r := benchRig{b: b, dev: dev}
 	r.nothing, err = program.Kernel("nothing")
 	testenv.Must(b, err)
 	for range streams {
 		r.streams = append(r.streams, dev.NewStream(context.Background()))
 	}
 	for range cells {
-		cell, err := tm.NewBuffer[uint32](dev, 1)
-		testenv.Must(b, err)
-		r.cells = append(r.cells, cell)
+		r.cells = append(r.cells, r.buffer(1))
 	}
 	return r
+}
+
+func (r benchRig) buffer(n int) *tm.Buffer[uint32] {
+	x, err := tm.NewBuffer[uint32](r.dev, n)
+	if err != nil {
+		r.b.Fatal(err)
+	}
+	return x
 }
 
 // measure times calls of add up to the end of the work that they add. It does
@@ -109,6 +116,33 @@ func BenchmarkHostStep(b *testing.B) {
 	r.measure(func(int) {
 		r.streams[0].Do(func(context.Context) error { return nil }, tm.InOut(r.cells[0]))
 	})
+}
+
+func BenchmarkNewBufferAndClose(b *testing.B) {
+	r := newBenchRig(b, 0, 0)
+	r.measure(func(int) { _ = r.buffer(1024).Close() })
+}
+
+func BenchmarkLaunchWithATemporaryBuffer(b *testing.B) {
+	r := newBenchRig(b, 1, 0)
+	r.measure(func(int) {
+		x := r.buffer(1024)
+		r.streams[0].Launch(r.nothing, oneItem, tm.Out(x))
+		_ = x.Close()
+	})
+}
+
+// Each launch writes one part of a buffer, and reads all before it.
+func BenchmarkLaunchOnParts(b *testing.B) {
+	for _, n := range []int{10, 1000, 100_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			r := newBenchRig(b, 2, 0)
+			x := r.buffer(n)
+			r.measure(func(i int) {
+				r.streams[i%2].Launch(r.nothing, oneItem, tm.Out(x.Part(i%n, i%n+1)), tm.In(x.Part(0, i%n)))
+			})
+		})
+	}
 }
 
 func BenchmarkLaunchOnManyStreams(b *testing.B) {

@@ -22,12 +22,17 @@ type DeviceInfo struct {
 	ViewAlign int
 	Float64   bool   // kernels may use double precision
 	Note      string // a caveat, if there is one
+	// ComputeUnits counts the cores or multiprocessors, and is 0 if the driver does not say.
+	ComputeUnits int
+	// Architecture is such as "sm_90" or "amd64", and is empty if the driver does not say.
+	Architecture string
 }
 
 func describe(d backends.Device) DeviceInfo {
 	return DeviceInfo{
 		ID: d.ID, Name: d.Name, Backend: d.Backend.Name(), Driver: d.Driver, Kind: string(d.Kind),
 		Memory: d.Memory, ViewAlign: d.ViewAlign, Float64: d.Float64, Note: d.Note,
+		ComputeUnits: d.ComputeUnits, Architecture: d.Architecture,
 	}
 }
 

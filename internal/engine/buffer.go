@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -62,7 +63,7 @@ func (b *buffer) String() string {
 
 // NewBuffer returns a view of n zeroed elements of the given size.
 func (d *Device) NewBuffer(elem plain.Element, size, n int, name string) (View, error) {
-	if err := checkLength(n, size, d.info.MaxBuffer, "the device's largest buffer"); err != nil {
+	if err := checkLength(n, size, d.info.MaxBuffer, cmp.Or(d.info.LimitedBy, "the device's largest buffer")); err != nil {
 		return View{}, err
 	}
 	if err := checkLength(n, size, d.config.MaxMemory, "MaxMemory"); err != nil {
