@@ -120,7 +120,8 @@ type KernelStats struct {
 }
 
 // KernelStats returns the figures of all that has run since Open, longest first.
-func (d *Device) KernelStats() (all []KernelStats) {
+func (d *Device) KernelStats() []KernelStats {
+	var all []KernelStats
 	for _, kernel := range d.core.KernelStats() {
 		all = append(all, KernelStats(kernel))
 	}
