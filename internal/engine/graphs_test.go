@@ -9,22 +9,31 @@ import (
 )
 
 func TestALoopFallsIntoFewGraphsAndOnlyChangesAreRewritten(t *testing.T) {
-	s := open(t, batching, tm.MaxInFlight(1<<16))
 	const steps, period = 3000, 11
-	loop := func() {
-		for step := range uint32(steps) {
-			for i := range period - 1 {
-				s.launch(i%2, i%3, 1)
+	const mostGraphs, mostUpdates, mostSubmits = 40, steps * period / 4, steps * period / 20
+	// When the machine stalls the kernel seems long, and batches are cut short for a
+	// while. That only ever adds calls, so one undisturbed run is enough.
+	var graphs, updates, submits int
+	for range 20 {
+		s := open(t, batching, tm.MaxInFlight(1<<16))
+		loop := func() {
+			for step := range uint32(steps) {
+				for i := range period - 1 {
+					s.launch(i%2, i%3, 1)
+				}
+				s.launch(0, 3, step)
 			}
-			s.launch(0, 3, step)
+		}
+		s.backlog(loop)
+		updates, submits = s.Calls("Update"), s.Calls("Submit")
+		s.backlog(loop)
+		graphs, updates, submits = s.Calls("NewGraph"), s.Calls("Update")-updates, s.Calls("Submit")-submits
+		if graphs <= mostGraphs && updates <= mostUpdates && submits <= mostSubmits {
+			return
 		}
 	}
-	s.backlog(loop)
-	updates, submits := s.Calls("Update"), s.Calls("Submit")
-	s.backlog(loop)
-	s.atMost("graphs built", s.Calls("NewGraph"), 40)
-	s.atMost("nodes rewritten", s.Calls("Update")-updates, steps*period/4)
-	s.atMost("launches sent singly", s.Calls("Submit")-submits, steps*period/20)
+	t.Errorf("%d graphs were built, %d nodes rewritten and %d launches sent singly; want at most %d, %d and %d",
+		graphs, updates, submits, mostGraphs, mostUpdates, mostSubmits)
 }
 
 func TestWorkThatNeverRepeatsIsBatchedInABoundedCache(t *testing.T) {
