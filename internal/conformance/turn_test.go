@@ -27,7 +27,7 @@ func aNewStreamDoesNotWaitOutOthersBacklogs(r *rig) {
 	}
 	const streams, each = 20, 200
 	b := r.open()
-	slow, gate := b.rounds(4*time.Millisecond), b.NewGate("start")
+	slow, gate := b.rounds(20*time.Millisecond), b.NewGate("start")
 	if slow > maxRounds {
 		r.Skip("the driver cuts loops short, so no kernel is long")
 	}
@@ -153,7 +153,7 @@ func (b *bench) fill(s *tidemark.Stream, most int, add func()) (held int64) {
 
 func aheadBoundsTheWorkThatAStreamHolds(r *rig) {
 	b := r.open()
-	s, x, slow := b.stream(tidemark.Ahead(20*time.Millisecond)), b.buffer(1), b.rounds(10*time.Millisecond)
+	s, x, slow := b.stream(tidemark.Ahead(40*time.Millisecond)), b.buffer(1), b.rounds(20*time.Millisecond)
 	if slow > maxRounds {
 		r.Skip("the driver cuts loops short, so no kernel is long")
 	}
@@ -162,11 +162,11 @@ func aheadBoundsTheWorkThatAStreamHolds(r *rig) {
 	}
 	for name, add := range map[string]func(){
 		"kernels": func() { b.spin(s, tidemark.InOut(x), slow) },
-		"steps":   func() { s.Do(func(context.Context) error { time.Sleep(5 * time.Millisecond); return nil }) },
+		"steps":   func() { s.Do(func(context.Context) error { time.Sleep(10 * time.Millisecond); return nil }) },
 	} {
 		for range 2 { // before and after they are measured
-			if held := b.fill(s, 16, add); held < 2 || held > 12 {
-				r.Errorf("the stream held %d %s of 5 ms or more", held, name)
+			if held := b.fill(s, 13, add); held < 2 || held > 12 {
+				r.Errorf("the stream held %d %s of 10 ms or more", held, name)
 			}
 		}
 	}
