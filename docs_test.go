@@ -54,8 +54,9 @@ func TestTheGuidesCodeWorks(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the guide uses SIGUSR1")
 	}
-	// Halving falls below 1e-6 in round 20, and round 21 is queued by then. As many doublings undo that.
-	if printed := output(t, read(t, "testdata/guide.go")+goCode(t, "docs/guide.md")); printed != "21 rounds <nil>\n21 steps <nil> <nil> [1]" {
+	// Halving falls below 1e-6 in round 20. As many doublings undo that.
+	const expected = "20 rounds <nil>\nthe residual is NaN\nno convergence in 3 rounds\n[5] <nil>\n20 steps <nil> <nil> [1]"
+	if printed := output(t, read(t, "testdata/guide.go")+goCode(t, "docs/guide.md")); printed != expected {
 		t.Errorf("it printed %q", printed)
 	}
 }
