@@ -142,7 +142,7 @@ func (d *Device) Dump(w io.Writer) error {
 
 // Close fails unopened gates with [ErrClosed], waits for queued work and frees
 // everything. It returns a failure that no Wait, Sync, Err or callback has
-// delivered, if there is one. Further calls return nil.
+// delivered, if there is one, and a cancellation only if there is no other. Further calls return nil.
 //
 // A callback may call Close. A host step must not, since Close waits for it.
 func (d *Device) Close() error { return d.core.Close() }

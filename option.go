@@ -67,8 +67,9 @@ func MaxStagedBytes(bytes int) Option {
 }
 
 // MaxMemory caps the bytes that the device's buffers and its pool of spare memory
-// hold together. A buffer that would exceed it gives [ErrOutOfMemory]. By default
-// only the device sets a limit.
+// hold together. A buffer that would exceed it gives [ErrOutOfMemory], once closed
+// buffers have had their queued uses and made what room they can. By default only
+// the device sets a limit.
 func MaxMemory(bytes int64) Option {
 	return Option{func(c *engine.Config) error {
 		if bytes < 1 {

@@ -190,6 +190,13 @@ func closeReturnsOnlyAnUntoldFailure(r *rig) {
 	r.wantErr(late.Sync(r.ctx), errBoom)
 
 	b = r.open()
+	hungUp, cancel := b.cancellable()
+	cancel(nil)
+	<-hungUp.Do(nothing).Done()
+	b.stream().Do(failing)
+	r.wantErr(b.Close(), errBoom)
+
+	b = r.open()
 	var many []tidemark.Event
 	for range 1100 {
 		many = append(many, b.stream().Do(nil))

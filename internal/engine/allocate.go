@@ -40,18 +40,19 @@ func (a *allocator) wake() {
 	}
 }
 
-// openBlock returns an open block for a buffer of the given size.
-func (d *Device) openBlock(size int) (*memory.Block, error) {
+// openBlock gives c a block.
+func (d *Device) openBlock(c *memory.Claim) error {
+	size := c.Size
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for {
 		if err := d.whyStoppedLocked(); err != nil {
-			return nil, err
+			return err
 		}
 		if d.allocator.short {
 			d.awaitChangeLocked(lastLook)
-		} else if block := d.pool.Take(size); block != nil {
-			return block, nil
+		} else if d.pool.Take(c) {
+			return nil
 		} else if d.pool.TooManyClosed(size) {
 			if !d.awaitClosedLocked(size, 0, func() bool { return d.pool.TooManyClosed(size) }) {
 				d.pool.Excuse(size)
@@ -64,13 +65,13 @@ func (d *Device) openBlock(size int) (*memory.Block, error) {
 	}
 
 	d.freeSpareLocked(d.pool.Surplus(d.spareAllowance()))
-	block, err := d.newBlockLocked(d.pool.SizeFor(size), size)
+	err := d.newBlockLocked(d.pool.SizeFor(size), c)
 	if errors.Is(err, driver.ErrOutOfMemory) {
-		if block, err = d.makeRoomLocked(size); errors.Is(err, driver.ErrOutOfMemory) {
+		if err = d.makeRoomLocked(c); errors.Is(err, driver.ErrOutOfMemory) {
 			err = fmt.Errorf("%w; open buffers hold %d bytes, and closed ones with queued uses %d: close buffers that are no longer needed", err, d.pool.Open, d.pool.Closed)
 		}
 	}
-	return block, err
+	return err
 }
 
 // unlocked runs f without the mutex, which the caller holds.
@@ -80,11 +81,11 @@ func (d *Device) unlocked(f func()) {
 	f()
 }
 
-// newBlockLocked asks the driver for a block, for a buffer of the given size.
-func (d *Device) newBlockLocked(blockSize, size int) (block *memory.Block, err error) {
+// newBlockLocked asks the driver for a block for c.
+func (d *Device) newBlockLocked(blockSize int, c *memory.Claim) (err error) {
 	bytes := max(blockSize, 1)
 	if int64(bytes) > d.config.MaxMemory-d.pool.Held {
-		return nil, fmt.Errorf("%w: MaxMemory is %d bytes", driver.ErrOutOfMemory, d.config.MaxMemory)
+		return fmt.Errorf("%w: MaxMemory is %d bytes", driver.ErrOutOfMemory, d.config.MaxMemory)
 	}
 	d.pool.Held += int64(bytes)
 	d.unlocked(func() {
@@ -93,7 +94,7 @@ func (d *Device) newBlockLocked(blockSize, size int) (block *memory.Block, err e
 			if err == nil { // inside the call, so that Close finds the block
 				d.mu.Lock()
 				defer d.mu.Unlock()
-				block = d.pool.Add(given, size)
+				d.pool.Add(given, c)
 			}
 			return err
 		})
@@ -102,15 +103,15 @@ func (d *Device) newBlockLocked(blockSize, size int) (block *memory.Block, err e
 		d.pool.Held -= int64(bytes)
 		d.allocator.wake()
 	}
-	return block, err
+	return err
 }
 
 // makeRoomLocked is for a buffer that did not fit. It tries the spare blocks' room,
 // then that of dropped buffers, and last that of closed ones.
-func (d *Device) makeRoomLocked(size int) (*memory.Block, error) {
-	block, err := d.newBlockInSpareRoomLocked(size)
+func (d *Device) makeRoomLocked(c *memory.Claim) error {
+	err := d.newBlockInSpareRoomLocked(c)
 	if !errors.Is(err, driver.ErrOutOfMemory) {
-		return block, err
+		return err
 	}
 	d.unlocked(func() {
 		collectDropped()
@@ -127,14 +128,14 @@ func (d *Device) makeRoomLocked(size int) (*memory.Block, error) {
 	for {
 		// No block is opened meanwhile, so this ends whatever others free.
 		changing := d.pool.Changing()
-		block, err = d.newBlockInSpareRoomLocked(size)
-		switch hopeless := d.pool.Open+int64(size) > d.capacity(); {
+		err = d.newBlockInSpareRoomLocked(c)
+		switch hopeless := d.pool.Open+int64(c.Size) > d.capacity(); {
 		case !errors.Is(err, driver.ErrOutOfMemory) || hopeless:
-			return block, err
+			return err
 		case changing || d.pool.Changing():
 			d.awaitChangeLocked(firstLook)
 		case d.pool.Closed == 0 || !d.awaitClosedLocked(memory.AnySize, hostPatience, func() bool { return d.pool.Closed > 0 && !d.pool.HasSpare(memory.AnyAge) }):
-			return nil, err
+			return err
 		}
 	}
 }
@@ -147,16 +148,16 @@ func (d *Device) capacity() int64 {
 }
 
 // newBlockInSpareRoomLocked frees spare blocks until a buffer fits, or none is left.
-func (d *Device) newBlockInSpareRoomLocked(size int) (*memory.Block, error) {
+func (d *Device) newBlockInSpareRoomLocked(c *memory.Claim) error {
 	for {
-		if block := d.pool.Take(size); block != nil {
-			return block, nil
+		if d.pool.Take(c) {
+			return nil
 		}
-		block, err := d.newBlockLocked(size, size)
+		err := d.newBlockLocked(c.Size, c)
 		if !errors.Is(err, driver.ErrOutOfMemory) || !d.pool.HasSpare(memory.AnyAge) {
-			return block, err
+			return err
 		}
-		d.freeSpareLocked(int64(max(size, 1)))
+		d.freeSpareLocked(int64(max(c.Size, 1)))
 	}
 }
 

@@ -44,11 +44,11 @@ type buffer struct {
 
 	// ready says that it is open, and known to be zeroed.
 	ready  bool
-	memory *driver.Memory // that of block
+	memory *driver.Memory // that of its block, from its first use on
 	uses   hazard.Uses
 
-	block *memory.Block // nil once it is closed
-	// used says that block is its for good, and is zeroed once zeroing is over.
+	claim memory.Claim // has no block once it is closed
+	// used says that the block is its for good, and is zeroed once zeroing is over.
 	used    bool
 	zeroing timeline.Dep
 	cleanup runtime.Cleanup
@@ -69,11 +69,10 @@ func (d *Device) NewBuffer(elem plain.Element, size, n int, name string) (View, 
 	if err := checkLength(n, size, d.config.MaxMemory, "MaxMemory"); err != nil {
 		return View{}, err
 	}
-	block, err := d.openBlock(n * size)
-	if err != nil {
+	b := &buffer{dev: d, size: n * size, name: name, claim: memory.Claim{Size: n * size}}
+	if err := d.openBlock(&b.claim); err != nil {
 		return View{}, err
 	}
-	b := &buffer{dev: d, size: n * size, name: name, block: block, memory: block.Memory}
 	h := &Handle{buffer: b, elem: elem, bytes: hazard.Range{Hi: b.size}}
 	b.cleanup = runtime.AddCleanup(h, (*buffer).close, b)
 	return View{Handle: h, Size: b.size}, nil
@@ -132,12 +131,12 @@ func (b *buffer) close() {
 	d := b.dev
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	block := b.block
+	block := b.claim.Block
 	if block == nil {
 		return
 	}
 	uses := d.hazards.Take(&b.uses) // which follow the zeroing
-	if b.ready, b.block, b.memory, b.zeroing = false, nil, nil, (timeline.Dep{}); !d.stopped {
+	if b.ready, b.claim.Block, b.memory, b.zeroing = false, nil, nil, (timeline.Dep{}); !d.stopped {
 		block.Uses = uses
 		d.pool.Close(block)
 		d.awaitUsesLocked(block)
@@ -150,7 +149,7 @@ func (h *Handle) ClearErr() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	switch {
-	case h.buffer.block == nil:
+	case h.buffer.claim.Block == nil:
 	case !h.isPart:
 		h.buffer.uses.ClearFailure()
 	case h.bytes.Lo < h.bytes.Hi:

@@ -1,7 +1,10 @@
 package engine_test
 
 import (
+	"iter"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	tm "github.com/tidemark/tidemark"
@@ -68,4 +71,55 @@ func TestLoneAndLongLaunchesAreNotBatched(t *testing.T) {
 	if n := lone.Calls("LaunchGraph") + long.Calls("LaunchGraph") + off.Calls("LaunchGraph"); n > 0 {
 		t.Errorf("%d graphs were launched", n)
 	}
+}
+
+func TestInterleavedRequestsEachGoAsAGraphOfTheirOwn(t *testing.T) {
+	const clients, rounds, buffers, launches = 16, 40, 4, 7
+	s, random := open(t, batching, tm.MaxEvents(1)), rand.New(rand.NewPCG(1, 1))
+	request := func(yield func(struct{}) bool) {
+		stream := s.dev.NewStream(t.Context())
+		var all [buffers]*tm.Buffer[uint32]
+		for i := range all {
+			x, err := tm.NewBuffer[uint32](s.dev, 1)
+			testenv.Must(t, err)
+			all[i] = x
+			yield(struct{}{})
+		}
+		for i := range launches {
+			stream.Launch(s.add, one, tm.InOut(all[i%buffers]), tm.Value(uint32(i)))
+			yield(struct{}{})
+		}
+		var sum [1]uint32
+		read := all[1].Download(stream, sum[:])
+		yield(struct{}{})
+		if err := read.Wait(t.Context()); err != nil || sum[0] != 1+5 {
+			t.Errorf("a request gave %d and %v", sum[0], err)
+		}
+		for _, x := range all {
+			testenv.Must(t, x.Close())
+		}
+	}
+	began, release := make(chan struct{}), make(chan struct{})
+	busy := s.compile(func(tm.Work) { began <- struct{}{}; <-release })
+
+	fewest := math.MaxInt // a stalled machine only ever adds calls
+	for range rounds {
+		before := s.Calls("Update") + s.Calls("Submit")
+		s.dev.NewStream(t.Context(), tm.Profiled()).Launch(busy, one)
+		<-began
+		var steps, finishes []func() (struct{}, bool)
+		for range clients {
+			next, _ := iter.Pull(request)
+			steps, finishes = append(steps, slices.Repeat([]func() (struct{}, bool){next}, buffers+launches+1)...), append(finishes, next)
+		}
+		for _, i := range random.Perm(len(steps)) {
+			steps[i]()
+		}
+		release <- struct{}{}
+		for _, i := range random.Perm(clients) {
+			finishes[i]()
+		}
+		fewest = min(fewest, s.Calls("Update")+s.Calls("Submit")-before)
+	}
+	s.atMost("nodes rewritten or sent singly in the best round", fewest, 2*clients)
 }

@@ -44,10 +44,11 @@ func (s *Stream) passBlocksOnLocked(pos uint64) {
 func (s *Stream) prepareLocked(b *buffer, overwrites bool) (open bool) {
 	d := s.dev
 	switch {
-	case b.block == nil:
+	case b.claim.Block == nil:
 		return false
 	case b.used:
 	case d.closing || s.line.Pending() != nil:
+		b.memory = b.claim.Block.Memory
 		return true // the command will never run
 	default:
 		s.bindLocked(b, overwrites)
@@ -64,20 +65,26 @@ func (s *Stream) prepareLocked(b *buffer, overwrites bool) (open bool) {
 func (s *Stream) bindLocked(b *buffer, mayExchange bool) {
 	d := s.dev
 	zeroer, after := &s.zeroers.atOnce, []timeline.Dep(nil)
+	var lastUse uint64
 	if mayExchange && s.closedBlocks.Any() {
-		if block, lastUse := d.pool.Exchange(b.block, &s.closedBlocks); block != nil {
-			b.block, b.memory = block, block.Memory
-			zeroer, after = &s.zeroers.inOrder, []timeline.Dep{{Line: &s.line, Pos: lastUse}}
-			d.spareAddedLocked()
-		}
+		lastUse = d.pool.Exchange(&b.claim, &s.closedBlocks)
 	}
-	if b.used = true; b.block.Dirty && b.size > 0 {
+	if lastUse > 0 {
+		zeroer, after = &s.zeroers.inOrder, []timeline.Dep{{Line: &s.line, Pos: lastUse}}
+		d.spareAddedLocked()
+	} else if s.lastBound != nil {
+		d.pool.Bind(&b.claim, s.lastBound.claim.Block)
+	} else {
+		d.pool.Bind(&b.claim, nil)
+	}
+	block := b.claim.Block
+	if b.used, b.memory, s.lastBound = true, block.Memory, b; block.Dirty && b.size > 0 {
 		if *zeroer == nil || (*zeroer).line.Pending() != nil {
-			*zeroer = d.newStream(context.Background(), StreamConfig{Name: s.line.Name + "'s new buffers", Priority: s.priority}, sched.Zeroing, 0)
+			*zeroer = d.newStream(context.Background(), StreamConfig{Name: s.line.Name + "'s new buffers", Priority: s.priority, owner: &s.line}, sched.Zeroing, 0)
 		}
 		b.zeroing = (*zeroer).zeroLocked(b, after)
 	}
-	b.block.Dirty = true
+	block.Dirty = true
 }
 
 // zeroers are the hidden streams that zero a stream's new buffers. Blocks that the

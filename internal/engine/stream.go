@@ -40,6 +40,7 @@ type Stream struct {
 
 	closedBlocks memory.Waiting
 	zeroers      zeroers
+	lastBound    *buffer // the latest whose first use was on this stream
 }
 
 // StreamConfig holds a stream's settings, as package tidemark describes them.
@@ -48,6 +49,8 @@ type StreamConfig struct {
 	Profiled bool
 	Priority int
 	Ahead    time.Duration
+
+	owner *timeline.Line // that a hidden stream works for
 }
 
 // NewStream returns an empty stream.
@@ -74,7 +77,7 @@ func (d *Device) newStream(ctx context.Context, config StreamConfig, role sched.
 	s.line.Name, s.line.Board, s.line.Stream, s.room.L = config.Name, &d.board, s, &d.mu
 	s.line.SetMark(start)
 	s.line.CancelledBy(ctx)
-	d.scheduler.AddLane(&s.line, role, config.Priority)
+	d.scheduler.AddLane(&s.line, role, config.Priority, config.owner)
 	return s
 }
 

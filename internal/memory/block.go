@@ -22,7 +22,14 @@ type Block struct {
 
 	id     uint64
 	filled int // the bytes that its latest buffer asked for
-	bySize minheap.Item[*Block]
+	// claim is that of the buffer that has it, until the buffer's first use.
+	claim *Claim
+	// before and after are its neighbours in a set, and leads says that it starts one.
+	before, after *Block
+	leads         bool
+
+	// bySize puts a spare or closed block in bins, and byRole one that no command has.
+	bySize, byRole minheap.Item[*Block]
 	// inTurn puts a closed block in a Waiting, and a spare one in the pool, by age.
 	inTurn minheap.Item[*Block]
 }
@@ -43,8 +50,8 @@ func classOf(size int) int {
 // bins hold blocks by their size.
 type bins map[int]*minheap.Heap[*Block]
 
-func (b *bins) put(block *Block) {
-	size := block.Memory.Size
+func (b *bins) put(place *minheap.Item[*Block]) {
+	size := place.Value.Memory.Size
 	bin := (*b)[size]
 	if bin == nil {
 		if *b == nil {
@@ -53,32 +60,37 @@ func (b *bins) put(block *Block) {
 		bin = new(minheap.Heap[*Block])
 		(*b)[size] = bin
 	}
-	bin.Put(&block.bySize, block.id)
+	bin.Put(place, place.Value.id)
 }
 
 // maxBins is how many bins there may be before those that become empty are deleted.
 const maxBins = 32
 
-func (b bins) remove(block *Block) {
-	if !block.bySize.InAny() {
+func (b bins) remove(place *minheap.Item[*Block]) {
+	if !place.InAny() {
 		return
 	}
-	if block.bySize.Remove(); len(b) > maxBins && b[block.Memory.Size].Len() == 0 {
-		delete(b, block.Memory.Size)
+	size := place.Value.Memory.Size
+	if place.Remove(); len(b) > maxBins && b[size].Len() == 0 {
+		delete(b, size)
 	}
 }
 
-// find returns a block for a buffer of the given size, or nil. It takes the one
-// that was made first, so that a loop gets the same addresses each time round.
-func (b bins) find(size int) *Block {
-	bin := b[size]
-	if bin == nil || bin.Len() == 0 {
-		if bin = b[classOf(size)]; bin == nil || bin.Len() == 0 {
-			return nil
-		}
+// first returns the block of exactly that size which was made first, or nil. So a
+// loop gets the same addresses each time round.
+func (b bins) first(size int) (block *Block) {
+	if bin := b[size]; bin != nil && bin.Len() > 0 {
+		block, _ = bin.Min()
 	}
-	block, _ := bin.Min()
 	return block
+}
+
+// find returns a block for a buffer of the given size, or nil.
+func (b bins) find(size int) *Block {
+	if block := b.first(size); block != nil {
+		return block
+	}
+	return b.first(classOf(size))
 }
 
 // Waiting holds the closed blocks that wait for one stream.
@@ -90,7 +102,7 @@ type Waiting struct {
 // Add has block wait for the last of its Uses.
 func (w *Waiting) Add(block *Block) {
 	if w.byPos.Put(&block.inTurn, block.Uses[len(block.Uses)-1].Pos); len(block.Uses) == 1 {
-		w.only.put(block)
+		w.only.put(&block.bySize)
 	}
 }
 
@@ -109,5 +121,5 @@ func (w *Waiting) TakeUpTo(pos uint64) *Block {
 
 func (w *Waiting) remove(block *Block) {
 	block.inTurn.Remove()
-	w.only.remove(block)
+	w.only.remove(&block.bySize)
 }

@@ -31,6 +31,9 @@ type Pool struct {
 	// evicted counts the blocks that the driver is freeing.
 	evicted int
 
+	// Of the blocks that no command has, these start a set or are in none.
+	leading, loose bins
+
 	spare      bins
 	spareByAge minheap.Heap[*Block]
 	spareBytes int64
@@ -59,23 +62,23 @@ func (p *Pool) SizeFor(size int) int {
 	return size
 }
 
-// Add makes an open block of memory, which Held counts already, for a buffer of the given size.
-func (p *Pool) Add(memory *driver.Memory, size int) *Block {
+// Add makes an open block of memory, which Held counts already, for c.
+func (p *Pool) Add(memory *driver.Memory, c *Claim) {
 	if p.blocks == nil {
 		p.blocks, p.unopened = map[*Block]struct{}{}, map[int]int{}
 	}
 	p.lastID++
 	b := &Block{Memory: memory, id: p.lastID}
-	b.bySize.Value, b.inTurn.Value, p.blocks[b] = b, b, struct{}{}
+	b.bySize.Value, b.byRole.Value, b.inTurn.Value, p.blocks[b] = b, b, b, struct{}{}
 	p.given += int64(memory.Size)
 	p.Peak = max(p.Peak, p.given)
-	p.open(b, size)
-	return b
+	p.file(b)
+	p.open(b, c)
 }
 
-func (p *Pool) open(b *Block, size int) {
-	b.filled = size
-	p.Open += int64(size)
+func (p *Pool) open(b *Block, c *Claim) {
+	c.take(b)
+	p.Open += int64(c.Size)
 	p.Buffers++
 	p.mostNeeded = max(p.mostNeeded, p.Open+p.Closed)
 }
@@ -87,18 +90,18 @@ func (p *Pool) countUnopened(b *Block, change int) {
 	}
 }
 
-// Take opens a spare block for a buffer of the given size, or returns nil.
-func (p *Pool) Take(size int) *Block {
-	b := p.spare.find(size)
+// Take opens a spare block for c, and reports whether there was one.
+func (p *Pool) Take(c *Claim) bool {
+	b := p.spare.find(c.Size)
 	if b != nil {
 		p.removeSpare(b)
-		p.open(b, size)
+		p.open(b, c)
 	}
-	return b
+	return b != nil
 }
 
 func (p *Pool) removeSpare(b *Block) {
-	p.spare.remove(b)
+	p.spare.remove(&b.bySize)
 	b.inTurn.Remove()
 	p.spareBytes -= int64(b.Memory.Size)
 	p.countUnopened(b, -1)
@@ -106,6 +109,8 @@ func (p *Pool) removeSpare(b *Block) {
 
 // Close closes an open block.
 func (p *Pool) Close(b *Block) {
+	b.claim = nil
+	p.unfile(b)
 	p.Open -= int64(b.filled)
 	p.Closed += int64(b.filled)
 	p.closedBySize[octave(b.filled)].bytes += int64(b.filled)
@@ -126,26 +131,10 @@ func (p *Pool) removeClosed(b *Block) {
 func (p *Pool) Release(b *Block) {
 	p.removeClosed(b)
 	p.age++
-	p.spare.put(b)
+	p.file(b)
+	p.spare.put(&b.bySize)
 	p.spareByAge.Put(&b.inTurn, p.age)
 	p.spareBytes += int64(b.Memory.Size)
-}
-
-// Exchange gives up an open block that nothing has used, for a closed one that
-// waits only for w's stream. It returns that, with the position of its last use, or nil.
-func (p *Pool) Exchange(unused *Block, w *Waiting) (b *Block, lastUse uint64) {
-	size := unused.filled
-	if b = w.only.find(size); b == nil {
-		return nil, 0
-	}
-	lastUse = b.Uses[0].Pos
-	p.Close(unused)
-	p.Release(unused)
-	w.remove(b)
-	p.removeClosed(b)
-	p.countUnopened(b, -1)
-	p.open(b, size)
-	return b, lastUse
 }
 
 // TooManyClosed reports whether a new block for a buffer of the given size should
@@ -209,6 +198,9 @@ func (p *Pool) Evict(age uint64) *driver.Memory {
 	}
 	b, _ := p.spareByAge.Min()
 	p.removeSpare(b)
+	p.unfile(b)
+	p.link(b, nil)
+	p.link(b.before, nil)
 	p.evicted++
 	if delete(p.blocks, b); p.spareBytes == 0 {
 		p.mostNeeded = p.Open + p.Closed
@@ -232,6 +224,8 @@ func (p *Pool) Given() int64 { return p.given }
 // Drain empties the pool for good, and returns all its memory.
 func (p *Pool) Drain() (all []*driver.Memory) {
 	for b := range p.blocks {
+		b.before, b.after = nil, nil
+		b.byRole.Remove()
 		b.bySize.Remove()
 		b.inTurn.Remove()
 		all = append(all, b.Memory)

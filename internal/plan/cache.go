@@ -23,7 +23,8 @@ const (
 	memory = 512
 )
 
-// Launches of one graph run one after another, so each queue has its own.
+// Launches of one graph run one after another, so each queue has its own. A graph
+// for certain buffers has no queue, since those order its launches anyway.
 type key struct {
 	queue driver.Queue
 	hash  uint64 // of the shape, or the size of a chain
@@ -42,7 +43,7 @@ type Cache struct {
 	nodes  int
 	sends  uint64
 	seed   maphash.Seed
-	losses shapeLosses
+	losses losses
 	shape  []uint32 // scratch
 
 	// Pace is the least that a command of the latest batch can have taken.
@@ -68,12 +69,15 @@ func (c *Cache) Send(q driver.Queue, b *batch.Batch, from int, ops []*driver.Op)
 	g := c.graphs[k]
 	switch {
 	case g != nil && slices.Equal(g.shape, c.shape):
-	case g == nil && c.losses.worthBuilding(k.hash, c.sends, len(ops), c.Pace, &c.traits) && c.makeRoom(len(ops)):
-		if g, err = c.build(k, records, nodesOf(ops, c.shape, c.traits.MaxBranches), slices.Clone(c.shape)); err != nil {
-			return 0, err
-		}
+		g, err = c.forBuffers(g, k.hash, records, ops)
+	// A chain rewrites every node and lets none overlap, so longer kernels lose more there.
+	case g == nil && c.worthBuilding(k.hash, maxGap, len(ops), c.traits.RewriteTime+c.Pace) && c.makeRoom(len(ops), 1):
+		g, err = c.buildShape(k, records, ops)
 	default:
 		return c.sendChains(q, records, ops)
+	}
+	if err != nil {
+		return 0, err
 	}
 	g.usedAt = c.sends
 	if err = g.rewrite(records, ops); err == nil {
@@ -84,6 +88,53 @@ func (c *Cache) Send(q driver.Queue, b *batch.Batch, from int, ops []*driver.Op)
 		return 0, err
 	}
 	return len(ops), nil
+}
+
+// maxForBuffers is the most nodes in a graph for certain buffers. Longer batches
+// come from loops, which are cut where their buffers recur.
+const maxForBuffers = 96
+
+// forBuffers returns the graph to use for ops, whose shape has g. Requests of one
+// shape take turns with a few sets of buffers, and each set may earn its own graph.
+func (c *Cache) forBuffers(g *graph, shape uint64, records []*batch.Record, ops []*driver.Op) (*graph, error) {
+	if len(ops) > maxForBuffers {
+		return g, nil
+	}
+	k, differing := key{hash: shape}, 0
+	for i, op := range ops {
+		hash := hashBuffers(op.Args)
+		if k.hash = (k.hash ^ k.hash>>32 ^ hash) * stir; hash != hashBuffers(g.nodes[i].args) {
+			differing++
+		}
+	}
+	if 2*differing < len(ops) {
+		return g, nil
+	}
+	g.usedAt = c.sends
+	switch own := c.graphs[k]; {
+	case own != nil && slices.Equal(own.shape, c.shape):
+		return own, nil
+	case own == nil && c.worthBuilding(k.hash, memory, len(ops), c.traits.RewriteTime) && c.makeRoom(len(ops), forBuffersShare):
+		return c.buildShape(k, records, ops)
+	}
+	return g, nil
+}
+
+// forBuffersShare is how full the cache may be for a graph for certain buffers. The
+// rest is left to shapes, which gain more.
+const forBuffersShare = 0.75
+
+func hashBuffers(args []driver.Arg) (hash uint64) {
+	for i := range args {
+		if args[i].Memory != nil {
+			hash = (hash + uint64(args[i].Address())) * stir
+		}
+	}
+	return hash
+}
+
+func (c *Cache) buildShape(k key, records []*batch.Record, ops []*driver.Op) (*graph, error) {
+	return c.build(k, records, nodesOf(ops, c.shape, c.traits.MaxBranches), slices.Clone(c.shape))
 }
 
 // actionBit tells a shape's actions from its edges.
@@ -117,9 +168,12 @@ func (c *Cache) build(k key, records []*batch.Record, nodes []driver.Node, shape
 	return g, nil
 }
 
-// makeRoom reports whether a graph of n nodes fits, once stale ones are gone.
-func (c *Cache) makeRoom(n int) bool {
-	fits := func() bool { return len(c.graphs) < maxGraphs && c.nodes+n <= c.traits.MaxNodes }
+// makeRoom reports whether a graph of n nodes fits in a share of the cache, once
+// stale ones are gone.
+func (c *Cache) makeRoom(n int, share float64) bool {
+	fits := func() bool {
+		return len(c.graphs) < int(share*maxGraphs) && c.nodes+n <= int(share*float64(c.traits.MaxNodes))
+	}
 	if !fits() {
 		c.drop(func(g *graph) bool { return g.usedAt+memory < c.sends })
 	}
@@ -142,36 +196,4 @@ func (c *Cache) drop(unwanted func(*graph) bool) {
 			c.failed(g.native.Close())
 		}
 	}
-}
-
-// shapeLosses tally the time that shapes have lost for want of a graph. The
-// table is direct-mapped, so a rare shape is soon forgotten.
-type shapeLosses [memory]struct {
-	hash        uint64
-	sentAt, gap uint64 // its latest send, and how long after the one before
-	lost        time.Duration
-}
-
-// A loop's shapes return within maxGap sends, or at a steady interval. One that
-// does neither was cut that way by chance, and its graph would only fill the cache.
-const maxGap = 8
-
-// worthBuilding notes one more send of a shape of n commands that take so long
-// each, and reports whether its losses now match the price of a graph. A chain
-// rewrites every node and lets none overlap, so longer kernels get there sooner.
-func (s *shapeLosses) worthBuilding(hash, send uint64, n int, each time.Duration, traits *driver.GraphTraits) bool {
-	seen := &s[hash%memory]
-	gap := send - seen.sentAt
-	steady := max(gap, seen.gap)-min(gap, seen.gap) <= gap/4
-	if seen.hash != hash || gap > maxGap && !steady {
-		seen.hash, seen.lost = hash, 0
-	}
-	seen.sentAt, seen.gap = send, gap
-	repeats := seen.lost > 0
-	seen.lost += time.Duration(n) * (traits.RewriteTime + each)
-	if !repeats || seen.lost < max(traits.MinBuildTime, time.Duration(n)*traits.BuildTime) {
-		return false
-	}
-	seen.lost = 0
-	return true
 }

@@ -200,10 +200,10 @@ func TestAGraphIsBuiltOnceItWouldHaveSavedItsBuildTime(t *testing.T) {
 		{100, time.Millisecond, 2}, // never at first sight
 		{4, 0, 20},                 // MinBuildTime counts
 	} {
-		var losses shapeLosses
+		cache := Cache{traits: traits}
 		for range 2 { // after an eviction the count starts again
 			sends := 1
-			for sends < 100 && !losses.worthBuilding(7, uint64(sends), c.commands, c.each, &traits) {
+			for cache.sends++; sends < 100 && !cache.worthBuilding(7, maxGap, c.commands, traits.RewriteTime+c.each); cache.sends++ {
 				sends++
 			}
 			if sends != c.sends {
@@ -222,11 +222,10 @@ func TestOnlyAShapeThatALoopGivesGetsAGraph(t *testing.T) {
 		{[]uint64{100}, true},
 		{[]uint64{100, 30, 57}, false},
 	} {
-		var losses shapeLosses
-		built, send := false, uint64(0)
+		cache, built := Cache{traits: freeBuilding}, false
 		for i := range 30 {
-			send += c.gaps[i%len(c.gaps)]
-			built = built || losses.worthBuilding(7, send, 100, time.Millisecond, &freeBuilding)
+			cache.sends += c.gaps[i%len(c.gaps)]
+			built = built || cache.worthBuilding(7, maxGap, 100, time.Millisecond)
 		}
 		if built != c.built {
 			t.Errorf("with gaps of %v, built is %v", c.gaps, built)
@@ -235,9 +234,9 @@ func TestOnlyAShapeThatALoopGivesGetsAGraph(t *testing.T) {
 }
 
 func TestShapesDoNotInheritEachOthersLosses(t *testing.T) {
-	var losses shapeLosses
+	cache := Cache{traits: freeBuilding}
 	for i := range uint64(100) { // all in one slot of the table
-		if losses.worthBuilding(7+i*memory, i, 100, time.Millisecond, &freeBuilding) {
+		if cache.sends++; cache.worthBuilding(7+i, maxGap, 100, time.Millisecond) {
 			t.Fatalf("shape %d got a graph at first sight", i)
 		}
 	}

@@ -26,8 +26,11 @@ type flight struct {
 	calls, maxCalls       int // at most, if nothing goes in a graph
 	staging               int
 	target                int // the length that plan.Cutter aims for, if not zero
-	// serial says that it holds a command that is not short, and one stream only.
-	serial bool
+	// owner is that of all its lanes, or nil if they have several. serial says that
+	// it holds a command that is not short, and request that it holds a request.
+	// Either keeps other owners' lanes out.
+	owner           *lane
+	serial, request bool
 
 	long       bool // it is, or may be, long
 	unmeasured bool // its one command has no estimate

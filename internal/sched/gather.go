@@ -44,7 +44,8 @@ func (lp *loop) estimate(l *lane, r *batch.Record) (e estimate) {
 // openFlight starts a batch on q with r.
 func (lp *loop) openFlight(q *queue, end *fence.Fence, r *batch.Record, e estimate) {
 	f := lp.newFlight(q, end)
-	f.priority, f.firstOrder = laneOf(r.Line).priority, r.Order-min(r.Order, batch.MaxCommands)
+	l := laneOf(r.Line)
+	f.owner, f.priority, f.firstOrder = l.owner, l.priority, r.Order-min(r.Order, batch.MaxCommands)
 	f.Alone, f.unmeasured = !e.short && !e.medium, e.expected == 0
 	if f.maxCalls = lp.traits.QueueDepth / 2; lp.cutter != nil {
 		f.maxCalls = lp.traits.QueueDepth - q.calls() // graphs will take far fewer
@@ -65,6 +66,7 @@ func (lp *loop) openFlight(q *queue, end *fence.Fence, r *batch.Record, e estima
 	}
 	lp.lastTarget = f.target
 	lp.open = f
+	lp.keepRequestApart(l)
 }
 
 // join adds r to the open batch if that delays neither of them for long.
@@ -76,7 +78,7 @@ func (lp *loop) join(l *lane, r *batch.Record) {
 		lp.sendFull()
 	case f.mayTake(l) && lp.mayJoin(l, e):
 		lp.add(l, r, e)
-	case f.serial && lp.turns.first() == nil || lp.deferred.Len() == maxDeferred:
+	case f.serial && lp.turns.first() == nil || lp.deferred.Len() >= maxDeferred && !f.request:
 		lp.send()
 	default:
 		lp.deferred.Put(&l.place, r.Order)
@@ -85,13 +87,13 @@ func (lp *loop) join(l *lane, r *batch.Record) {
 
 // mayTake reports whether f, which is open, is for the likes of l's next command.
 func (f *flight) mayTake(l *lane) bool {
-	return l.priority == f.priority && l.next[0].Order >= f.firstOrder && (!f.serial || l.open == f)
+	return l.priority == f.priority && l.next[0].Order >= f.firstOrder && (!f.serial && !f.request || f.owner == l.owner)
 }
 
 func (lp *loop) mayJoin(l *lane, e estimate) bool {
 	f := lp.open
 	if f.serial || !e.short {
-		if !e.short && !e.medium || len(f.lanes) > 1 || f.lanes[0] != l {
+		if !e.short && !e.medium || f.owner != l.owner {
 			return false
 		}
 		for _, p := range lp.before.flights {
@@ -115,6 +117,9 @@ func (lp *loop) add(l *lane, r *batch.Record, e estimate) {
 	if l.open == nil {
 		l.open, l.openFrom, l.indices = f, r.Pos, l.indices[:0]
 		l.shares, f.lanes = append(l.shares, share{f, r}), append(f.lanes, l)
+		if f.owner != l.owner {
+			f.owner = nil
+		}
 	}
 	for _, p := range lp.before.flights {
 		if !f.clock.includes(p) {

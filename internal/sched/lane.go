@@ -16,6 +16,7 @@ type lane struct {
 	role        Role
 	track       *trace.Track // nil unless traced
 	ownPriority int
+	owner       *lane // that it works for, which is usually itself
 
 	// priority is the highest of its own and its loans.
 	priority int

@@ -83,7 +83,9 @@ func (lp *loop) follow(l, other *lane, pos uint64, onQueue bool) bool {
 		lp.waitUntilSettled(l, other, pos)
 	case pos > other.sent:
 		other.sendWaiters.Put(&l.place, pos)
-		lp.lend(l, other, pos)
+		if lp.lend(l, other, pos); lp.open != nil && lp.open.request && lp.open.owner == other.owner && other.ticket != 0 {
+			lp.wake(other) // so that it joins before its turn
+		}
 	default:
 		f := other.flightOf(pos)
 		if f.unfenced {

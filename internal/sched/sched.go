@@ -131,13 +131,16 @@ const (
 func (r Role) Hidden() bool { return r >= Join }
 
 // AddLane readies a new line, which has succeeded up to its tide mark, for commands.
-func (s *Scheduler) AddLane(line *timeline.Line, role Role, priority int) {
+// owner is the line that it works for, or nil.
+func (s *Scheduler) AddLane(line *timeline.Line, role Role, priority int, owner *timeline.Line) {
 	start := line.Mark()
 	l := &lane{line: line, role: role, ownPriority: priority, priority: priority, taken: start, sent: start, settled: start}
 	if l.place.Value = l; s.config.Trace != nil && !role.Hidden() {
 		l.track = s.config.Trace.NewTrack(line.Name)
 	}
-	line.Lane = l
+	if l.owner, line.Lane = l, l; owner != nil {
+		l.owner = laneOf(owner)
+	}
 }
 
 // Cancelled says that a line's context has ended.

@@ -19,6 +19,8 @@ type Failure struct {
 type cause struct {
 	err      error
 	delivery *delivery
+	// cancelled says that a stream's context has ended, and nothing has gone wrong.
+	cancelled bool
 }
 
 // A delivery says whether a user has received a cause. It is a separate object,
@@ -27,7 +29,7 @@ type delivery struct{ made atomic.Bool }
 
 // NewFailure returns a failure with a cause of its own.
 func NewFailure(pos uint64, err error) *Failure {
-	return &Failure{pos, err, &cause{err, new(delivery)}}
+	return &Failure{pos, err, &cause{err, new(delivery), false}}
 }
 
 // Cause returns the error of the first failure of f's chain.
@@ -54,7 +56,7 @@ func Reason(ctx context.Context) error {
 // Cancellation returns the failure of a cancelled line, whose first command to fail is named.
 func (l *Line) Cancellation(pos uint64, command fmt.Stringer) *Failure {
 	err := fmt.Errorf("tidemark: %v: %w", command, Reason(l.ctx))
-	return &Failure{pos, err, &cause{err, l.cancelDelivery()}}
+	return &Failure{pos, err, &cause{err, l.cancelDelivery(), true}}
 }
 
 func (l *Line) cancelDelivery() *delivery {

@@ -1,19 +1,32 @@
 package timeline
 
 import (
+	"cmp"
 	"slices"
 	"weak"
 )
 
 // Undelivered finds the first of a device's failures that no user ever receives.
+// A cancellation, which users expect and pass over, hides no other failure.
 // Unlike the rest of the package, it needs a lock of its owner's.
-//
-// Any failure may yet be delivered, so none can hide a later one, until nothing
-// refers to it any more. From then on it is sure to be undelivered, and no later
-// one need be kept.
-//
-// It has no lock: its holder guards it.
-type Undelivered struct {
+type Undelivered struct{ faults, cancellations failureList }
+
+// Add notes f.
+func (u *Undelivered) Add(f *Failure) {
+	if f.cause.cancelled {
+		u.cancellations.add(f)
+	} else {
+		u.faults.add(f)
+	}
+}
+
+// Deliver returns an error that no user has received, or nil, and forgets all.
+func (u *Undelivered) Deliver() error { return cmp.Or(u.faults.deliver(), u.cancellations.deliver()) }
+
+// A failureList is in order of time. Any failure may yet be delivered, so none can
+// hide a later one, until nothing refers to it any more. From then on it is sure to
+// be undelivered, and no later one need be kept.
+type failureList struct {
 	failures []undelivered
 	final    bool // the last of them can no longer be delivered
 }
@@ -24,8 +37,7 @@ type undelivered struct {
 	cause    weak.Pointer[cause]
 }
 
-// Add notes f.
-func (u *Undelivered) Add(f *Failure) {
+func (u *failureList) add(f *Failure) {
 	if len(u.failures) == cap(u.failures) {
 		u.tidy()
 	}
@@ -34,7 +46,7 @@ func (u *Undelivered) Add(f *Failure) {
 	}
 }
 
-func (u *Undelivered) tidy() {
+func (u *failureList) tidy() {
 	if u.final {
 		return
 	}
@@ -46,10 +58,9 @@ func (u *Undelivered) tidy() {
 	u.failures = slices.Grow(slices.Clone(u.failures), len(u.failures)) // so that tidying stays cheap on average
 }
 
-// Deliver returns the first error that no user has received, or nil, and forgets all.
-func (u *Undelivered) Deliver() error {
+func (u *failureList) deliver() error {
 	failures := u.failures
-	*u = Undelivered{}
+	*u = failureList{}
 	for _, f := range failures {
 		if !f.delivery.made.Swap(true) {
 			return f.err
