@@ -1,6 +1,6 @@
-// Command prometheus keeps a device busy, and serves its Stats on /metrics and
-// its Dump on /dump. It is a module of its own, so that Tidemark does not depend
-// on Prometheus.
+// Command prometheus keeps a device busy, and serves its Stats and KernelStats on
+// /metrics and its Dump on /dump. It is a module of its own, so that Tidemark does
+// not depend on Prometheus.
 package main
 
 import (
@@ -39,11 +39,44 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	add(gauge, "native_events", "Driver events held.", float64(s.NativeEvents))
 	add(gauge, "native_queues", "Driver queues held.", float64(s.NativeQueues))
 	add(gauge, "resources", "Buffers and programs not yet freed.", float64(s.Resources))
+	add(gauge, "memory_in_use_bytes", "Memory of buffers that are open or have queued uses.", float64(s.BytesInUse))
+	add(gauge, "memory_pooled_bytes", "Memory held for later buffers.", float64(s.BytesPooled))
+	add(gauge, "memory_peak_bytes", "The most memory that was in use and pooled at once.", float64(s.PeakBytes))
+}
+
+// A kernelCollector reads a device's KernelStats once for each scrape.
+type kernelCollector struct {
+	dev               *tm.Device
+	launches, seconds *prometheus.Desc
+}
+
+func newKernelCollector(dev *tm.Device) kernelCollector {
+	describe := func(name, help string) *prometheus.Desc {
+		return prometheus.NewDesc("tidemark_"+name, help, []string{"kernel"}, prometheus.Labels{"device": dev.Info().ID})
+	}
+	return kernelCollector{
+		dev:      dev,
+		launches: describe("kernel_launches_total", "Launches that have succeeded. Other work has names such as (upload)."),
+		seconds:  describe("kernel_seconds_total", "Estimated time on the device. Work that overlaps counts in full."),
+	}
+}
+
+// Describe cannot use DescribeByCollect, which finds nothing before a kernel has run.
+func (c kernelCollector) Describe(out chan<- *prometheus.Desc) {
+	out <- c.launches
+	out <- c.seconds
+}
+
+func (c kernelCollector) Collect(out chan<- prometheus.Metric) {
+	for _, k := range c.dev.KernelStats() {
+		out <- prometheus.MustNewConstMetric(c.launches, prometheus.CounterValue, float64(k.Launches), k.Name)
+		out <- prometheus.MustNewConstMetric(c.seconds, prometheus.CounterValue, k.Time.Seconds(), k.Name)
+	}
 }
 
 func handler(dev *tm.Device) http.Handler {
 	registry, mux := prometheus.NewRegistry(), http.NewServeMux()
-	registry.MustRegister(collector{dev})
+	registry.MustRegister(collector{dev}, newKernelCollector(dev))
 	mux.Handle("/metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("/dump", func(w http.ResponseWriter, _ *http.Request) { _ = dev.Dump(w) })
 	return mux
