@@ -79,14 +79,7 @@ func runAndReport(ctx context.Context, o options, stdout, stderr io.Writer) (err
 }
 
 func openDevice(o options) (*tm.Device, error) {
-	var limits []tm.Option
-	if o.checkpoint != "" {
-		// Ctrl-C then waits for the queued steps, and their work grows with n².
-		const queuedPairs = 1 << 29
-		n := len(o.system.bodies)
-		limits = append(limits, tm.MaxInFlight(min(max(queuedPairs/n/n, 16), 4096)))
-	}
-	dev, err := tm.Open(o.device, limits...)
+	dev, err := tm.Open(o.device)
 	if err != nil && o.resumed != nil && o.device == o.resumed.device {
 		err = fmt.Errorf("%s was run on %s, so give --device to continue on another: %w", o.checkpoint, o.device, err)
 	}

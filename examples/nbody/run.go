@@ -13,6 +13,9 @@ import (
 
 var errInterrupted = errors.New("interrupted")
 
+// stopWithin is about how much queued work an interrupted run finishes before its last checkpoint.
+const stopWithin = 100 * time.Millisecond
+
 // A result is as much of a run as was done, including any part before --resume.
 type result struct {
 	progress
@@ -23,14 +26,14 @@ type result struct {
 // simulateIn runs the simulation in the precision R.
 func simulateIn[R float](ctx context.Context, dev *tm.Device, o options, stderr io.Writer) (*result, error) {
 	// Cancelled streams stop in the middle of a step, which cannot be saved. So
-	// with --checkpoint, it is the loop that looks at ctx.
-	streamCtx := ctx
+	// with --checkpoint, it is the loop that looks at ctx, and what is queued still runs.
+	streamCtx, ahead := ctx, time.Duration(0)
 	if o.checkpoint != "" {
-		streamCtx = context.WithoutCancel(ctx)
+		streamCtx, ahead = context.WithoutCancel(ctx), stopWithin
 	}
 	rows := historyRows(o.steps, len(o.system.bodies))
 	from := o.startingPoint(rows)
-	sim, err := newSimulation[R](streamCtx, dev, o.system, from, o.steps, rows)
+	sim, err := newSimulation[R](streamCtx, dev, o.system, from, o.steps, rows, ahead)
 	if err != nil && streamCtx.Err() != nil {
 		return nil, fmt.Errorf("%w before the first step", errInterrupted)
 	} else if err != nil {

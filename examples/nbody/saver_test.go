@@ -37,7 +37,7 @@ func TestACheckpointHoldsItsOwnStepWhileLaterOnesRun(t *testing.T) {
 		defer func() { testenv.Must(t, dev.Close()) }()
 		checkpointOfRun := func(stopAt int) (got progress) {
 			o := options{system: jovian()}
-			sim, err := newSimulation[float64](t.Context(), dev, o.system, o.startingPoint(rows), steps, rows)
+			sim, err := newSimulation[float64](t.Context(), dev, o.system, o.startingPoint(rows), steps, rows, 0)
 			testenv.Must(t, err)
 			saves, err := newSaver(dev, sim, time.Hour, func(p progress) error { got = p; return nil })
 			testenv.Must(t, err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	tm "github.com/tidemark/tidemark"
 )
@@ -97,8 +98,9 @@ func (s *simulation[R]) run(ctx context.Context, method string, done int, mayGoO
 }
 
 // newSimulation compiles the kernels and uploads the state. Cancelling ctx
-// stops the streams. Closing the device frees everything.
-func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, from progress, steps, rows int) (*simulation[R], error) {
+// stops the streams, and ahead, unless zero, limits the work that each holds.
+// Closing the device frees everything.
+func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, from progress, steps, rows int, ahead time.Duration) (*simulation[R], error) {
 	program, err := dev.Compile(ctx, source[R]())
 	if err != nil {
 		return nil, err
@@ -118,7 +120,8 @@ func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, fro
 
 	n := len(sys.bodies)
 	s := &simulation[R]{
-		a: dev.NewStream(ctx, tm.Named("velocities")), b: dev.NewStream(ctx, tm.Named("positions")),
+		a: dev.NewStream(ctx, tm.Named("velocities"), tm.Ahead(ahead)),
+		b: dev.NewStream(ctx, tm.Named("positions"), tm.Ahead(ahead)),
 
 		pairs: kernel("pairs"), rowSums: kernel("row_sums"), scale: kernel("scale"), addHalf: kernel("add_half"),
 		add: kernel("add"), addWeighted: kernel("add_weighted"), record: kernel("record"),
