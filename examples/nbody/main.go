@@ -23,6 +23,10 @@ func main() {
 // execute is the command, and returns its exit code.
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	o, err := parseOptions(args, stderr)
+	if err == nil && o.checkpoint != "" {
+		o.sigterm = catchSIGTERM()
+		defer o.sigterm.release()
+	}
 	code := 2
 	if err == nil {
 		code, err = 1, runAndReport(ctx, o, stdout, stderr)

@@ -21,6 +21,7 @@ type options struct {
 	checkpointEvery time.Duration
 	resumed         *checkpoint                           // nil for a new run
 	writeCheckpoint func(path string, c checkpoint) error // tests put a slow or full disk here
+	sigterm         sigterm                               // stops the run as Ctrl-C does
 }
 
 // maxBodies keeps 3n² within what an index can hold. Memory runs out long before.
@@ -43,7 +44,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	flags.StringVar(&o.method, "method", "rk4", "rk4, or euler for the symplectic Euler method")
 	flags.StringVar(&o.plot, "plot", "", "draw the orbits to this SVG `file`")
 	flags.BoolVar(&o.json, "json", false, "print the summary and the final state as JSON")
-	flags.StringVar(&o.checkpoint, "checkpoint", "", "save the run to this `file` as it goes, on Ctrl-C and at the end; without --resume, it must not exist")
+	flags.StringVar(&o.checkpoint, "checkpoint", "", "save the run to this `file` as it goes, on Ctrl-C or SIGTERM and at the end; without --resume, it must not exist")
 	flags.DurationVar(&o.checkpointEvery, "checkpoint-every", time.Minute, "`time` between checkpoints, such as 30s or 2h")
 	resume := flags.Bool("resume", false, "continue the run in the --checkpoint file, with its bodies, settings and device")
 	dt := flags.Float64("dt", 0, "time step (default: one that suits the system)")

@@ -58,7 +58,9 @@ func simulateIn[R float](ctx context.Context, dev *tm.Device, o options, stderr 
 		if err != nil {
 			return nil, err
 		}
-		mayGoOn = func(queued int) bool { return ctx.Err() == nil && saves.saveIfDue(queued) == nil }
+		mayGoOn = func(queued int) bool {
+			return ctx.Err() == nil && !o.sigterm.received() && saves.saveIfDue(queued) == nil
+		}
 	}
 
 	perStep, setup := int64(launchesPerStep[o.method]), dev.Stats().Completed

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -40,6 +41,28 @@ func signalAfter(t *testing.T, step int, signal syscall.Signal, path string, arg
 		t.Fatalf("nbody ended with %v", err)
 	}
 	return child.ProcessState.Sys().(syscall.WaitStatus)
+}
+
+func TestASIGTERMSavesTheRunAndStillEndsTheProcess(t *testing.T) {
+	exampletest.EachDevice(t, func(t *testing.T, device string) {
+		path := unusedPath(t)
+		child := exec.CommandContext(t.Context(), os.Args[0], "--device", device, "--steps", endless, "--checkpoint", path, "--checkpoint-every", "24h")
+		var stderr strings.Builder
+		child.Env, child.Stderr = append(os.Environ(), actAsCommand+"=1"), &stderr
+		testenv.Must(t, child.Start())
+		testenv.Eventually(t, "the first checkpoint", func() bool {
+			_, err := os.Stat(path)
+			return err == nil
+		})
+		testenv.Must(t, child.Process.Signal(syscall.SIGTERM))
+		err := child.Wait()
+		if child.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGTERM {
+			t.Errorf("nbody ended with %v", err)
+		}
+		if want := fmt.Sprintf("interrupted after %d of", saved(t, path).reached.steps); !strings.Contains(stderr.String(), want) {
+			t.Errorf("it printed %q, want %q", &stderr, want)
+		}
+	})
 }
 
 func TestASignalledRunResumesToTheSameBits(t *testing.T) {
