@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"sync"
+
+	tm "github.com/tidemark/tidemark"
+)
+
+const (
+	channelCount = 64
+	previewSize  = 256
+	// maxRounds is well below MaxInFlight, so adding a request's commands never blocks.
+	maxRounds = 1000
+)
+
+// A service holds what all requests share. Closing the device frees it.
+type service struct {
+	dev              *tm.Device
+	smooth, resample *tm.Kernel
+	channels         [channelCount]channel
+}
+
+type channel struct {
+	preview *tm.Buffer[byte] // a part of the cache
+	mu      sync.Mutex       // keeps reads from being added between a write and its ClearErr
+}
+
+type request struct {
+	channel  int
+	rounds   int
+	priority int
+}
+
+func newService(ctx context.Context, dev *tm.Device) (*service, error) {
+	program, err := dev.Compile(ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	svc := &service{dev: dev}
+	if svc.smooth, err = program.Kernel("smooth"); err != nil {
+		return nil, err
+	}
+	if svc.resample, err = program.Kernel("resample"); err != nil {
+		return nil, err
+	}
+
+	stride := max(previewSize, dev.Info().ViewAlign) // a kernel takes only aligned views
+	cache, err := tm.NewBuffer[byte](dev, channelCount*stride)
+	if err != nil {
+		return nil, err
+	}
+	for i := range svc.channels {
+		// With Slice in place of Part, each channel would wait for all the others.
+		svc.channels[i].preview = cache.Part(i*stride, i*stride+previewSize)
+	}
+	return svc, nil
+}
+
+// smoothSignal returns the smoothed signal, and replaces the channel's preview.
+// When ctx ends, the work that the device has not been sent is dropped.
+func (svc *service) smoothSignal(ctx context.Context, req request, signal []byte) ([]byte, error) {
+	s := svc.dev.NewStream(ctx, tm.Priority(req.priority))
+	defer s.Close() //nolint:errcheck // always nil
+
+	// Buffers come from a pool, and go back to it after their last queued use.
+	current, err := tm.NewBuffer[byte](svc.dev, len(signal))
+	if err != nil {
+		return nil, err
+	}
+	defer current.Close() //nolint:errcheck // always nil
+	next, err := tm.NewBuffer[byte](svc.dev, len(signal))
+	if err != nil {
+		return nil, err
+	}
+	defer next.Close() //nolint:errcheck // always nil
+
+	n := tm.Value(int32(len(signal)))
+	current.Upload(s, signal)
+	for range req.rounds {
+		s.Launch(svc.smooth, tm.Grid{X: len(signal)}, tm.Out(next), tm.In(current), n)
+		current, next = next, current
+	}
+
+	// If the client hangs up, this write may never run, and later readers would
+	// fail with it. ClearErr gives them the earlier preview instead.
+	c := &svc.channels[req.channel]
+	c.mu.Lock()
+	s.Launch(svc.resample, tm.Grid{X: previewSize}, tm.Out(c.preview), tm.Value(int32(previewSize)), tm.In(current), n)
+	c.preview.ClearErr()
+	c.mu.Unlock()
+
+	return current.Read(ctx, s)
+}
+
+// readPreview returns the channel's preview, after the writes that are queued.
+func (svc *service) readPreview(ctx context.Context, req request) ([]byte, error) {
+	s := svc.dev.NewStream(ctx, tm.Priority(req.priority))
+	defer s.Close() //nolint:errcheck // always nil
+
+	c, preview := &svc.channels[req.channel], make([]byte, previewSize)
+	c.mu.Lock()
+	downloaded := c.preview.Download(s, preview) // Read would wait with the lock held
+	c.mu.Unlock()
+	if err := downloaded.Wait(ctx); err != nil {
+		return nil, err
+	}
+	return preview, nil
+}
