@@ -30,6 +30,11 @@ func main() {
 	}
 }
 
+// sharingRaces are about many clients on one device. On the CPU they have no C peers.
+func sharingRaces(device string) []race {
+	return append([]race{requestRace(device, 1), requestRace(device, 64), allocRace(device)}, priorityRaces(device)...)
+}
+
 func run() (err error) {
 	wanted, err := regexp.Compile(*only)
 	if err != nil {
@@ -62,8 +67,8 @@ func run() (err error) {
 
 	races := slices.Concat(
 		programRaces(), []race{cudaStepRace(), simulationRace(), randomRace(), unbatchedRace()},
-		latencyRaces(), copyRaces(), sweepRaces(), overheadRaces("cuda"),
-		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, overheadRaces("cpu"),
+		latencyRaces(), copyRaces(), sweepRaces(), sharingRaces("cuda"), overheadRaces("cuda"),
+		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, sharingRaces("cpu"), overheadRaces("cpu"),
 	)
 	races = slices.DeleteFunc(races, func(r race) bool { return !wanted.MatchString(r.name) })
 	if len(races) == 0 {

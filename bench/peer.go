@@ -81,7 +81,7 @@ func cPeer(name string, flags ...string) artefact {
 }
 
 func cudaPeer(name string) artefact {
-	return builtFromC(name, "nvcc", "-O2", "-cudart=none", peersDir+name+".c", "-lcuda")
+	return builtFromC(name, "nvcc", "-O2", "-cudart=none", peersDir+name+".c", "-lcuda", "-lpthread")
 }
 
 // cubin compiles for $CUDA_ARCH, such as sm_90, or else for this machine's GPU.

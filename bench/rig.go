@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	tm "github.com/tidemark/tidemark"
@@ -30,6 +31,23 @@ var (
 			x[0] = x[0]*3 + tm.SliceArg[uint32](w, 1)[0]>>1 + tm.ValueArg[uint32](w, 2)
 		},
 		"tick": func(w tm.Work) { tm.SliceArg[uint32](w, 0)[0]++ },
+		"mix": func(w tm.Work) {
+			out, in, k := tm.SliceArg[uint32](w, 0), tm.SliceArg[uint32](w, 1), tm.ValueArg[uint32](w, 2)
+			for i := w.Lo; i < w.Hi; i++ {
+				out[i] = mixed(in, i, k)
+			}
+		},
+		"occupy": func(w tm.Work) {
+			for end := time.Now().Add(time.Duration(tm.ValueArg[uint32](w, 1))); time.Now().Before(end); {
+				continue
+			}
+			if w.Lo == 0 {
+				atomic.AddUint32(&tm.SliceArg[uint32](w, 0)[0], 1)
+			}
+		},
+		"read_count": func(w tm.Work) {
+			tm.SliceArg[uint32](w, 0)[0] = atomic.LoadUint32(&tm.SliceArg[uint32](w, 1)[0])
+		},
 	}
 
 	one = tm.Grid{X: 1}

@@ -7,7 +7,6 @@
 static _Atomic double called_at;
 
 static void callback(void *unused) { (void)unused, called_at = now(); }
-static int ascending(const void *a, const void *b) { return (*(double *)a > *(double *)b) - (*(double *)a < *(double *)b); }
 
 int main(int argc, char **argv) {
 	if (argc != 5) fail("usage: cuda_latency CUBIN SAMPLES LAUNCHES spin|callback");

@@ -34,3 +34,17 @@ extern "C" __global__ void increment(unsigned *x, unsigned ns) {
 	if (i == 0) spin(ns);
 	x[i]++;
 }
+
+extern "C" __global__ void mix(unsigned *out, const unsigned *in, unsigned k, int n) {
+	int i = blockIdx.x * blockDim.x + threadIdx.x;
+	if (i < n) out[i] = 3 * in[i] + (in[(i + 1) % n] >> 1) + k;
+}
+
+// Each block keeps all its threads on a multiprocessor for ns.
+extern "C" __global__ void occupy(unsigned *finished, unsigned ns) {
+	if (threadIdx.x == 0) spin(ns);
+	__syncthreads();
+	if (blockIdx.x == 0 && threadIdx.x == 0) atomicAdd(finished, 1);
+}
+
+extern "C" __global__ void read_count(unsigned *out, unsigned *count) { *out = atomicAdd(count, 0); }
