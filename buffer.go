@@ -10,7 +10,6 @@ import (
 
 	"github.com/tidemark/tidemark/internal/engine"
 	"github.com/tidemark/tidemark/internal/hazard"
-	"github.com/tidemark/tidemark/internal/hostmem"
 	"github.com/tidemark/tidemark/internal/plain"
 )
 
@@ -39,7 +38,7 @@ func BufferNamed(name string) BufferOption { return BufferOption{name} }
 //
 // Memory comes from a pool, so NewBuffer and Close suit an inner loop. While many
 // closed buffers still have queued uses, NewBuffer waits for those, unless they
-// are behind a gate or a host step. What cannot fit gives [ErrOutOfMemory].
+// are behind a gate or a long host step. What cannot fit gives [ErrOutOfMemory].
 func NewBuffer[T any](d *Device, n int, opts ...BufferOption) (*Buffer[T], error) {
 	name := ""
 	for _, opt := range opts {
@@ -157,9 +156,9 @@ func (b *Buffer[T]) Download(s *Stream, dst []T) Event {
 // gives up, whether it is waiting for the data or for room on the stream.
 func (b *Buffer[T]) Read(ctx context.Context, s *Stream) ([]T, error) {
 	defer runtime.KeepAlive(s)
-	bytes, err := hostmem.Make(b.region().Size)
+	bytes, err := engine.HostBytes(b.region().Size)
 	if err != nil {
-		return nil, fmt.Errorf("tidemark: reading %d bytes: %w: %w; download the buffer in slices", b.region().Size, ErrOutOfMemory, err)
+		return nil, fmt.Errorf("tidemark: reading %d bytes: %w; download the buffer in slices", b.region().Size, err)
 	}
 	if err := s.core.Read(ctx, bytes, b.region()); err != nil {
 		return nil, err

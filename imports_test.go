@@ -25,7 +25,7 @@ var engineImports = map[string][]string{
 	"cost":      {},
 	"timeline":  {"minheap"},
 	"hazard":    {"timeline"},
-	"memory":    {"driver", "hazard", "minheap"},
+	"memory":    {"driver", "hazard", "minheap", "timeline"},
 	"batch":     {"cost", "driver", "plain", "timeline"},
 	"fence":     {"driver", "timeline"},
 	"plan":      {"batch", "driver", "plain", "timeline"},

@@ -4,6 +4,7 @@ package batch
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/tidemark/tidemark/internal/cost"
 	"github.com/tidemark/tidemark/internal/driver"
@@ -41,6 +42,9 @@ type Record struct {
 	Op     driver.Op
 	// Call is a user's function. queue is zero in a Step.
 	Call func(r *Record, queue uintptr) error
+	// OnlyFor is set for a zeroing. Once it is not zero, the buffer is closed, and its
+	// only uses are on the stream that the zeroing works for, from that position on.
+	OnlyFor *atomic.Uint64
 }
 
 // Traffic says how a command reaches the device.

@@ -83,7 +83,8 @@ func aStreamsTemporariesShareTheirMemory(r *rig) {
 	const n, rounds = 256, 100
 	b := r.open()
 	s, sum, expected := b.stream(), b.buffer(n), make([]uint32, n)
-	gate := b.gated(s)
+	l := r.latch()
+	s.Do(l.step)
 	for k := range uint32(rounds) {
 		x := b.buffer(n)
 		b.bump(s, x, k) // which shows whether x was zero
@@ -93,8 +94,8 @@ func aStreamsTemporariesShareTheirMemory(r *rig) {
 		expected[0] = expected[0]*31 + k
 	}
 	want(r, "PeakBytes", b.Stats().PeakBytes, 3*4*n)
-	want(r, "Submitted", b.Stats().Submitted, 3*rounds)
-	gate.Open()
+	want(r, "Submitted", b.Stats().Submitted, 3*rounds+1)
+	l.release()
 	b.holds(sum, expected...)
 }
 

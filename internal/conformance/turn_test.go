@@ -15,6 +15,7 @@ var sharing = []func(*rig){
 	aNewStreamDoesNotWaitOutOthersBacklogs,
 	higherPriorityGoesFirst,
 	priorityIsLentToWhatItWaitsFor,
+	onlyWorkThatWillRunLendsItsPriority,
 	urgentWorkNeedsNoOrdinaryQueue,
 	aheadBoundsTheWorkThatAStreamHolds,
 	aheadLetsShortWorkRunFar,
@@ -111,6 +112,29 @@ func priorityIsLentToWhatItWaitsFor(r *rig) {
 	low.Launch(q.note, one, tidemark.Value(byte('z')))
 	q.add("H", 2, q.add("b", -1, needed))
 	q.runs("abHmmz")
+}
+
+func onlyWorkThatWillRunLendsItsPriority(r *rig) {
+	q := r.queueing()
+	program, err := q.Compile(r.ctx, source)
+	r.must(err)
+	bump, err := program.Kernel("bump")
+	r.must(err)
+	low := q.stream(tidemark.Priority(-2))
+	low.After(q.add("zz", -2))
+	last := low.Launch(bump, one, tidemark.InOut(q.buffer(1)), tidemark.Value(uint32(0)))
+	r.must(program.Close()) // which waits for that launch
+
+	ctx, cancel := context.WithCancelCause(r.ctx)
+	hungUp := q.NewStream(ctx, tidemark.Priority(1))
+	hungUp.After(last)
+	cancelled := hungUp.Do(nothing)
+	q.dump()
+	cancel(errBoom)
+	r.fails(cancelled, errBoom)
+
+	q.add("aa", -1)
+	q.runs("aazz")
 }
 
 func urgentWorkNeedsNoOrdinaryQueue(r *rig) {

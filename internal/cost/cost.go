@@ -133,7 +133,7 @@ func (t *Tally) Learn(least, most time.Duration) {
 // proportion to their estimates.
 func (t *Tally) Charge(took time.Duration) {
 	for _, c := range t.entries {
-		share := 1.0 // of a command that was measured alone
+		share := 1 / float64(len(t.entries))
 		if t.Expected > 0 {
 			share = float64(c.commands) * float64(c.expected) / float64(t.Expected)
 		}

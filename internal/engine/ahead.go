@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/batch"
@@ -12,18 +13,26 @@ import (
 // not wait for the host between two.
 const minAhead = 2
 
+// maxAhead keeps sums of durations from overflowing.
+const maxAhead = 24 * 365 * time.Hour
+
 // A lead is how much work a stream with the Ahead option holds.
 type lead struct {
 	most, total time.Duration
-	each        []time.Duration // for the unfinished commands, oldest first
+	// each[over:] is what the unfinished commands should take, oldest first, and next
+	// is the hidden work for the one being added.
+	each []time.Duration
+	over int
+	next time.Duration
 	// steps holds what host steps take, by the address of their code.
 	steps map[uintptr]*cost.Entry
 }
 
-func (l *lead) isFull() bool { return l.total >= l.most && len(l.each) >= minAhead }
+func (l *lead) isFull() bool { return l.total >= l.most && len(l.each)-l.over >= minAhead }
 
-// add counts r. A command that has yet to be measured may be long, so few of those fit.
-func (l *lead) add(r *batch.Record) {
+// addToNext counts r as part of the next command. One that has yet to be measured
+// may be long, so few of those fit.
+func (l *lead) addToNext(r *batch.Record) {
 	var expected time.Duration
 	if r.Route != batch.Empty && r.Cost != nil {
 		expected, _ = r.Cost.Estimate(r.Values)
@@ -31,15 +40,22 @@ func (l *lead) add(r *batch.Record) {
 	if r.Route != batch.Empty && expected == 0 {
 		expected = l.most/minAhead + 1
 	}
-	l.each, l.total = append(l.each, expected), l.total+expected
+	l.next += min(expected, l.most-l.next)
+}
+
+func (l *lead) add(r *batch.Record) {
+	l.addToNext(r)
+	l.each, l.total, l.next = append(l.each, l.next), l.total+l.next, 0
 }
 
 // finish forgets the oldest n commands.
 func (l *lead) finish(n int) {
-	for _, expected := range l.each[:n] {
+	for _, expected := range l.each[l.over:][:n] {
 		l.total -= expected
 	}
-	l.each = l.each[n:]
+	if l.over += n; 2*l.over >= len(l.each) {
+		l.each, l.over = slices.Delete(l.each, 0, l.over), 0
+	}
 }
 
 // stepCost returns the entry for the steps that run the same code.

@@ -9,26 +9,21 @@ import (
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/memory"
-	"github.com/tidemark/tidemark/internal/sched"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
-const (
-	// A wait for closed blocks asks the scheduler whether it can help after
-	// firstLook, and then half as often each time, down to once in lastLook.
-	firstLook, lastLook = time.Millisecond, 32 * time.Millisecond
-	// hostPatience is how long an allocation that would otherwise fail waits for
-	// a host step or another device. Those may be waiting for its caller.
-	hostPatience = time.Second
-	// cleanupPatience bounds the wait for the collector's cleanups, among which
-	// are those of other packages.
-	cleanupPatience = 100 * time.Millisecond
-)
+// cleanupPatience bounds the wait for the collector's cleanups, among which are
+// those of other packages.
+const cleanupPatience = 100 * time.Millisecond
 
-// An allocator is the state of the calls that want memory.
+// An allocator is the state of the calls that want memory. While one waits for
+// closed blocks, others could go on taking what it waits for, and so wait too.
 type allocator struct {
-	// short says that a call is waiting for memory to fit in, and others must not take it.
-	short bool
+	// slowed says, for each octave, that a call waits because too many blocks are closed.
+	slowed [64]bool
+	// short says that a call waits for room. Others may take leeway bytes meanwhile.
+	short  bool
+	leeway int64
 	// changed is closed, unless it is nil, when a waiting call should look again.
 	changed chan struct{}
 }
@@ -40,38 +35,56 @@ func (a *allocator) wake() {
 	}
 }
 
+// admits reports whether a call may take memory now.
+func (a *allocator) admits(size int) bool {
+	if a.slowed[memory.Octave(size)] || a.short && int64(size) >= a.leeway {
+		return false
+	}
+	a.leeway -= int64(size)
+	return true
+}
+
 // openBlock gives c a block.
 func (d *Device) openBlock(c *memory.Claim) error {
-	size := c.Size
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for {
-		if err := d.whyStoppedLocked(); err != nil {
-			return err
-		}
-		if d.allocator.short {
-			d.awaitChangeLocked(lastLook)
-		} else if d.pool.Take(c) {
-			return nil
-		} else if d.pool.TooManyClosed(size) {
-			if !d.awaitClosedLocked(size, 0, func() bool { return d.pool.TooManyClosed(size) }) {
-				d.pool.Excuse(size)
-			}
-		} else if d.pool.WantsCollection(size) {
-			d.unlocked(collectDropped)
-		} else {
-			break
-		}
+	for !d.allocator.admits(c.Size) && !d.closing {
+		d.awaitChangeLocked(lastLook)
+	}
+	if err := d.whyStoppedLocked(); err != nil || d.pool.Take(c) {
+		return err
+	}
+	if d.pool.TooManyClosed(c.Size) {
+		d.slowDownLocked(c.Size)
+	}
+	if d.pool.WantsCollection(c.Size) {
+		d.unlocked(collectDropped)
+	}
+	if err := d.whyStoppedLocked(); err != nil || d.pool.Take(c) {
+		return err
 	}
 
 	d.freeSpareLocked(d.pool.Surplus(d.spareAllowance()))
-	err := d.newBlockLocked(d.pool.SizeFor(size), c)
+	err := d.newBlockLocked(d.pool.SizeFor(c.Size), c)
 	if errors.Is(err, driver.ErrOutOfMemory) {
 		if err = d.makeRoomLocked(c); errors.Is(err, driver.ErrOutOfMemory) {
 			err = fmt.Errorf("%w; open buffers hold %d bytes, and closed ones with queued uses %d: close buffers that are no longer needed", err, d.pool.Open, d.pool.Closed)
 		}
 	}
 	return err
+}
+
+// slowDownLocked waits until fewer blocks of about this size are closed, if that can help.
+func (d *Device) slowDownLocked(size int) {
+	octave := memory.Octave(size)
+	d.allocator.slowed[octave] = true
+	for wait := d.newClosedWait(octave, briefPatience); d.pool.TooManyClosed(size); {
+		if !wait.goOnLocked() {
+			d.pool.Excuse(size)
+		}
+	}
+	d.allocator.slowed[octave] = false
+	d.allocator.wake()
 }
 
 // unlocked runs f without the mutex, which the caller holds.
@@ -83,6 +96,9 @@ func (d *Device) unlocked(f func()) {
 
 // newBlockLocked asks the driver for a block for c.
 func (d *Device) newBlockLocked(blockSize int, c *memory.Claim) (err error) {
+	if err := d.whyStoppedLocked(); err != nil {
+		return err
+	}
 	bytes := max(blockSize, 1)
 	if int64(bytes) > d.config.MaxMemory-d.pool.Held {
 		return fmt.Errorf("%w: MaxMemory is %d bytes", driver.ErrOutOfMemory, d.config.MaxMemory)
@@ -115,26 +131,36 @@ func (d *Device) makeRoomLocked(c *memory.Claim) error {
 	}
 	d.unlocked(func() {
 		collectDropped()
-		d.freeOthersSpare()
+		freeSpareOf(func(other *Device) bool { return other != d && other.backend == d.backend && other.info == d.info })
 	})
 	for d.allocator.short {
 		d.awaitChangeLocked(lastLook)
 	}
-	d.allocator.short = true
+	d.allocator.short, d.allocator.leeway = true, d.capacity()-d.pool.Open-int64(c.Size)
 	defer func() {
 		d.allocator.short = false
 		d.allocator.wake()
 	}()
-	for {
-		// No block is opened meanwhile, so this ends whatever others free.
+	wait := d.newClosedWait(memory.AnyOctave, longPatience)
+	for wait.closings = d.pool.Closings; ; {
 		changing := d.pool.Changing()
 		err = d.newBlockInSpareRoomLocked(c)
-		switch hopeless := d.pool.Open+int64(c.Size) > d.capacity(); {
-		case !errors.Is(err, driver.ErrOutOfMemory) || hopeless:
+		if !errors.Is(err, driver.ErrOutOfMemory) || d.pool.Open+int64(c.Size) > d.capacity() {
 			return err
+		}
+		goOn := wait.goOnLocked()
+		for goOn && d.pool.Closed > 0 && !d.pool.HasSpare(memory.AnyAge) {
+			goOn = wait.goOnLocked()
+		}
+		switch {
+		case goOn:
+		case wait.closings != allClosings:
+			// What was closed at first is not enough. From now on no block is opened, so
+			// this ends whatever others free.
+			d.allocator.leeway, wait.closings = 0, allClosings
 		case changing || d.pool.Changing():
 			d.awaitChangeLocked(firstLook)
-		case d.pool.Closed == 0 || !d.awaitClosedLocked(memory.AnySize, hostPatience, func() bool { return d.pool.Closed > 0 && !d.pool.HasSpare(memory.AnyAge) }):
+		case !d.pool.HasSpare(memory.AnyAge):
 			return err
 		}
 	}
@@ -159,31 +185,6 @@ func (d *Device) newBlockInSpareRoomLocked(c *memory.Claim) error {
 		}
 		d.freeSpareLocked(int64(max(c.Size, 1)))
 	}
-}
-
-// awaitClosedLocked waits for closed blocks of about the given size while wanted
-// says so. It reports false if it gives up, since their uses may never end.
-func (d *Device) awaitClosedLocked(size int, patience time.Duration, wanted func() bool) bool {
-	d.wakeLocked()
-	began, look := timeline.Now(), firstLook
-	for nextLook := began + look; wanted() && !d.closing; {
-		if left := nextLook - timeline.Now(); left > 0 {
-			d.awaitChangeLocked(left)
-			continue
-		}
-		var lines []*timeline.Line
-		for block := range d.pool.ClosedLike(size) {
-			lines = append(lines, block.Uses[len(block.Uses)-1].Line)
-		}
-		var pace sched.Pace
-		d.unlocked(func() { pace = d.scheduler.BestPace(lines) })
-		if pace == sched.Gated || pace == sched.OnHost && timeline.Now()-began >= patience {
-			return !wanted()
-		}
-		look = min(2*look, lastLook)
-		nextLook = timeline.Now() + look
-	}
-	return true
 }
 
 // awaitChangeLocked waits for news of the pool. That counts as backpressure.

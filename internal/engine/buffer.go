@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/hazard"
@@ -51,7 +52,11 @@ type buffer struct {
 	// used says that the block is its for good, and is zeroed once zeroing is over.
 	used    bool
 	zeroing timeline.Dep
-	cleanup runtime.Cleanup
+	// firstUse is zero unless all its uses so far are on one stream. onlyFor gets
+	// its position when the buffer is closed: see batch.Record.
+	firstUse timeline.Event
+	onlyFor  atomic.Uint64
+	cleanup  runtime.Cleanup
 }
 
 func (b *buffer) String() string {
@@ -135,6 +140,8 @@ func (b *buffer) close() {
 	if block == nil {
 		return
 	}
+	b.onlyFor.Store(b.firstUse.Pos)
+	b.firstUse = timeline.Event{}
 	uses := d.hazards.Take(&b.uses) // which follow the zeroing
 	if b.ready, b.claim.Block, b.memory, b.zeroing = false, nil, nil, (timeline.Dep{}); !d.stopped {
 		block.Uses = uses

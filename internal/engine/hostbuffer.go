@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -37,9 +36,9 @@ func (d *Device) NewHostBuffer(size, n int) (*HostBuffer, error) {
 		page = hugePage
 	}
 	length := (n*size/page + 1) * page
-	room, err := hostmem.Make(length + page)
+	room, err := HostBytes(length + page)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+		return nil, err
 	}
 	h := &HostBuffer{Bytes: room[-addressOf(room)%uintptr(page):][:length]}
 	h.unlocked.Name, h.unlocked.Unfinished = "unlocking", "the unlocking of a host buffer"

@@ -14,7 +14,8 @@ import (
 // A block passes from one buffer to the next in two ways. Once its uses are over
 // it is spare, for any NewBuffer. Before that, a stream that alone still uses it
 // may exchange a new buffer's block for it. Either way it is zeroed at the new
-// buffer's first use, by a hidden command that no cancellation reaches.
+// buffer's first use, by a hidden command that runs even if that use is cancelled,
+// unless no other can come.
 
 // awaitUsesLocked has a closed block wait for the next of its uses, or makes it spare.
 func (d *Device) awaitUsesLocked(block *memory.Block) {
@@ -47,6 +48,9 @@ func (s *Stream) prepareLocked(b *buffer, overwrites bool) (open bool) {
 	case b.claim.Block == nil:
 		return false
 	case b.used:
+		if b.firstUse.Line != &s.line {
+			b.firstUse = timeline.Event{}
+		}
 	case d.closing || s.line.Pending() != nil:
 		b.memory = b.claim.Block.Memory
 		return true // the command will never run
@@ -54,7 +58,7 @@ func (s *Stream) prepareLocked(b *buffer, overwrites bool) (open bool) {
 		s.bindLocked(b, overwrites)
 	}
 	if b.zeroing.Line == nil || b.zeroing.Pos <= b.zeroing.Line.Mark() {
-		b.ready, b.zeroing = true, timeline.Dep{}
+		b.ready, b.zeroing, b.firstUse = true, timeline.Dep{}, timeline.Event{}
 	} else {
 		d.hazards.Need(b.zeroing)
 	}
@@ -66,7 +70,9 @@ func (s *Stream) bindLocked(b *buffer, mayExchange bool) {
 	d := s.dev
 	zeroer, after := &s.zeroers.atOnce, []timeline.Dep(nil)
 	var lastUse uint64
-	if mayExchange && s.closedBlocks.Any() {
+	// An Unordered use on another stream would follow the old buffer's uses too, so
+	// those must not be behind a gate.
+	if mayExchange && s.closedBlocks.Any() && len(d.gates) == 0 {
 		lastUse = d.pool.Exchange(&b.claim, &s.closedBlocks)
 	}
 	if lastUse > 0 {
@@ -82,7 +88,11 @@ func (s *Stream) bindLocked(b *buffer, mayExchange bool) {
 		if *zeroer == nil || (*zeroer).line.Pending() != nil {
 			*zeroer = d.newStream(context.Background(), StreamConfig{Name: s.line.Name + "'s new buffers", Priority: s.priority, owner: &s.line}, sched.Zeroing, 0)
 		}
-		b.zeroing = (*zeroer).zeroLocked(b, after)
+		r := (*zeroer).zeroLocked(b, after)
+		b.zeroing, b.firstUse = timeline.Dep{Line: r.Line, Pos: r.Pos, FailsUpTo: r.Pos}, timeline.Event{Line: &s.line, Pos: s.tail}
+		if s.lead != nil {
+			s.lead.addToNext(r)
+		}
 	}
 	block.Dirty = true
 }
@@ -94,7 +104,7 @@ type zeroers struct{ atOnce, inOrder *Stream }
 // zeros is the widest pattern that a driver fills with.
 var zeros [128]byte
 
-func (s *Stream) zeroLocked(b *buffer, after []timeline.Dep) timeline.Dep {
+func (s *Stream) zeroLocked(b *buffer, after []timeline.Dep) *batch.Record {
 	d, op := s.dev, &s.dev.builtIn.zero
 	r := s.appendLocked(&op.action, 2)
 	if len(after) > 0 {
@@ -104,11 +114,11 @@ func (s *Stream) zeroLocked(b *buffer, after []timeline.Dep) timeline.Dep {
 	if !d.traits.GoMemory {
 		width = min(width, d.traits.MaxFill)
 	}
-	r.Route, r.Op.Kind, r.Cost = batch.Queued, driver.Fill, op.costs.For(b.size)
+	r.Route, r.Op.Kind, r.Cost, r.OnlyFor = batch.Queued, driver.Fill, op.costs.For(b.size), &b.onlyFor
 	r.Op.Args[0].SetRange(b.memory, 0, b.size, 0, true)
 	if r.Op.Args[1] = (driver.Arg{Kind: driver.ValueArg, Size: width}); r.Op.Args[1].IsWide() {
 		r.Op.Host = zeros[:width]
 	}
 	s.commitLocked(r, nil)
-	return timeline.Dep{Line: &s.line, Pos: r.Pos, FailsUpTo: r.Pos}
+	return r
 }

@@ -63,7 +63,7 @@ func (d *Device) NewStream(ctx context.Context, config StreamConfig) *Stream {
 		s.line.Timings = new(timeline.Timings)
 	}
 	if config.Ahead > 0 {
-		s.lead = &lead{most: config.Ahead, steps: map[uintptr]*cost.Entry{}}
+		s.lead = &lead{most: min(config.Ahead, maxAhead), steps: map[uintptr]*cost.Entry{}}
 	}
 	if s.open(); config.Ahead < 0 {
 		s.Reject("NewStream", fmt.Errorf("Ahead(%v) is negative: give a positive time, or zero for no limit", config.Ahead))

@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/hostmem"
 	"github.com/tidemark/tidemark/internal/memory"
 	"github.com/tidemark/tidemark/internal/sched"
 )
@@ -84,13 +87,26 @@ func (d *Device) freeOldestLocked(age uint64) int64 {
 // openDevices holds every open *Device, as a key. Several may draw on the same memory.
 var openDevices sync.Map
 
-// freeOthersSpare frees the spare blocks of the other Devices that are open on d's hardware.
-func (d *Device) freeOthersSpare() {
+// freeSpareOf frees the spare blocks of some open devices, and reports whether they had any.
+func freeSpareOf(chosen func(*Device) bool) (had bool) {
 	for key := range openDevices.Range {
-		if other := key.(*Device); other != d && other.backend == d.backend && other.info == d.info {
-			other.freeAllSpare()
+		if d := key.(*Device); chosen(d) && d.freeAllSpare() {
+			had = true
 		}
 	}
+	return had
+}
+
+// HostBytes returns zeroed memory on Go's heap, if it fits within the process's limits.
+func HostBytes(n int) ([]byte, error) {
+	bytes, err := hostmem.Make(n)
+	if err != nil && freeSpareOf(func(d *Device) bool { return d.info.Kind == driver.CPU }) {
+		bytes, err = hostmem.Make(n)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
+	}
+	return bytes, nil
 }
 
 // freeAllSpare reports whether any block was spare.

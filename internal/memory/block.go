@@ -20,8 +20,9 @@ type Block struct {
 	// Uses are those that a closed block waits for.
 	Uses hazard.Set
 
-	id     uint64
-	filled int // the bytes that its latest buffer asked for
+	id      uint64
+	filled  int    // the bytes that its latest buffer asked for
+	closing uint64 // Pool.Closings when it was last closed
 	// claim is that of the buffer that has it, until the buffer's first use.
 	claim *Claim
 	// before and after are its neighbours in a set, and leads says that it starts one.
@@ -87,6 +88,7 @@ func (b bins) first(size int) (block *Block) {
 
 // find returns a block for a buffer of the given size, or nil.
 func (b bins) find(size int) *Block {
+	size = max(size, 1) // as no block is empty
 	if block := b.first(size); block != nil {
 		return block
 	}

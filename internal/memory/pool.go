@@ -1,11 +1,11 @@
 package memory
 
 import (
-	"iter"
 	"math/bits"
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/minheap"
+	"github.com/tidemark/tidemark/internal/timeline"
 )
 
 const (
@@ -41,7 +41,9 @@ type Pool struct {
 	// the last call of Tick.
 	age, ageSeen uint64
 	// unopened counts the closed and spare blocks of each class.
-	unopened map[int]int
+	unopened map[int]classCount
+	// Closings counts the times that a block was closed.
+	Closings uint64
 
 	// closedBySize counts the bytes of closed blocks for each power of two.
 	closedBySize [64]struct{ bytes, excused int64 }
@@ -51,13 +53,19 @@ type Pool struct {
 	leastOpen int64
 }
 
-func octave(size int) int { return bits.Len(uint(size)) & 63 }
+type classCount struct {
+	blocks int
+	size   int // that they all have, or -1
+}
+
+// Octave numbers the sizes that count as about the same, from 0 to 63.
+func Octave(size int) int { return bits.Len(uint(size)) & 63 }
 
 // SizeFor returns how large a new block for a buffer should be. That is exact, so
 // that all of a device can be used, until sizes prove to vary.
 func (p *Pool) SizeFor(size int) int {
-	if class := classOf(size); p.unopened[class] > 0 {
-		return class
+	if count := p.unopened[classOf(size)]; count.blocks > 0 && count.size != size && size > 0 {
+		return classOf(size)
 	}
 	return size
 }
@@ -65,7 +73,7 @@ func (p *Pool) SizeFor(size int) int {
 // Add makes an open block of memory, which Held counts already, for c.
 func (p *Pool) Add(memory *driver.Memory, c *Claim) {
 	if p.blocks == nil {
-		p.blocks, p.unopened = map[*Block]struct{}{}, map[int]int{}
+		p.blocks, p.unopened = map[*Block]struct{}{}, map[int]classCount{}
 	}
 	p.lastID++
 	b := &Block{Memory: memory, id: p.lastID}
@@ -85,8 +93,16 @@ func (p *Pool) open(b *Block, c *Claim) {
 
 func (p *Pool) countUnopened(b *Block, change int) {
 	class := classOf(b.Memory.Size)
-	if p.unopened[class] += change; len(p.unopened) > maxBins && p.unopened[class] == 0 {
+	count := p.unopened[class]
+	if count.blocks == 0 {
+		count.size = b.Memory.Size
+	} else if count.size != b.Memory.Size {
+		count.size = -1
+	}
+	if count.blocks += change; count.blocks == 0 && len(p.unopened) > maxBins {
 		delete(p.unopened, class)
+	} else {
+		p.unopened[class] = count
 	}
 }
 
@@ -109,11 +125,12 @@ func (p *Pool) removeSpare(b *Block) {
 
 // Close closes an open block.
 func (p *Pool) Close(b *Block) {
-	b.claim = nil
+	p.Closings++
+	b.claim, b.closing = nil, p.Closings
 	p.unfile(b)
 	p.Open -= int64(b.filled)
 	p.Closed += int64(b.filled)
-	p.closedBySize[octave(b.filled)].bytes += int64(b.filled)
+	p.closedBySize[Octave(b.filled)].bytes += int64(b.filled)
 	p.leastOpen = min(p.leastOpen, p.Open)
 	p.countUnopened(b, 1)
 }
@@ -122,7 +139,7 @@ func (p *Pool) removeClosed(b *Block) {
 	b.Uses = nil
 	p.Closed -= int64(b.filled)
 	p.Buffers--
-	closed := &p.closedBySize[octave(b.filled)]
+	closed := &p.closedBySize[Octave(b.filled)]
 	closed.bytes -= int64(b.filled)
 	closed.excused = min(closed.excused, closed.bytes)
 }
@@ -140,28 +157,28 @@ func (p *Pool) Release(b *Block) {
 // TooManyClosed reports whether a new block for a buffer of the given size should
 // wait until a closed one is spare. Two never hold it up, so that work can overlap.
 func (p *Pool) TooManyClosed(size int) bool {
-	closed := &p.closedBySize[octave(size)]
+	closed := &p.closedBySize[Octave(size)]
 	return closed.bytes-closed.excused > max(maxClosed, 2*int64(size), closed.excused/8) && p.spare.find(size) == nil
 }
 
 // Excuse says that waiting for the closed blocks of about this size cannot help.
 func (p *Pool) Excuse(size int) {
-	closed := &p.closedBySize[octave(size)]
+	closed := &p.closedBySize[Octave(size)]
 	closed.excused = closed.bytes
 }
 
-// AnySize stands for all sizes in ClosedLike.
-const AnySize = -1
+// AnyOctave stands for all sizes in AwaitedLines.
+const AnyOctave = -1
 
-// ClosedLike yields the closed blocks of about the given size.
-func (p *Pool) ClosedLike(size int) iter.Seq[*Block] {
-	return func(yield func(*Block) bool) {
-		for b := range p.blocks {
-			if len(b.Uses) > 0 && (size == AnySize || octave(b.filled) == octave(size)) && !yield(b) {
-				return
-			}
+// AwaitedLines returns what the closed blocks of an octave wait for next, leaving
+// out those that were closed after Closings had the given value.
+func (p *Pool) AwaitedLines(octave int, closings uint64) (lines []*timeline.Line) {
+	for b := range p.blocks {
+		if len(b.Uses) > 0 && b.closing <= closings && (octave == AnyOctave || Octave(b.filled) == octave) {
+			lines = append(lines, b.Uses[len(b.Uses)-1].Line)
 		}
 	}
+	return lines
 }
 
 // WantsCollection reports whether the garbage collector should look for dropped

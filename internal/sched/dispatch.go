@@ -22,13 +22,15 @@ func (lp *loop) dispatch() {
 			continue
 		}
 
-		switch r := &l.next[0]; {
+		r := &l.next[0]
+		runsNothing := r.Route == batch.Empty || l.isNeedless(r)
+		switch {
 		case lp.open != nil && r.Order > lp.open.lastOrder:
 			lp.send()
 		case r.Stopped() || lp.lost != nil && lp.failsByLoss(l, r):
 			lp.drop(l, r)
-		case !lp.resolve(l, r):
-		case r.Route == batch.Empty:
+		case !lp.resolve(l, r, r.OnQueue() && !runsNothing):
+		case runsNothing:
 			lp.skip(l, r)
 		case r.Route == batch.Step:
 			lp.startSteps(l)
@@ -61,13 +63,18 @@ func (lp *loop) next(jammed bool) (l *lane, inTurn bool) {
 	return l, false
 }
 
+// isNeedless reports whether r zeroes a buffer that no command will ever use.
+func (l *lane) isNeedless(r *batch.Record) bool {
+	return r.OnlyFor != nil && l.owner.line.FailsAt(r.OnlyFor.Load())
+}
+
 // skip settles r, which runs nothing and has nothing left to wait for.
 func (lp *loop) skip(l *lane, r *batch.Record) {
 	if timings := l.line.Timings; timings != nil {
 		at := timeline.Now()
 		timings.Update(r.Pos, func(t *timeline.Times) { t.Submitted, t.Started, t.Ended, t.Estimated = at, at, at, true })
 	}
-	if l.role != Join {
+	if !l.role.Hidden() {
 		lp.waits.Host += int64(len(r.Deps))
 	}
 	lp.trace(r, batch.Interval{}, false)

@@ -38,6 +38,7 @@ func (lp *loop) noticeFailure(l *lane) {
 	}
 	lp.wakeAll(&l.sendWaiters)
 	lp.wakeAll(&l.settleWaiters)
+	lp.updatePriority(l)
 	lp.noteChange(l)
 }
 
@@ -119,7 +120,6 @@ func (lp *loop) settleDropped(l *lane) {
 	} else {
 		l.settled, blocker = max(l.settled, kept.deps[0].pos-1), kept.deps[0].Dep
 	}
-	l.endLoans(l.settled)
 	if lp.wakeUpTo(&l.settleWaiters, l.settled); l.settleWaiters.Len() == 0 {
 		blocker = timeline.Dep{}
 	}

@@ -18,9 +18,12 @@ type lane struct {
 	ownPriority int
 	owner       *lane // that it works for, which is usually itself
 
-	// priority is the highest of its own and its loans.
+	// priority is the highest of its own and its lenders'. loan puts it among the
+	// lenders of borrower, unless that is nil.
 	priority int
-	loans    []loan
+	lenders  lanes
+	loan     minheap.Item[*lane]
+	borrower *lane
 	ticket   uint64 // its place in loop.turns, or zero
 
 	// next and then later hold the records after taken.
@@ -106,9 +109,7 @@ func (lp *loop) take(l *lane) {
 // takeSent is take for a command that is sent.
 func (lp *loop) takeSent(l *lane) {
 	l.sent, l.ticket = l.sent+1, 0
-	if lp.take(l); len(l.loans) > 0 {
-		l.endLoans(l.sent)
-	}
+	lp.take(l)
 	if l.sendWaiters.Len() > 0 {
 		lp.wakeUpTo(&l.sendWaiters, l.sent)
 	}
@@ -166,6 +167,9 @@ func (l *lane) progress() batch.Progress {
 
 // wake has dispatch look at l again.
 func (lp *loop) wake(l *lane) {
+	if l.borrower != nil {
+		lp.endLoan(l)
+	}
 	switch {
 	case l.next != nil:
 		lp.ready.Put(&l.place, l.next[0].Order)

@@ -27,8 +27,8 @@ type waiting struct {
 
 // resolve reports whether r, the next command of l, can go ahead, and then sets
 // lp.before. Otherwise it has set l aside, or has failed r and left l ready.
-func (lp *loop) resolve(l *lane, r *batch.Record) bool {
-	onQueue := r.OnQueue()
+// Unless onQueue, all that r follows must be over.
+func (lp *loop) resolve(l *lane, r *batch.Record, onQueue bool) bool {
 	if !onQueue && l.waiting.blocker.Line == nil {
 		lp.endBatchAt(l, r.Pos-1, r.Order) // admission has done so for its deps
 	}
@@ -79,13 +79,13 @@ func (lp *loop) follow(l, other *lane, pos uint64, onQueue bool) bool {
 	switch before := &lp.before; {
 	case pos <= other.settled:
 		return true
-	case !onQueue || len(other.steps) > 0 && pos <= other.sent || other.dropped != nil && pos > other.sent:
-		lp.waitUntilSettled(l, other, pos)
-	case pos > other.sent:
+	case pos > other.sent && other.dropped == nil && (onQueue || lp.prioritised):
 		other.sendWaiters.Put(&l.place, pos)
-		if lp.lend(l, other, pos); lp.open != nil && lp.open.request && lp.open.owner == other.owner && other.ticket != 0 {
+		if lp.lend(l, other); lp.open != nil && lp.open.request && lp.open.owner == other.owner && other.ticket != 0 {
 			lp.wake(other) // so that it joins before its turn
 		}
+	case !onQueue || len(other.steps) > 0 || pos > other.sent:
+		lp.waitUntilSettled(l, other, pos)
 	default:
 		f := other.flightOf(pos)
 		if f.unfenced {
@@ -105,7 +105,10 @@ func (lp *loop) follow(l, other *lane, pos uint64, onQueue bool) bool {
 
 func (lp *loop) waitUntilSettled(l, other *lane, pos uint64) {
 	other.settleWaiters.Put(&l.place, pos)
-	if lp.lend(l, other, pos); other.dropped != nil && other.waiting.blocker.Line == nil {
+	if pos > other.sent {
+		lp.lend(l, other)
+	}
+	if other.dropped != nil && other.waiting.blocker.Line == nil {
 		lp.wake(other) // a failed stream settles only on demand
 	}
 }

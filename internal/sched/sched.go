@@ -7,6 +7,7 @@ package sched
 
 import (
 	"log/slog"
+	"math"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -135,7 +136,10 @@ func (r Role) Hidden() bool { return r >= Join }
 func (s *Scheduler) AddLane(line *timeline.Line, role Role, priority int, owner *timeline.Line) {
 	start := line.Mark()
 	l := &lane{line: line, role: role, ownPriority: priority, priority: priority, taken: start, sent: start, settled: start}
-	if l.place.Value = l; s.config.Trace != nil && !role.Hidden() {
+	if role == Join {
+		l.priority = math.MinInt
+	}
+	if l.place.Value, l.loan.Value = l, l; s.config.Trace != nil && !role.Hidden() {
 		l.track = s.config.Trace.NewTrack(line.Name)
 	}
 	if l.owner, line.Lane = l, l; owner != nil {

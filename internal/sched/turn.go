@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"math"
 	"slices"
 
 	"github.com/tidemark/tidemark/internal/minheap"
@@ -35,8 +36,7 @@ func (t *turns) add(l *lane) {
 		at.place.Value, t.levels[l.priority] = at, at
 	}
 	if !at.place.InAny() {
-		const signBit = 1 << 63
-		t.byPriority.Put(&at.place, ^(uint64(l.priority) ^ signBit))
+		t.byPriority.Put(&at.place, rank(l.priority))
 	}
 	if l.ticket == 0 {
 		t.tickets++
@@ -63,33 +63,43 @@ func (t *turns) first() *lane {
 	return nil
 }
 
-// A loan gives a lane a priority until its commands up to a position are sent.
-type loan struct {
-	priority int
-	upTo     uint64
+// rank orders priorities in a heap, highest first.
+func rank(priority int) uint64 { return ^(uint64(priority) ^ 1<<63) }
+
+// lend gives other the priority of l, which waits for an unsent command of its,
+// until l is woken.
+func (lp *loop) lend(l, other *lane) {
+	l.borrower = other
+	other.lenders.Put(&l.loan, rank(l.priority))
+	lp.updatePriority(other)
 }
 
-// lend gives other the priority of l, which waits for its command at pos. Once
-// woken, other passes that on to whatever it waits for.
-func (lp *loop) lend(l, other *lane, pos uint64) {
-	offer := loan{l.priority, pos}
-	if offer.priority <= other.ownPriority || pos <= other.sent || slices.ContainsFunc(other.loans, offer.isWithin) {
-		return
-	}
-	other.loans = append(slices.DeleteFunc(other.loans, func(old loan) bool { return old.isWithin(offer) }), offer)
-	if offer.priority > other.priority {
-		other.priority = offer.priority
-		lp.wake(other)
-	}
+func (lp *loop) endLoan(l *lane) {
+	other := l.borrower
+	l.borrower = nil
+	l.loan.Remove()
+	lp.updatePriority(other)
 }
 
-func (a loan) isWithin(b loan) bool { return a.priority <= b.priority && a.upTo <= b.upTo }
-
-// endLoans ends those that are for commands up to pos.
-func (l *lane) endLoans(pos uint64) {
-	l.loans, l.priority = slices.DeleteFunc(l.loans, func(old loan) bool { return old.upTo <= pos }), l.ownPriority
-	for _, kept := range l.loans {
-		l.priority = max(l.priority, kept.priority)
+// updatePriority works out l's priority afresh, and passes a change down its chain of loans.
+func (lp *loop) updatePriority(l *lane) {
+	for ; l != nil; l = l.borrower {
+		priority := l.ownPriority
+		if l.role == Join || l.dropped != nil { // it runs nothing, and only passes loans on
+			priority = math.MinInt
+		}
+		if l.lenders.Len() > 0 {
+			lender, _ := l.lenders.Min()
+			priority = max(priority, lender.priority)
+		}
+		if priority == l.priority {
+			return
+		}
+		if l.priority = priority; l.borrower != nil {
+			l.borrower.lenders.Put(&l.loan, rank(priority))
+		} else if l.ticket != 0 {
+			lp.wake(l) // which moves it to its new level
+		}
 	}
 }
 
