@@ -209,17 +209,15 @@ const maxRounds = 1 << 28
 func (b *bench) rounds(d time.Duration) uint32 {
 	s, x := b.stream(), b.buffer(1)
 	b.wait(b.spin(s, tidemark.InOut(x), 1))
-	isLong := func(rounds uint32) bool {
+	rounds := uint32(64)
+	for seemedLong := 0; seemedLong < 3 && rounds <= maxRounds; { // on a busy machine any launch may, once
 		start := time.Now()
 		b.wait(b.spin(s, tidemark.InOut(x), rounds))
-		return time.Since(start) > d/2
-	}
-	for rounds := uint32(64); ; rounds *= 2 {
-		// On a busy machine any launch may seem long once.
-		if rounds > maxRounds || isLong(rounds) && isLong(rounds) && isLong(rounds) {
-			return rounds
+		if seemedLong++; time.Since(start) <= d/2 {
+			rounds, seemedLong = 2*rounds, 0
 		}
 	}
+	return rounds
 }
 
 // stillPending checks that events have not ended, after the device has had time

@@ -75,12 +75,13 @@ func (s *Stream) bindLocked(b *buffer, mayExchange bool) {
 	if mayExchange && s.closedBlocks.Any() && len(d.gates) == 0 {
 		lastUse = d.pool.Exchange(&b.claim, &s.closedBlocks)
 	}
-	if lastUse > 0 {
+	switch {
+	case lastUse > 0:
 		zeroer, after = &s.zeroers.inOrder, []timeline.Dep{{Line: &s.line, Pos: lastUse}}
 		d.spareAddedLocked()
-	} else if s.lastBound != nil {
+	case s.lastBound != nil:
 		d.pool.Bind(&b.claim, s.lastBound.claim.Block)
-	} else {
+	default:
 		d.pool.Bind(&b.claim, nil)
 	}
 	block := b.claim.Block

@@ -85,7 +85,7 @@ func (t *Tracker) shorten(set *Set) Set {
 	if !slices.ContainsFunc(*set, func(d timeline.Dep) bool { return d.FailsUpTo > 0 }) {
 		join.FailsUpTo = 0
 	}
-	*set = append(own, join)
+	*set = append(Set{join}, own...)
 	return *set
 }
 
