@@ -5,8 +5,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"pgregory.net/rapid"
@@ -14,27 +16,33 @@ import (
 	"github.com/tidemark/tidemark"
 )
 
+// A random program makes calls (modelcalls_test.go, modelpool_test.go) on views
+// of buffers (modelviews_test.go), and records them as actions. From those the
+// rules say what must have ended at each point (modelprogress_test.go), and with
+// what results (modelresults_test.go).
+
 const (
 	modelStreams = 4
 	modelBuffers = 4
-	modelSize    = 4
 	modelSeeds   = 5
 )
 
 var errCancelled = errors.New("cancelled by the program")
 
-type memory [modelBuffers][modelSize]uint32
-
 // An action is one call of a random program, as the model needs it.
 type action struct {
-	stream int // or -1 for a gate or ClearErr
+	name   string
+	stream *modelStream // or nil for a gate or ClearErr
 	event  tidemark.Event
 	after  []*action
-	reads  []int
-	writes int // a buffer, or -1
-	whole  bool
-	clears bool // ClearErr of writes
-	apply  func(*memory) (matches bool)
+	uses   []modelUse
+	clears *modelView // of ClearErr
+	// ordersOnly says that the command touches none of the data in uses.
+	ordersOnly bool
+	// apply does to the model's buffers what the command does to the device's.
+	apply func()
+	// check says what is wrong with what the command saw, if anything.
+	check func() error
 
 	fails       bool // by itself, or in the end according to the model
 	afterCancel bool
@@ -42,17 +50,30 @@ type action struct {
 	gateEnded   bool // the program has opened or failed this gate
 }
 
+type modelStream struct {
+	*tidemark.Stream
+	name      string
+	cancel    context.CancelCauseFunc
+	cancelled bool
+	afters    []*action // given to After since its last command
+}
+
 // A program makes random calls, and records them.
 type program struct {
 	*bench
-	t         *rapid.T
-	streams   [modelStreams]*tidemark.Stream
-	cancels   [modelStreams]context.CancelCauseFunc
-	cancelled [modelStreams]bool
-	afters    [modelStreams][]*action
-	buffers   [modelBuffers]*buffer
-	actions   []*action
-	gates     []func()
+	t       *rapid.T
+	streams [modelStreams]*modelStream
+	buffers [modelBuffers]*modelBuffer
+	actions []*action
+	gates   []func()
+	links   links
+	// listing has a line for each call, for the message of a failure.
+	listing []string
+	names   int // given to streams and buffers so far
+
+	cells int // about how many a buffer has
+	// narrowViews says in how many of four cases a view may be less than its buffer.
+	narrowViews int
 	// eager ends gates at once, since a full stream behind one would block the program.
 	eager bool
 	// patience is shared by all programs of a seed.
@@ -60,7 +81,8 @@ type program struct {
 }
 
 func randomProgramsMatchASequentialModel(r *rig) {
-	// Opening a real device is slow, so all programs share a few.
+	// Opening a real device is slow, so all programs share a few. That also gives
+	// each program the used memory of those before it.
 	benches := []*bench{
 		r.open(tidemark.MaxEvents(1)), r.open(tidemark.MaxEvents(2), tidemark.MaxInFlight(3)),
 		r.open(tidemark.MaxEvents(3)), r.open(),
@@ -82,15 +104,19 @@ func randomProgramsMatchASequentialModel(r *rig) {
 func checkRandomPrograms(r *rig, benches []*bench) {
 	limit := patience
 	rapid.Check(r.T, func(t *rapid.T) {
-		choice := rapid.IntRange(0, len(benches)-1).Draw(t, "device")
-		p := &program{bench: benches[choice], t: t, eager: choice == 1, patience: &limit}
+		p := &program{t: t, links: newLinks(), patience: &limit}
+		choice := p.draw(len(benches), "device")
+		p.bench, p.eager = benches[choice], choice == 1 || p.oneIn(8, "eager")
+		p.cells = choose(p, "cells", 4, 4, 8, 40)
+		p.narrowViews = choose(p, "narrow views", 1, 2, 4)
+		defer p.close()
 		for i := range p.streams {
-			p.streams[i], p.cancels[i] = p.cancellable()
+			p.streams[i] = p.newStream()
 		}
 		for i := range p.buffers {
-			p.buffers[i] = p.buffer(modelSize)
+			p.buffers[i] = p.newBuffer(p.cells)
 		}
-		risk := rapid.SampledFrom([]int{0, 1, 4}).Draw(t, "risk")
+		risk := choose(p, "risk", 0, 1, 4)
 		for range rapid.IntRange(1, 60).Draw(t, "length") {
 			p.step(risk)
 		}
@@ -103,158 +129,75 @@ func checkRandomPrograms(r *rig, benches []*bench) {
 	})
 }
 
-func (p *program) draw(n int, what string) int { return rapid.IntRange(0, n-1).Draw(p.t, what) }
-
-func (p *program) add(stream int, e tidemark.Event, a action) {
-	a.stream, a.event, a.after, a.afterCancel = stream, e, p.afters[stream], p.cancelled[stream]
-	p.afters[stream] = nil
-	p.actions = append(p.actions, &a)
-}
-
-func (p *program) step(risk int) {
-	i, to, from := p.draw(modelStreams, "stream"), p.draw(modelBuffers, "to"), p.draw(modelBuffers, "from")
-	s, x, y, k := p.streams[i], p.buffers[to], p.buffers[from], uint32(len(p.actions))
-	if p.draw(40, "chance") >= 40-risk {
-		p.misbehave(i, to)
-		return
+// close leaves no work behind for the next program, also after a failure.
+func (p *program) close() {
+	for _, end := range p.gates {
+		end()
 	}
-	switch p.draw(10, "call") {
-	case 0, 1:
-		p.addBlend(i, to, from)
-	case 2: // a backlog over two streams, to be batched
-		for n := range p.draw(40, "burst") {
-			p.addBlend((i+n%2)%modelStreams, (to+n%3)%modelBuffers, from)
-		}
-	case 3:
-		p.addUpload(i, to)
-	case 4:
-		p.add(i, x.Slice(1, 2).Fill(s, k), action{writes: to, apply: func(m *memory) bool { m[to][1] = k; return true }})
-	case 5:
-		seen := make([]uint32, modelSize)
-		p.add(i, y.Download(s, seen), action{reads: []int{from}, writes: -1, apply: func(m *memory) bool { return slices.Equal(seen, m[from][:]) }})
-	case 6:
-		ran := false
-		step := s.Do(func(context.Context) error { ran = true; return nil }, tidemark.InOut(x))
-		p.add(i, step, action{reads: []int{to}, writes: to, whole: true, apply: func(*memory) bool { return ran }})
-	case 7:
-		if len(p.actions) > 0 {
-			p.after(i, p.actions[p.draw(len(p.actions), "event")])
-		}
-	case 8:
-		p.addGate(i, false)
-	case 9:
-		if len(p.gates) > 0 {
-			p.gates[p.draw(len(p.gates), "gate")]()
+	for _, b := range p.buffers {
+		if b != nil {
+			p.must(b.whole.Close())
 		}
 	}
 }
 
-func (p *program) addBlend(stream, to, from int) {
-	k := uint32(len(p.actions))
-	e := p.blend(p.streams[stream], p.buffers[to], p.buffers[from], k)
-	p.add(stream, e, action{reads: []int{to, from}, writes: to, whole: true, apply: func(m *memory) bool {
-		for n := range modelSize {
-			m[to][n] = m[to][n]*31 + m[from][n] + k
-		}
-		return true
-	}})
+// draw returns a number below n. Each is about as likely as any other, whereas
+// rapid's own ranges favour their ends.
+func (p *program) draw(n int, what string) int {
+	const largePrime = 1_000_003
+	return int(rapid.Uint32().Draw(p.t, what) % largePrime % uint32(n))
 }
 
-func (p *program) addUpload(stream, to int) {
-	values := sequence(modelSize, uint32(len(p.actions)))
-	p.add(stream, p.buffers[to].Upload(p.streams[stream], values), action{writes: to, whole: true, apply: func(m *memory) bool {
-		return copy(m[to][:], values) > 0
-	}})
+func (p *program) oneIn(n int, what string) bool { return p.draw(n, what) == n-1 }
+
+func choose[T any](p *program, what string, among ...T) T { return among[p.draw(len(among), what)] }
+
+func (p *program) note(format string, args ...any) {
+	p.listing = append(p.listing, fmt.Sprintf(format, args...))
 }
 
-func (p *program) after(stream int, a *action) {
-	p.streams[stream].After(a.event)
-	p.afters[stream] = append(p.afters[stream], a)
+func (p *program) fatalf(format string, args ...any) {
+	p.t.Helper()
+	p.t.Fatalf("%s, in this program:\n%s", fmt.Sprintf(format, args...), strings.Join(p.listing, "\n"))
 }
 
-func (p *program) addGate(stream int, fails bool) {
-	gate := p.NewGate("random")
-	end := gate.Open
-	if fails {
-		end = func() { gate.Fail(errBoom) }
+func (p *program) newName(prefix string) string {
+	p.names++
+	return fmt.Sprint(prefix, p.names)
+}
+
+func (p *program) newStream() *modelStream {
+	priority, ahead := choose(p, "priority", 0, 0, 0, 1, 2, -1, math.MaxInt, math.MinInt), time.Duration(0)
+	if p.eager {
+		ahead = choose(p, "ahead", 0, time.Nanosecond, 20*time.Microsecond, time.Second)
 	}
-	a := &action{stream: -1, event: gate.Event(), writes: -1, fails: fails}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	s := &modelStream{name: p.newName("s"), cancel: cancel}
+	s.Stream = p.NewStream(ctx, tidemark.Named(s.name), tidemark.Priority(priority), tidemark.Ahead(ahead))
+	p.note("%s = NewStream(Priority(%d), Ahead(%v))", s.name, priority, ahead)
+	return s
+}
+
+// record gives a its number.
+func (p *program) record(a *action, format string, args ...any) *action {
+	p.note("%d: %s", len(p.actions), fmt.Sprintf(format, args...))
+	a.name = fmt.Sprint("action ", len(p.actions))
 	p.actions = append(p.actions, a)
-	p.gates = append(p.gates, func() { a.gateEnded = true; end() })
-	if p.after(stream, a); p.eager {
-		a.gateEnded = true
-		go end()
-	}
+	return a
 }
 
-func (p *program) misbehave(stream, to int) {
-	s, x := p.streams[stream], p.buffers[to]
-	switch p.draw(7, "trouble") {
-	case 0:
-		p.add(stream, s.Do(failing, tidemark.Out(x)), action{writes: to, whole: true, fails: true})
-	case 1:
-		p.add(stream, x.Upload(s, nil), action{writes: to, whole: true, fails: true, badArgument: true})
-	case 2:
-		p.addGate(stream, true)
-	case 3:
-		p.cancels[stream](errCancelled)
-		p.cancelled[stream] = true
-	case 4:
-		x.ClearErr()
-		p.actions = append(p.actions, &action{stream: -1, writes: to, clears: true})
-	case 5: // a stream joins two others, of which one will fail
-		fails := p.draw(2, "which fails")
-		for n := range 2 {
-			other := (stream + 1 + n) % modelStreams
-			p.addGate(other, n == fails)
-			p.after(stream, p.addStep(other))
+// add makes the call that a describes. It returns nil instead if Unordered would
+// leave the result to chance.
+func (p *program) add(s *modelStream, name string, a action, call func() tidemark.Event) *action {
+	if !a.ordersOnly {
+		if slices.ContainsFunc(a.uses, func(u modelUse) bool { return u.races(s) }) {
+			return nil
 		}
-		p.addStep(stream)
-	case 6: // a command that never runs is behind a gate, and another stream overwrites its buffer
-		p.add(stream, x.Upload(s, nil), action{writes: to, whole: true, fails: true, badArgument: true})
-		p.addGate(stream, false)
-		p.addBlend(stream, to, to)
-		p.addUpload((stream+1)%modelStreams, to)
-	}
-}
-
-// addStep adds a step that uses no buffer.
-func (p *program) addStep(stream int) *action {
-	p.add(stream, p.streams[stream].Do(nothing), action{writes: -1})
-	return p.actions[len(p.actions)-1]
-}
-
-// verify replays the actions one after another. Only where a cancellation cuts
-// a stream is the device's answer taken on trust.
-func (p *program) verify() {
-	var (
-		m       memory
-		stopped [modelStreams]bool
-		spoilt  [modelBuffers]bool
-	)
-	for n, a := range p.actions {
-		err := a.event.Wait(p.ctx)
-		if a.stream >= 0 {
-			a.fails = a.fails || stopped[a.stream] || a.afterCancel ||
-				slices.ContainsFunc(a.after, func(a *action) bool { return a.fails }) ||
-				slices.ContainsFunc(a.reads, func(i int) bool { return spoilt[i] }) ||
-				p.cancelled[a.stream] && errors.Is(err, errCancelled)
-			stopped[a.stream] = a.fails
-		}
-		if (err != nil) != a.fails || p.ctx.Err() != nil {
-			p.t.Fatalf("action %d ended with %v, but the model says fails=%v", n, err, a.fails)
-		}
-		if a.writes >= 0 && (a.fails || a.whole || a.clears) {
-			spoilt[a.writes] = a.fails
-		}
-		if !a.fails && a.apply != nil && !a.apply(&m) {
-			p.t.Fatalf("action %d saw something other than the model's %v", n, m)
+		for _, u := range a.uses {
+			u.noteAccess(s)
 		}
 	}
-	for i, x := range p.buffers {
-		x.ClearErr()
-		if got := read(p.bench, x); !slices.Equal(got, m[i][:]) {
-			p.t.Fatalf("buffer %d holds %v, but the model has %v", i, got, m[i])
-		}
-	}
+	a.stream, a.event, a.after, a.afterCancel = s, call(), s.afters, s.cancelled
+	s.afters = nil
+	return p.record(&a, "%s.%s%v", s.name, name, a.uses)
 }

@@ -13,10 +13,14 @@ type outlook struct {
 	*action
 	previous *outlook   // in its stream, or nil
 	afters   []*outlook // given to After
-	uses     []*outlook // earlier uses of its buffers that it must follow
+	earlier  []*outlook // uses of its cells that it must follow
 	sources  []*outlook // writes whose failure it would read
-	// lastSources holds the last of sources for each buffer.
+	// lastSources holds the last of sources for each cell.
 	lastSources []*outlook
+	// mayFollow holds the writes that its Unordered uses may wait for, but need not.
+	mayFollow []*outlook
+	// doomed says that it was bound to fail when it was added.
+	doomed bool
 
 	free    bool // no path leads from it to a shut gate
 	held    bool // it must not run yet, nor give up its place
@@ -28,8 +32,9 @@ func (o *outlook) failed() bool { return o.event.Status() == tidemark.Failed }
 
 // checkProgress checks that all that can have ended does end, and nothing else has.
 func (p *program) checkProgress() {
+	p.note("check progress")
 	outlooks := p.outlooks()
-	for n, o := range outlooks {
+	for _, o := range outlooks {
 		if !p.mustEnd(o) || o.event.Status() >= tidemark.Complete {
 			continue
 		}
@@ -37,7 +42,7 @@ func (p *program) checkProgress() {
 		case <-o.event.Done():
 		case <-time.After(*p.patience):
 			*p.patience = time.Second / 4 // the test has failed, and rapid now tries many smaller programs
-			p.t.Fatalf("action %d, on stream %d, is still %v, though it has nothing to wait for", n, o.stream, o.event.Status())
+			p.fatalf("%s is still %v, though it has nothing to wait for", o.name, o.event.Status())
 		}
 	}
 
@@ -45,9 +50,9 @@ func (p *program) checkProgress() {
 	s := p.stream()
 	p.wait(s.Do(nothing))
 	p.must(s.Close())
-	for n, o := range outlooks {
+	for _, o := range outlooks {
 		if status := o.event.Status(); status == tidemark.Complete && o.held || status == tidemark.Failed && !o.mayFail {
-			p.t.Fatalf("action %d, on stream %d, is %v too early: %v", n, o.stream, status, o.event.Err())
+			p.fatalf("%s is %v too early (error: %v)", o.name, status, o.event.Err())
 		}
 	}
 }
@@ -56,87 +61,48 @@ func (p *program) checkProgress() {
 // actions that have to must have been waited for.
 func (p *program) mustEnd(o *outlook) bool {
 	switch {
-	case o.free || o.stream < 0:
+	case o.free || o.stream == nil:
 		return o.free
 	case o.previous != nil && o.previous.event.Status() < tidemark.Complete:
 		return false
 	}
 	// A reader may still wait for what its failed writer would have waited for.
 	spoilt := slices.ContainsFunc(o.lastSources, func(w *outlook) bool { return w.free && w.failed() })
-	return spoilt || p.cancelled[o.stream] || o.previous != nil && o.previous.failed() ||
+	return spoilt || o.stream.cancelled || o.previous != nil && o.previous.failed() ||
 		slices.ContainsFunc(o.afters, (*outlook).failed)
-}
-
-// A history holds the uses of a buffer that matter to the next one.
-type history struct {
-	write   []*outlook // the last, if any
-	reads   []*outlook // since then
-	sources []*outlook // writes since the last whole one or ClearErr
 }
 
 // outlooks returns one outlook for each action, in order.
 func (p *program) outlooks() []*outlook {
-	var (
-		all      []*outlook
-		byAction = map[*action]*outlook{}
-		last     [modelStreams]*outlook
-		buffers  [modelBuffers]history
-	)
-	for _, a := range p.actions {
-		o := &outlook{action: a}
-		all, byAction[a] = append(all, o), o
-		switch {
-		case a.clears:
-			o.free, buffers[a.writes].sources = true, nil
-		case a.stream < 0:
-			o.free, o.held, o.mayFail = a.gateEnded, !a.gateEnded, a.gateEnded && a.fails
-		default:
-			o.previous, last[a.stream] = last[a.stream], o
-			for _, after := range a.after {
-				o.afters = append(o.afters, byAction[after])
-			}
-			o.useBuffers(&buffers)
-			o.judge(p.cancelled[a.stream])
-		}
+	for _, a := range p.actions[len(p.links.all):] {
+		p.links.add(a)
 	}
-	return all
-}
-
-// useBuffers links o to the earlier uses of its buffers, and records its own.
-func (o *outlook) useBuffers(buffers *[modelBuffers]history) {
-	for _, i := range o.reads {
-		h := &buffers[i]
-		o.uses, o.sources = append(o.uses, h.write...), append(o.sources, h.sources...)
-		if len(h.sources) > 0 {
-			o.lastSources = append(o.lastSources, h.sources[len(h.sources)-1])
-		}
-		if i != o.writes {
-			h.reads = append(h.reads, o)
-		}
+	for _, o := range p.links.all {
+		o.judge()
 	}
-	if o.writes < 0 {
-		return
-	}
-	h := &buffers[o.writes]
-	o.uses = slices.Concat(o.uses, h.write, h.reads)
-	if o.whole {
-		h.sources = nil
-	}
-	*h = history{write: []*outlook{o}, sources: append(h.sources, o)}
+	return p.links.all
 }
 
 // judge works out o's prospects from those of the actions that it is linked to.
-func (o *outlook) judge(cancelled bool) {
+func (o *outlook) judge() {
+	switch {
+	case o.clears != nil:
+		o.free = true
+		return
+	case o.stream == nil:
+		o.free, o.held, o.mayFail = o.gateEnded, !o.gateEnded, o.gateEnded && o.fails
+		return
+	}
 	var previous []*outlook
 	if o.previous != nil {
 		previous = append(previous, o.previous)
 	}
 	mustWait := func(p *outlook) bool { return !p.mayEnd() }
 
-	o.free = !slices.ContainsFunc(slices.Concat(previous, o.afters, o.uses), func(p *outlook) bool { return !p.free })
-	o.held = slices.ContainsFunc(slices.Concat(previous, o.uses), func(p *outlook) bool { return p.held }) ||
+	o.free = !slices.ContainsFunc(slices.Concat(previous, o.afters, o.earlier, o.mayFollow), func(p *outlook) bool { return !p.free })
+	o.held = slices.ContainsFunc(slices.Concat(previous, o.earlier), func(p *outlook) bool { return p.held }) ||
 		slices.ContainsFunc(o.afters, mustWait)
-	hasReason := cancelled || o.badArgument || o.fails && !o.held ||
+	hasReason := o.stream.cancelled || o.badArgument || o.fails && !o.held ||
 		slices.ContainsFunc(slices.Concat(previous, o.afters, o.sources), func(p *outlook) bool { return p.mayFail })
 	o.mayFail = hasReason && !slices.ContainsFunc(previous, mustWait) // a stream's events end in order
 }
