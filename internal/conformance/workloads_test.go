@@ -34,6 +34,11 @@ var workloads = []workload{
 	{"CopiesFromAnotherDevice", 250, copiesFromAnotherDevice},
 	{"StallReportOfAChain", 1000, stallReportOfAChain},
 	{"DumpOfAChain", 1000, func(t *trial) { chain(t); testenv.Must(t, t.Dump(io.Discard)) }},
+	{"LivePartsThenAReaderOfAll", 1000, func(t *trial) { partsThenReaders(t, 1) }},
+	{"LivePartsThenReadersOfAll", 1000, func(t *trial) { partsThenReaders(t, t.n) }},
+	{"ReadersOfGrowingParts", 1000, readersOfGrowingParts},
+	{"ClosedBuffersBehindOwnGates", 1000, closedBuffersBehindOwnGates},
+	{"StreamsOfEveryPriority", 1000, streamsOfEveryPriority},
 
 	// On full streams.
 	{"CallersOfAFullStream", 250, callersOfAFullStream},
@@ -78,6 +83,48 @@ func gatherThenClearErr(t *trial) {
 		x.ClearErr()
 	}
 	t.wait(readThenOpen(t, x, 1)...)
+}
+
+func partsThenReaders(t *trial, readers int) {
+	x, gate := t.buffer(t.n), t.gate()
+	for i := range t.n {
+		x.Part(i, i+1).Fill(t.stream(gate.Event()), 1)
+	}
+	t.wait(readThenOpen(t, x, readers)...)
+}
+
+// readersOfGrowingParts appends to a cache, and reads all of it after each element.
+func readersOfGrowingParts(t *trial) {
+	x, gate := t.buffer(t.n), t.gate()
+	var reads []tidemark.Event
+	for i := range t.n {
+		x.Part(i, i+1).Fill(t.stream(gate.Event()), 1)
+		reads = append(reads, t.stream().Do(nothing, tidemark.In(x.Part(0, i+1))))
+	}
+	t.openGates(false)
+	t.wait(reads...)
+}
+
+func closedBuffersBehindOwnGates(t *trial) {
+	fills := make([]tidemark.Event, t.n)
+	for i := range fills {
+		x := t.buffer(1)
+		fills[i] = x.Fill(t.stream(t.gate().Event()), 1)
+		testenv.Must(t, x.Close())
+	}
+	t.openGates(true)
+	t.wait(fills...)
+}
+
+func streamsOfEveryPriority(t *trial) {
+	gate, steps := t.gate(), make([]tidemark.Event, t.n)
+	for i := range steps {
+		s := t.NewStream(context.Background(), tidemark.Priority(i))
+		s.After(gate.Event())
+		steps[i] = t.buffer(1).Fill(s, 1)
+	}
+	t.openGates(false)
+	t.wait(steps...)
 }
 
 // stepsOn returns a function that puts a step behind a gate, on a new stream of d.

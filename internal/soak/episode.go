@@ -17,8 +17,11 @@ type episode struct {
 	random      *rand.Rand
 	ctx         context.Context
 	here, there *site
+	// priorities says that its streams differ in priority. Most episodes' do not, since
+	// a batch holds one priority, and large batches need soaking too.
+	priorities bool
 
-	width    int // of every buffer
+	width    int // of the arrays below
 	streams  []*tm.Stream
 	arrays   []*array
 	last     tm.Event
@@ -35,6 +38,7 @@ type array struct {
 var moves = []func(*episode){
 	(*episode).loop, (*episode).loop, (*episode).upload, (*episode).fill, (*episode).verify, (*episode).gate,
 	(*episode).renewStream, (*episode).renewBuffer, (*episode).roundTrip, (*episode).failGate, (*episode).cancel,
+	(*episode).request, (*episode).parts,
 }
 
 func (e *episode) run(commands int64) error {
@@ -48,7 +52,7 @@ func (e *episode) run(commands int64) error {
 func (e *episode) begin() {
 	e.width = 1 << (2 * e.random.IntN(3))
 	for range 1 + e.random.IntN(4) {
-		e.streams = append(e.streams, e.here.NewStream(e.ctx))
+		e.streams = append(e.streams, e.newStream())
 	}
 	for range 2 + e.random.IntN(5) {
 		e.arrays = append(e.arrays, e.newArray(e.here))
@@ -86,10 +90,12 @@ func (e *episode) discard(c io.Closer) {
 	}
 }
 
-func (e *episode) newArray(on *site) *array {
-	b, err := tm.NewBuffer[uint32](on.Device, e.width)
+func (e *episode) newArray(on *site) *array { return e.newArrayOf(on, e.width) }
+
+func (e *episode) newArrayOf(on *site, length int) *array {
+	b, err := tm.NewBuffer[uint32](on.Device, length)
 	e.note(err)
-	return &array{b, make([]uint32, e.width)}
+	return &array{b, make([]uint32, length)}
 }
 
 func (e *episode) blend(on *site, s *tm.Stream, x, y *array, k uint32) {
@@ -99,7 +105,7 @@ func (e *episode) blend(on *site, s *tm.Stream, x, y *array, k uint32) {
 
 // check fails s unless x holds what the model says.
 func (e *episode) check(s *tm.Stream, x *array) {
-	got, want := make([]uint32, e.width), slices.Clone(x.model)
+	got, want := make([]uint32, x.Len()), slices.Clone(x.model)
 	e.count(x.Download(s, got))
 	e.count(s.Do(func(context.Context) error {
 		if !slices.Equal(got, want) {
@@ -169,7 +175,7 @@ func (e *episode) gate() {
 func (e *episode) renewStream() {
 	i := e.random.IntN(len(e.streams))
 	old := e.streams[i]
-	e.streams[i] = e.here.NewStream(e.ctx)
+	e.streams[i] = e.newStream()
 	e.streams[i].After(old.Mark())
 	e.discard(old)
 }

@@ -36,7 +36,7 @@ func TestShortSoak(t *testing.T) {
 	})
 }
 
-func TestWarmingUpFillsTheGraphCache(t *testing.T) {
+func TestWarmingUpFillsTheGraphCacheAndMakesEveryQueue(t *testing.T) {
 	backend := fake.New(t, fake.Config{Graphs: true, Short: time.Hour})
 	t.Cleanup(backends.Register(backend))
 	home, err := openSite(backend.Name())
@@ -45,6 +45,9 @@ func TestWarmingUpFillsTheGraphCache(t *testing.T) {
 	const cache, chains = 8192, 4 * (8*128 + 32 + 8)
 	if n := backend.GraphNodes(); n < cache/2 || n > cache+chains {
 		t.Errorf("the graphs have %d nodes, and the cache is for %d", n, cache)
+	}
+	if n := home.Stats().NativeQueues; n != 4+2 {
+		t.Errorf("there are %d queues, want 4 and 2 urgent ones", n)
 	}
 	testenv.Must(t, home.Close())
 }
@@ -79,6 +82,8 @@ func TestSmallGrowthIsSeen(t *testing.T) {
 		want        string
 	}{
 		{vitals{queues: 2}, vitals{queues: 4}, rounds - 2, "native queues grew from 2 to 4"},
+		{vitals{}, vitals{bytesInUse: 4}, rounds - 2, "bytes in use grew from 0 to 4"},
+		{vitals{pooledKB: 100}, vitals{pooledKB: 20_000}, rounds - 2, "pooled memory (KB) grew"},
 		{vitals{heapKB: 1000}, vitals{heapKB: 4000}, rounds - 2, "heap at rest (KB) grew from 1000 to 4000"},
 		{vitals{heapKB: 1000}, vitals{heapKB: 6000}, 2, "since the first round"},
 	} {

@@ -13,18 +13,18 @@ import (
 )
 
 // vitals are what must not grow. Outside Linux, threads and files read zero.
-type vitals struct{ peakMB, restMB, heapKB, goroutines, threads, files, events, queues, resources int64 }
+type vitals struct{ peakMB, restMB, heapKB, goroutines, threads, files, events, queues, resources, bytesInUse, pooledKB int64 }
 
-const vitalsHeading = "   commands seconds peak MB rest MB heap KB goroutines threads files events queues resources"
+const vitalsHeading = "   commands seconds peak MB rest MB heap KB goroutines threads files events queues resources pooled KB"
 
 func (v vitals) String() string {
-	return fmt.Sprintf("%7d %7d %7d %10d %7d %5d %6d %6d %9d", v.peakMB, v.restMB, v.heapKB, v.goroutines, v.threads, v.files, v.events, v.queues, v.resources)
+	return fmt.Sprintf("%7d %7d %7d %10d %7d %5d %6d %6d %9d %9d", v.peakMB, v.restMB, v.heapKB, v.goroutines, v.threads, v.files, v.events, v.queues, v.resources, v.pooledKB)
 }
 
 // takeVitals first lets the collector reclaim what the round has dropped.
 func takeVitals(dev *tm.Device) vitals {
 	const program, patience = 1, 10 * time.Second
-	for start := time.Now(); dev.Stats().Resources > program && time.Since(start) < patience; time.Sleep(time.Millisecond) {
+	for start := time.Now(); (dev.Stats().Resources > program || dev.Stats().BytesInUse > 0) && time.Since(start) < patience; time.Sleep(time.Millisecond) {
 		runtime.GC()
 	}
 	debug.FreeOSMemory()
@@ -38,6 +38,7 @@ func takeVitals(dev *tm.Device) vitals {
 		peakMB: rss.Peak() >> 20, restMB: rss.Now() >> 20, heapKB: int64(memory.HeapAlloc >> 10),
 		goroutines: int64(runtime.NumGoroutine()), threads: int64(len(threads)), files: int64(len(files)),
 		events: stats.NativeEvents, queues: stats.NativeQueues, resources: stats.Resources,
+		bytesInUse: stats.BytesInUse, pooledKB: stats.BytesPooled >> 10,
 	}
 }
 
@@ -69,8 +70,10 @@ func checkFlat(history []vitals) error {
 	check("threads", 4, func(v vitals) int64 { return v.threads }) // Go keeps as many as were ever busy at once
 	check("open files", 0, func(v vitals) int64 { return v.files })
 	check("native events", 16, func(v vitals) int64 { return v.events })
-	check("native queues", 1, func(v vitals) int64 { return v.queues }) // most devices have 4, and the last may be needed late
+	check("native queues", 1, func(v vitals) int64 { return v.queues })
 	check("buffers and programs", 0, func(v vitals) int64 { return v.resources })
+	check("bytes in use", 0, func(v vitals) int64 { return v.bytesInUse })
+	check("pooled memory (KB)", 16<<10, func(v vitals) int64 { return v.pooledKB }) // what the last seconds needed
 	return errors.Join(errs...)
 }
 

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+
+	tm "github.com/tidemark/tidemark"
 )
 
 // fillCaches fills the graph caches of home and of as many visitors as are ever
-// open at once. CUDA keeps memory for the most nodes that were ever alive
-// together. Left to chance, that record is set late, and looks like a leak.
+// open at once, and has them make their queues. CUDA keeps memory for the most nodes
+// that were ever alive together, and a device keeps its queues. Left to chance, those
+// records are set late, and look like leaks.
 func fillCaches(ctx context.Context, home *site) (err error) {
 	sites := []*site{home}
 	for range workers {
@@ -23,6 +26,7 @@ func fillCaches(ctx context.Context, home *site) (err error) {
 		e := &episode{random: rand.New(rand.NewPCG(1, 1)), ctx: ctx, here: s}
 		e.begin()
 		e.loopTooLongToCache()
+		e.useEveryQueue()
 		err = errors.Join(err, e.end())
 	}
 	return err
@@ -38,5 +42,17 @@ func (e *episode) loopTooLongToCache() {
 		if e.here.Stats().Batched == 0 {
 			return // the device has no graphs
 		}
+	}
+}
+
+// useEveryQueue lets many launches go at once. They differ in priority, and so share no batch.
+func (e *episode) useEveryQueue() {
+	gate := e.here.NewGate("warming up")
+	defer gate.Open()
+	for priority := range 128 {
+		s, x := e.here.NewStream(e.ctx, tm.Priority(priority)), e.newArray(e.here)
+		s.After(gate.Event())
+		e.blend(e.here, s, x, x, 1)
+		e.streams, e.arrays = append(e.streams, s), append(e.arrays, x)
 	}
 }

@@ -25,7 +25,7 @@ func (w *worker) work(ctx context.Context, quota int64) error {
 			return err
 		}
 		for leaveAt := max(0, quota-visitLength); quota > leaveAt && err == nil; {
-			e := &episode{random: w.random, ctx: ctx, here: w.home, there: visitor}
+			e := &episode{random: w.random, ctx: ctx, here: w.home, there: visitor, priorities: w.random.IntN(4) == 0}
 			if w.random.IntN(8) == 0 {
 				e.here, e.there = e.there, e.here
 			}
