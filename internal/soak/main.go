@@ -35,7 +35,7 @@ func main() {
 }
 
 // soak keeps one device open throughout, and takes the process's vital signs
-// after each round.
+// after warming up, and after each round.
 func soak(s settings, out io.Writer) (err error) {
 	home, err := openSite(s.device)
 	if err != nil {
@@ -47,7 +47,9 @@ func soak(s settings, out io.Writer) (err error) {
 	if err := fillCaches(context.Background(), home); err != nil {
 		return fmt.Errorf("warming up: %w", err)
 	}
-	var history []vitals
+	// The first look is with full caches. Later they empty and fill by chance.
+	history := []vitals{takeVitals(home.Device)}
+	fmt.Fprintf(out, "%11d %7.1f %v\n", 0, 0.0, history[0])
 	var visiting int64 // commands on the devices that have come and gone
 	warmUp := home.Stats().Submitted
 	done := func() int64 { return home.Stats().Submitted - warmUp + visiting }

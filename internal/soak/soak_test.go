@@ -66,10 +66,10 @@ func TestAWrongResultIsSeen(t *testing.T) {
 }
 
 func TestGrowthIsToldFromChance(t *testing.T) {
-	history := slices.Repeat([]vitals{{restMB: 30}}, rounds)
-	history[rounds-1].restMB = 60
+	history := slices.Repeat([]vitals{{restMB: 30}}, 1+rounds)
+	history[rounds].restMB = 60
 	testenv.Must(t, checkFlat(history))
-	history[rounds-2].restMB = 55
+	history[rounds-1].restMB = 55
 	if err := checkFlat(history); err == nil || !strings.Contains(err.Error(), "from 30 to 55") {
 		t.Errorf("growth gives %v", err)
 	}
@@ -87,7 +87,7 @@ func TestSmallGrowthIsSeen(t *testing.T) {
 		{vitals{heapKB: 1000}, vitals{heapKB: 4000}, rounds - 2, "heap at rest (KB) grew from 1000 to 4000"},
 		{vitals{heapKB: 1000}, vitals{heapKB: 6000}, 2, "since the first round"},
 	} {
-		history := slices.Concat(slices.Repeat([]vitals{c.early}, c.lateFrom), slices.Repeat([]vitals{c.late}, rounds-c.lateFrom))
+		history := slices.Concat(slices.Repeat([]vitals{c.early}, 1+c.lateFrom), slices.Repeat([]vitals{c.late}, rounds-c.lateFrom))
 		if err := checkFlat(history); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}

@@ -27,6 +27,7 @@ func takeVitals(dev *tm.Device) vitals {
 	for start := time.Now(); (dev.Stats().Resources > program || dev.Stats().BytesInUse > 0) && time.Since(start) < patience; time.Sleep(time.Millisecond) {
 		runtime.GC()
 	}
+	runtime.GC() // a sync.Pool lasts for two collections
 	debug.FreeOSMemory()
 	defer rss.ResetPeak()
 	var memory runtime.MemStats
@@ -42,8 +43,8 @@ func takeVitals(dev *tm.Device) vitals {
 	}
 }
 
-// checkFlat compares the last rounds with early ones, in which caches fill. A
-// leak shows in all of the last rounds, and chance does not.
+// checkFlat takes a look from before the first round, and one from after each. It compares
+// the last with early ones. A leak shows in all of the last rounds, and chance does not.
 func checkFlat(history []vitals) error {
 	var errs []error
 	checkSince := func(earlyRounds []vitals, what string, slack int64, of func(vitals) int64) {
@@ -56,7 +57,7 @@ func checkFlat(history []vitals) error {
 		}
 	}
 	check := func(what string, slack int64, of func(vitals) int64) {
-		checkSince(history[:len(history)/2], what, slack, of)
+		checkSince(history[:1+rounds/2], what, slack, of)
 	}
 	heap := func(v vitals) int64 { return v.heapKB }
 
@@ -65,7 +66,7 @@ func checkFlat(history []vitals) error {
 	// Go's heap is measured exactly, and at rest holds only small caches. The second
 	// check sees one that is large, but full before the first half is over.
 	check("Go's heap at rest (KB)", 2<<10, heap)
-	checkSince(history[:1], "since the first round, Go's heap at rest (KB)", 4<<10, heap)
+	checkSince(history[:2], "since the first round, Go's heap at rest (KB)", 4<<10, heap)
 	check("goroutines", 4, func(v vitals) int64 { return v.goroutines })
 	check("threads", 4, func(v vitals) int64 { return v.threads }) // Go keeps as many as were ever busy at once
 	check("open files", 0, func(v vitals) int64 { return v.files })

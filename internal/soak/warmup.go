@@ -13,7 +13,7 @@ import (
 // that were ever alive together, and a device keeps its queues. Left to chance, those
 // records are set late, and look like leaks.
 func fillCaches(ctx context.Context, home *site) (err error) {
-	sites := []*site{home}
+	var sites []*site
 	for range workers {
 		visitor, openErr := openSite(home.Info().ID)
 		if openErr != nil {
@@ -22,7 +22,7 @@ func fillCaches(ctx context.Context, home *site) (err error) {
 		defer func() { err = errors.Join(err, visitor.Close()) }()
 		sites = append(sites, visitor)
 	}
-	for _, s := range sites {
+	for _, s := range append(sites, home) {
 		e := &episode{random: rand.New(rand.NewPCG(1, 1)), ctx: ctx, here: s}
 		e.begin()
 		e.loopTooLongToCache()
@@ -53,6 +53,7 @@ func (e *episode) useEveryQueue() {
 		s, x := e.here.NewStream(e.ctx, tm.Priority(priority)), e.newArray(e.here)
 		s.After(gate.Event())
 		e.blend(e.here, s, x, x, 1)
+		e.check(s, x) // which takes staging memory
 		e.streams, e.arrays = append(e.streams, s), append(e.arrays, x)
 	}
 }
