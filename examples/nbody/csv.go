@@ -40,7 +40,7 @@ func (r row) isNote() bool {
 	return len(r.cells) < len(numberColumns) && (strings.HasPrefix(r.cell(0), "#") || r.cell(0) == "```")
 }
 
-// A table is the rows under a header.
+// A table is the rows under a header, each with only its wanted cells.
 type table struct {
 	header header
 	rows   []row
@@ -100,14 +100,19 @@ func readTable(text string) (*table, error) {
 }
 
 func (t *table) readRows(text string) error {
-	reader := csv.NewReader(strings.NewReader(text))
+	source := &rowLimiter{source: strings.NewReader(text), delimiter: byte(t.header.delimiter)}
+	reader := csv.NewReader(source)
 	reader.Comma, reader.TrimLeadingSpace = t.header.delimiter, t.header.delimiter != '\t'
 	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
 	for {
+		source.delimiters = 0
 		cells, err := reader.Read()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case errors.Is(err, errTooWide):
+			return fmt.Errorf("line %d: %w", t.header.line+1+strings.Count(text[:reader.InputOffset()], "\n"), err)
+		case err != nil:
 			return err
 		}
 		line, _ := reader.FieldPos(0)
@@ -120,9 +125,32 @@ func (t *table) readRows(text string) error {
 		case len(t.rows) == maxBodies:
 			return fmt.Errorf("line %d: there are over %d bodies, which is more than any device holds", r.line, maxBodies)
 		default:
+			r.cells = t.header.wanted(r)
 			t.rows = append(t.rows, r)
 		}
 	}
+}
+
+// maxCells is far more than a spreadsheet's row has. A cell costs many times the
+// byte of its delimiter, so a row without a limit could use up all memory.
+const maxCells = 1 << 20
+
+var errTooWide = fmt.Errorf("there are over %d cells in a row: remove the empty columns", maxCells)
+
+// A rowLimiter fails once too many delimiters have passed.
+type rowLimiter struct {
+	source     io.Reader
+	delimiter  byte
+	delimiters int
+}
+
+func (l *rowLimiter) Read(p []byte) (int, error) {
+	if l.delimiters > maxCells {
+		return 0, errTooWide
+	}
+	n, err := l.source.Read(p)
+	l.delimiters += bytes.Count(p[:n], []byte{l.delimiter})
+	return n, err
 }
 
 func isBlank(cells []string) bool { return strings.TrimSpace(strings.Join(cells, "")) == "" }
@@ -135,8 +163,8 @@ func (t *table) bodies() ([]body, error) {
 	}
 	var cells []string
 	for _, r := range t.rows {
-		for _, name := range numberColumns {
-			cells = append(cells, r.number(slices.Index(t.header.names, name)))
+		for j := range numberColumns {
+			cells = append(cells, r.number(j))
 		}
 	}
 	if first := strings.Join(cells[:len(numberColumns)], ""); first != "" && !strings.ContainsAny(first, "0123456789") {
@@ -149,17 +177,16 @@ func (t *table) bodies() ([]body, error) {
 	for i, r := range t.rows {
 		var values [7]float64
 		for j, name := range numberColumns {
-			column := slices.Index(t.header.names, name)
-			value, err := format.parse(r.number(column))
+			value, err := format.parse(r.number(j))
 			if err == nil && name == "mass" && value < 0 {
-				err = fmt.Errorf("%q is negative, which no mass is", r.cell(column))
+				err = fmt.Errorf("%q is negative, which no mass is", r.cell(j))
 			}
 			if err != nil {
-				return nil, fmt.Errorf("line %d, column %d (%s): %w", r.line, column+1, name, err)
+				return nil, fmt.Errorf("line %d, column %d (%s): %w", r.line, t.header.columns[j]+1, name, err)
 			}
 			values[j] = value
 		}
-		name := strings.Join(strings.FieldsFunc(r.cell(slices.Index(t.header.names, "name")), unicode.IsControl), " ")
+		name := strings.Join(strings.FieldsFunc(r.cell(len(numberColumns)), unicode.IsControl), " ")
 		b := body{cmp.Or(name, fmt.Sprint(i+1)), values[0], vector(values[1:4]), vector(values[4:])}
 		if totals.MatchString(name) {
 			return nil, fmt.Errorf("line %d, %q, looks like a row of totals: remove it, or rename it if it is a body", r.line, name)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,5 +73,22 @@ func TestTooManyRowsAreRefusedBeforeAllAreHeld(t *testing.T) {
 	_, err := readSystem(write(t, "mass,x,y,z,vx,vy,vz\n"+strings.Repeat("1\n", maxBodies+2)))
 	if want := "line 1048578: there are over 1048576 bodies"; err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+func TestARowOfEndlessCellsIsRefusedBeforeAllAreHeld(t *testing.T) {
+	const header = "mass,x,y,z,vx,vy,vz"
+	for form, c := range map[string]struct{ text, line string }{
+		"a row":             {header + "\n1,0,0,0,0,0,0\n\n" + strings.Repeat(",", 2*maxCells), "line 4: "},
+		"the header":        {"\n" + header + strings.Repeat(",", 2*maxCells), "line 2: "},
+		"a row, over lines": {header + "\n" + strings.Repeat("\"\n\",", 2*maxCells), "line "},
+	} {
+		if _, err := readSystem(write(t, c.text)); !errors.Is(err, errTooWide) || !strings.Contains(err.Error(), c.line) {
+			t.Errorf("%s: got %v", form, err)
+		}
+	}
+	emptyRows := strings.Repeat(strings.Repeat(",", 16_384)+"\n", 200)
+	if s, err := readSystem(write(t, header+"\n1,0,0,0,0,0,0\n"+emptyRows)); err != nil || len(s.bodies) != 1 {
+		t.Errorf("with a spreadsheet's empty rows: got %d bodies and %v", len(s.bodies), err)
 	}
 }

@@ -33,6 +33,30 @@ type header struct {
 	line      int
 	delimiter rune
 	names     []string // normalised
+	// columns says where numberColumns are, and then where the name is, or -1.
+	columns []int
+}
+
+func newHeader(line string, number int, delimiter rune) (header, error) {
+	h := header{line: number, delimiter: delimiter}
+	for heading := range headings(line, delimiter) {
+		if h.names = append(h.names, normalise(heading)); len(h.names) > maxCells {
+			return h, fmt.Errorf("line %d: %w", number, errTooWide)
+		}
+	}
+	for _, name := range append(slices.Clone(numberColumns), "name") {
+		h.columns = append(h.columns, slices.Index(h.names, name))
+	}
+	return h, nil
+}
+
+// wanted returns the cells of r that are in h.columns.
+func (h header) wanted(r row) []string {
+	cells := make([]string, len(h.columns))
+	for i, column := range h.columns {
+		cells[i] = r.cell(column)
+	}
+	return cells
 }
 
 // findHeader returns the first line that names every column, under any of the
@@ -54,11 +78,8 @@ func findHeader(text string) (h header, below string, err error) {
 				found |= columnNamed(heading)
 			}
 			if found.size() == len(numberColumns) {
-				h = header{line: number, delimiter: delimiter}
-				for heading := range headings(line, delimiter) {
-					h.names = append(h.names, normalise(heading))
-				}
-				return h, below, nil
+				h, err = newHeader(line, number, delimiter)
+				return h, below, err
 			}
 			if found.size() > nearest.size() {
 				nearest, nearestLine = found, number

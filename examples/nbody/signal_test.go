@@ -15,22 +15,14 @@ import (
 	"github.com/tidemark/tidemark/internal/testenv"
 )
 
-// actAsCommand is the variable that makes the test binary act as nbody.
-const actAsCommand = "NBODY_TEST_COMMAND"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(actAsCommand) != "" {
-		main()
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { exampletest.Main(m, main) }
 
 // signalAfter runs nbody until it has saved a step beyond the given one, sends
 // it the signal, and returns how it ended.
 func signalAfter(t *testing.T, step int, signal syscall.Signal, path string, args ...string) syscall.WaitStatus {
 	t.Helper()
-	child := exec.CommandContext(t.Context(), os.Args[0], append(args, "--checkpoint", path, "--checkpoint-every", "1ms")...)
-	child.Env, child.Stderr = append(os.Environ(), actAsCommand+"=1"), t.Output()
+	child := exampletest.Command(t, append(args, "--checkpoint", path, "--checkpoint-every", "1ms")...)
+	child.Stderr = t.Output()
 	testenv.Must(t, child.Start())
 	testenv.Eventually(t, "a later checkpoint", func() bool {
 		_, err := os.Stat(path)
@@ -46,9 +38,9 @@ func signalAfter(t *testing.T, step int, signal syscall.Signal, path string, arg
 func TestASIGTERMSavesTheRunAndStillEndsTheProcess(t *testing.T) {
 	exampletest.EachDevice(t, func(t *testing.T, device string) {
 		path := unusedPath(t)
-		child := exec.CommandContext(t.Context(), os.Args[0], "--device", device, "--steps", endless, "--checkpoint", path, "--checkpoint-every", "24h")
+		child := exampletest.Command(t, "--device", device, "--steps", endless, "--checkpoint", path, "--checkpoint-every", "24h")
 		var stderr strings.Builder
-		child.Env, child.Stderr = append(os.Environ(), actAsCommand+"=1"), &stderr
+		child.Stderr = &stderr
 		testenv.Must(t, child.Start())
 		testenv.Eventually(t, "the first checkpoint", func() bool {
 			_, err := os.Stat(path)

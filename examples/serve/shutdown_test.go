@@ -8,8 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,16 +16,7 @@ import (
 	"github.com/tidemark/tidemark/internal/testenv"
 )
 
-// actAsCommand is the variable that makes the test binary act as serve.
-const actAsCommand = "SERVE_TEST_COMMAND"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(actAsCommand) != "" {
-		main()
-		return
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { exampletest.Main(m, main) }
 
 // closeNotifier is a listener that says when it has been closed.
 type closeNotifier struct {
@@ -63,8 +52,7 @@ func TestTheShutdownLetsARequestFinish(t *testing.T) {
 func TestTheExitCodeIsZeroAfterHangUps(t *testing.T) {
 	exampletest.EachDevice(t, func(t *testing.T, device string) {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
-			child := exec.CommandContext(t.Context(), os.Args[0], "-device", device, "-port", "0")
-			child.Env = append(os.Environ(), actAsCommand+"=1")
+			child := exampletest.Command(t, "-device", device, "-port", "0")
 			pipe, err := child.StderrPipe()
 			testenv.Must(t, err)
 			testenv.Must(t, child.Start())

@@ -1,0 +1,26 @@
+package exampletest
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// actAsCommand is the variable that makes a test binary act as its example.
+const actAsCommand = "TIDEMARK_TEST_AS_COMMAND"
+
+// Main is the TestMain of an example whose tests use Command.
+func Main(m *testing.M, main func()) {
+	if os.Getenv(actAsCommand) != "" {
+		main()
+		return
+	}
+	m.Run()
+}
+
+// Command returns a command that runs the example in a process of its own.
+func Command(t *testing.T, args ...string) *exec.Cmd {
+	child := exec.CommandContext(t.Context(), os.Args[0], args...)
+	child.Env = append(os.Environ(), actAsCommand+"=1")
+	return child
+}
