@@ -34,9 +34,13 @@ type Entry struct {
 	worst     duration
 	low, high atomic.Uint64 // the span of values that expected holds for
 
-	// These are the scheduler's alone: the tally that counted it last, and where.
-	tally *Tally
-	index int
+	// The rest is the scheduler's alone.
+
+	// alikeAt is the duration at which long measurements of different values
+	// seemed to agree, so that they share the span. It is zero if none did.
+	alikeAt time.Duration
+	tally   *Tally // the one that counted it last
+	index   int    // where in that tally
 }
 
 type duration struct{ nanoseconds atomic.Int64 }
@@ -45,6 +49,11 @@ func (d *duration) get() time.Duration  { return time.Duration(d.nanoseconds.Loa
 func (d *duration) set(t time.Duration) { d.nanoseconds.Store(int64(t)) }
 
 func (e *Entry) values() span { return span{Magnitudes(e.low.Load()), Magnitudes(e.high.Load())} }
+
+func (e *Entry) setValues(s span) {
+	e.low.Store(uint64(s.low))
+	e.high.Store(uint64(s.high))
+}
 
 // Estimate returns how long a command with these values should take and how long
 // it might, or zeros if it has to be measured.
@@ -67,13 +76,28 @@ func (e *Entry) Measured(values Magnitudes, least, most, short time.Duration) {
 	if took < max(short, noise) {
 		vouched = around(values, margin)
 	}
-	if expected != 0 && max(took, expected) < max(short, 2*noise, min(took, expected)*3/2) {
+	switch longer := max(took, expected); {
+	case expected != 0 && longer < max(short, 2*noise):
 		vouched = vouched.union(e.values())
+	case longer < min(took, expected)*3/2:
+		vouched, e.alikeAt = vouched.union(e.values()), max(e.alikeAt, longer)
+	default:
+		e.alikeAt = 0
 	}
 	e.expected.set(took)
-	e.low.Store(uint64(vouched.low))
-	e.high.Store(uint64(vouched.high))
+	e.setValues(vouched)
 	e.took(least)
+}
+
+// correct replaces the estimate. A short command whose end was noticed late seems
+// as long as a long one. So if values that seemed equally long prove much shorter,
+// that may hold for only some of them, and all are measured again.
+func (e *Entry) correct(expected time.Duration) {
+	if expected < e.alikeAt/2 {
+		e.alikeAt = 0
+		e.setValues(noValues)
+	}
+	e.expected.set(expected)
 }
 
 // took notes a duration that a command has certainly taken.
@@ -124,7 +148,7 @@ func (t *Tally) Learn(least, most time.Duration) {
 	certain := float64(least) / float64(t.Expected)
 	for _, c := range t.entries {
 		if c.entry.took(time.Duration(float64(c.expected) * certain)); scale < 0.9 || scale > 1.1 {
-			c.entry.expected.set(max(1, time.Duration(float64(c.expected)*scale)))
+			c.entry.correct(max(1, time.Duration(float64(c.expected)*scale)))
 		}
 	}
 }

@@ -102,6 +102,27 @@ func TestABatchCorrectsAWrongEstimate(t *testing.T) {
 	}
 }
 
+func TestALateLookDoesNotMakeALongCommandSeemShort(t *testing.T) {
+	large := integers(1e9)
+	late := func(e *Entry) { e.Measured(0, 0, slow, short) } // it was quick
+	long := func(e *Entry) { e.Measured(large, slow, slow, short) }
+	for name, order := range map[string][]func(*Entry){"long first": {long, late}, "late first": {late, long}} {
+		e := new(Entry)
+		for _, measure := range order {
+			measure(e)
+		}
+		learn(e, slow*3/4, slow*3/4)
+		wantExpected(t, name+", while they seem alike", e, large, slow*3/4)
+		learn(e, quick, quick)
+		wantExpected(t, name+", once one has proved quick", e, large, 0)
+
+		e.Measured(0, quick, quick, short)
+		learn(e, quick, quick)
+		wantExpected(t, name+", the quick one measured again", e, 0, quick)
+		wantExpected(t, name+", the long one after that", e, large, 0)
+	}
+}
+
 func TestALongRunIsForgottenOnlyGradually(t *testing.T) {
 	e := measured(0, quick)
 	learn(e, slow, slow)

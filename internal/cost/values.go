@@ -12,7 +12,7 @@ type Magnitudes uint64
 
 const (
 	maxMagnitude            = 0x7f
-	topBits      Magnitudes = 0x8080808080808080 // which stay clear, for within
+	topBits      Magnitudes = 0x8080808080808080 // which stay clear, for covers
 )
 
 // With returns m with the magnitude of one more value. After eight values, each
@@ -41,6 +41,9 @@ func OfBytes(value []byte) (magnitude int) {
 
 // A span holds the least and the greatest magnitude of each value.
 type span struct{ low, high Magnitudes }
+
+// noValues is the span that covers nothing.
+var noValues = span{low: ^topBits}
 
 // covers compares all eight bytes at once: a top bit survives a subtraction
 // that does not borrow.
