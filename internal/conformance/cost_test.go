@@ -18,6 +18,7 @@ var cost = []func(*rig){
 	feedingAFailedStreamStaysFlat,
 	cancelledStreamsBehindAGateAreFreed,
 	cancelledReadersBehindAGateAreFreed,
+	cancelledWritersLeaveNoChain,
 	unreportedFailuresOfDroppedStreamsAreFreed,
 	aFailureRunsDownALongChainOfStreams,
 }
@@ -177,6 +178,35 @@ func cancelledReadersBehindAGateAreFreed(r *rig) {
 	b.stillPending(written)
 	gate.Open()
 	r.must(r.result("the writer", written))
+}
+
+// Each writer is cancelled while it waits for the one before it, and for more
+// streams than the engine copies from one failed stream to the next.
+func cancelledWritersLeaveNoChain(r *rig) {
+	b := r.open()
+	const writers, others = 50, 12
+	x := b.buffer(1)
+	b.staysFlat(writers*perStream, func() {
+		for range writers {
+			ctx, cancel := context.WithCancel(context.Background())
+			writer, gate := b.NewStream(ctx), b.NewGate("shut")
+			var awaited []tidemark.Event
+			for range others {
+				s := b.stream()
+				s.After(gate.Event())
+				awaited = append(awaited, s.Do(nothing))
+				writer.After(awaited[len(awaited)-1])
+				b.must(s.Close())
+			}
+			written := writer.Do(nothing, tidemark.Out(x))
+			cancel()
+			b.wantErr(b.result("a cancelled writer", written), context.Canceled)
+			gate.Open()
+			for _, e := range awaited {
+				b.wait(e)
+			}
+		}
+	})
 }
 
 func unreportedFailuresOfDroppedStreamsAreFreed(r *rig) {

@@ -107,21 +107,12 @@ func (lp *loop) settleDropped(l *lane) {
 	if l.inProgress() {
 		return
 	}
-	kept := l.dropped
-	for len(kept.deps) > 0 && lp.over(kept.deps[0].Dep) {
-		if d := kept.deps[0]; kept.covered[d.Line] == d.Pos {
-			delete(kept.covered, d.Line)
-		}
-		kept.deps[0], kept.deps = droppedDep{}, kept.deps[1:]
-	}
-	var blocker timeline.Dep
-	if len(kept.deps) == 0 {
-		l.settled, *kept = l.taken, droppedDeps{}
-	} else {
-		l.settled, blocker = max(l.settled, kept.deps[0].pos-1), kept.deps[0].Dep
-	}
+	blocker := lp.advanceDropped(l)
 	if lp.wakeUpTo(&l.settleWaiters, l.settled); l.settleWaiters.Len() == 0 {
 		blocker = timeline.Dep{}
+	}
+	if l.settled < l.taken {
+		lp.listUnsettled(l)
 	}
 
 	if l.waiting.blocker != blocker && l.waiting.blocker.Line != nil {
@@ -136,4 +127,22 @@ func (lp *loop) settleDropped(l *lane) {
 		l.waiting.watched = true
 		lp.watch(l, blocker, func(lp *loop) { lp.wake(l) })
 	}
+}
+
+// advanceDropped settles l up to its first dep that is not over, and returns that
+// dep if there is one. l has failed, and has no record left and nothing in progress.
+func (lp *loop) advanceDropped(l *lane) (blocker timeline.Dep) {
+	kept := l.dropped
+	for len(kept.deps) > 0 && lp.over(kept.deps[0].Dep) {
+		if d := kept.deps[0]; kept.covered[d.Line] == d.Pos {
+			delete(kept.covered, d.Line)
+		}
+		kept.deps[0], kept.deps = droppedDep{}, kept.deps[1:]
+	}
+	if len(kept.deps) == 0 {
+		l.settled, *kept = l.taken, droppedDeps{}
+		return timeline.Dep{}
+	}
+	l.settled = max(l.settled, kept.deps[0].pos-1)
+	return kept.deps[0].Dep
 }

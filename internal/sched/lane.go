@@ -55,6 +55,7 @@ type lane struct {
 	// ignoresOtherDevices is set by releaseCopySources.
 	ignoresOtherDevices bool
 
+	listed      bool // it is in loop.unsettled
 	changed     bool // it is in loop.changed
 	activeIndex int  // its place in loop.active, counting from 1
 	stall       stall

@@ -33,7 +33,8 @@ type loop struct {
 	pauses      int                // see PauseIfIdle
 	active      []*lane            // that have unfinished commands
 	copySources map[*lane]struct{} // those of them with that role
-	unsent      int                // records that are taken in, but neither sent nor dropped
+	unsettled   unsettled
+	unsent      int // records that are taken in, but neither sent nor dropped
 
 	queues           []*queue
 	ordinary, urgent queueKind
