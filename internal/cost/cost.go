@@ -36,11 +36,14 @@ type Entry struct {
 
 	// The rest is the scheduler's alone.
 
-	// alikeAt is the duration at which long measurements of different values
-	// seemed to agree, so that they share the span. It is zero if none did.
+	// alikeAt is zero unless long measurements of different values seemed to agree,
+	// so that they share the span. It is then the longest that they have seemed to take.
 	alikeAt time.Duration
-	tally   *Tally // the one that counted it last
-	index   int    // where in that tally
+	// forgotten counts the times that the span was replaced, so that a batch which
+	// was sent before does not correct the estimate of other values.
+	forgotten int
+	tally     *Tally // the one that counted it last
+	index     int    // where in that tally
 }
 
 type duration struct{ nanoseconds atomic.Int64 }
@@ -80,9 +83,11 @@ func (e *Entry) Measured(values Magnitudes, least, most, short time.Duration) {
 	case expected != 0 && longer < max(short, 2*noise):
 		vouched = vouched.union(e.values())
 	case longer < min(took, expected)*3/2:
-		vouched, e.alikeAt = vouched.union(e.values()), max(e.alikeAt, longer)
+		if both := vouched.union(e.values()); both != vouched {
+			vouched, e.alikeAt = both, max(e.alikeAt, longer)
+		}
 	default:
-		e.alikeAt = 0
+		e.forgetValues()
 	}
 	e.expected.set(took)
 	e.setValues(vouched)
@@ -94,10 +99,16 @@ func (e *Entry) Measured(values Magnitudes, least, most, short time.Duration) {
 // that may hold for only some of them, and all are measured again.
 func (e *Entry) correct(expected time.Duration) {
 	if expected < e.alikeAt/2 {
-		e.alikeAt = 0
-		e.setValues(noValues)
+		e.forgetValues()
+	} else if e.alikeAt != 0 {
+		e.alikeAt = max(e.alikeAt, expected)
 	}
 	e.expected.set(expected)
+}
+
+func (e *Entry) forgetValues() {
+	e.alikeAt, e.forgotten = 0, e.forgotten+1
+	e.setValues(noValues)
 }
 
 // took notes a duration that a command has certainly taken.
@@ -123,10 +134,11 @@ type Tally struct {
 }
 
 type counted struct {
-	entry    *Entry
-	usage    *Usage
-	expected time.Duration
-	commands int64
+	entry     *Entry
+	forgotten int // the entry's, when it was counted
+	usage     *Usage
+	expected  time.Duration
+	commands  int64
 }
 
 // Add counts a command, with what Estimate said of it.
@@ -134,7 +146,7 @@ func (t *Tally) Add(e *Entry, usage *Usage, expected, worst time.Duration) {
 	t.Expected += expected
 	t.Worst += worst
 	if e.tally != t {
-		e.tally, e.index, t.entries = t, len(t.entries), append(t.entries, counted{e, usage, expected, 0})
+		e.tally, e.index, t.entries = t, len(t.entries), append(t.entries, counted{e, e.forgotten, usage, expected, 0})
 	}
 	t.entries[e.index].commands++
 }
@@ -147,7 +159,8 @@ func (t *Tally) Learn(least, most time.Duration) {
 	scale := float64(min(max(t.Expected, least), most)) / float64(t.Expected)
 	certain := float64(least) / float64(t.Expected)
 	for _, c := range t.entries {
-		if c.entry.took(time.Duration(float64(c.expected) * certain)); scale < 0.9 || scale > 1.1 {
+		c.entry.took(time.Duration(float64(c.expected) * certain))
+		if (scale < 0.9 || scale > 1.1) && c.forgotten == c.entry.forgotten {
 			c.entry.correct(max(1, time.Duration(float64(c.expected)*scale)))
 		}
 	}

@@ -123,6 +123,38 @@ func TestALateLookDoesNotMakeALongCommandSeemShort(t *testing.T) {
 	}
 }
 
+func TestOnlyAnEstimateOfSeveralValuesIsMeasuredAgain(t *testing.T) {
+	e := measured(0, slow)
+	e.Measured(0, slow, slow, short)
+	learn(e, slow/4, slow/4)
+	wantExpected(t, "one value, measured twice", e, 0, slow/4)
+
+	e = measured(0, slow)
+	e.Measured(integers(1e9), slow, slow, short)
+	learn(e, 10*slow, 10*slow)
+	learn(e, slow, slow)
+	wantExpected(t, "two values, after a rise and a fall", e, 0, 0)
+}
+
+func TestAnOldBatchDoesNotCorrectTheEstimateOfOtherValues(t *testing.T) {
+	large := integers(1e9)
+	for name, between := range map[string]func(*Entry){
+		"after they disagreed": func(e *Entry) { learn(e, slow/4, slow/4) },
+		"after they were measured again": func(e *Entry) {
+			e.Measured(large, slow, slow, short)
+			learn(e, quick, quick)
+		},
+	} {
+		e := measured(0, slow)
+		var old Tally
+		old.Add(e, new(Usage), slow, slow)
+		between(e)
+		e.Measured(large, slow, slow, short)
+		old.Learn(quick, quick)
+		wantExpected(t, name, e, large, slow)
+	}
+}
+
 func TestALongRunIsForgottenOnlyGradually(t *testing.T) {
 	e := measured(0, quick)
 	learn(e, slow, slow)
