@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/tidemark/tidemark"
@@ -19,6 +20,9 @@ var cost = []func(*rig){
 	cancelledStreamsBehindAGateAreFreed,
 	cancelledReadersBehindAGateAreFreed,
 	cancelledWritersLeaveNoChain,
+	cancelledWritersBehindAShutGateLeaveNoChain,
+	writersCancelledNewestFirstLeaveNoChain,
+	sweptWritersKeepTheirPlace,
 	unreportedFailuresOfDroppedStreamsAreFreed,
 	aFailureRunsDownALongChainOfStreams,
 }
@@ -180,12 +184,33 @@ func cancelledReadersBehindAGateAreFreed(r *rig) {
 	r.must(r.result("the writer", written))
 }
 
-// Each writer is cancelled while it waits for the one before it, and for more
-// streams than the engine copies from one failed stream to the next.
 func cancelledWritersLeaveNoChain(r *rig) {
 	b := r.open()
-	const writers, others = 50, 12
+	b.cancelledWritersStayFlat(b.buffer(1))
+}
+
+// The oldest writer's place never settles, and so neither does any later one's.
+func cancelledWritersBehindAShutGateLeaveNoChain(r *rig) {
+	b := r.open()
 	x := b.buffer(1)
+	ctx, cancel := context.WithCancel(context.Background())
+	oldest := b.NewStream(ctx)
+	gate := b.gated(oldest)
+	written := oldest.Do(nothing, tidemark.Out(x))
+	cancel()
+	b.wantErr(b.result("the oldest writer", written), context.Canceled)
+	b.cancelledWritersStayFlat(x)
+
+	next := b.stream().Do(nothing, tidemark.Out(x))
+	b.stillPending(next)
+	gate.Open()
+	b.wait(next)
+}
+
+// cancelledWritersStayFlat cancels each writer of x while it waits for the one before
+// it, and for more streams than the engine copies from one failed stream to the next.
+func (b *bench) cancelledWritersStayFlat(x *buffer) {
+	const writers, others = 50, 12
 	b.staysFlat(writers*perStream, func() {
 		for range writers {
 			ctx, cancel := context.WithCancel(context.Background())
@@ -207,6 +232,66 @@ func cancelledWritersLeaveNoChain(r *rig) {
 			}
 		}
 	})
+}
+
+// Requests with deadlines of their own do not fail in the order that they came in.
+func writersCancelledNewestFirstLeaveNoChain(r *rig) {
+	b := r.open()
+	const groups, writers = 50, 3
+	x := b.buffer(1)
+	b.staysFlat(groups*writers*perStream, func() {
+		for range groups {
+			gate := b.NewGate("shut")
+			var cancels [writers]context.CancelFunc
+			var written [writers]tidemark.Event
+			for i := range writers {
+				var ctx context.Context
+				ctx, cancels[i] = context.WithCancel(context.Background())
+				s := b.NewStream(ctx)
+				s.After(gate.Event())
+				written[i] = s.Do(nothing, tidemark.Out(x))
+			}
+			for i := writers - 1; i >= 0; i-- {
+				cancels[i]()
+				b.wantErr(b.result("a cancelled writer", written[i]), context.Canceled)
+			}
+			gate.Open()
+		}
+	})
+}
+
+// Only the oldest writer waits for the gate, and each of the others for the one
+// before. Further failures then make the engine sweep them all.
+func sweptWritersKeepTheirPlace(r *rig) {
+	b := r.open()
+	const writers, further = 40, 200
+	x := b.buffer(1)
+	gate := b.NewGate("shut")
+	var cancels []func()
+	add := func(wait tidemark.Event, args ...tidemark.Arg) {
+		ctx, cancel := context.WithCancel(context.Background())
+		s := b.NewStream(ctx)
+		s.After(wait)
+		e := s.Do(nothing, args...)
+		cancels = append(cancels, func() {
+			cancel()
+			b.wantErr(b.result("a cancelled command", e), context.Canceled)
+		})
+	}
+	for range further {
+		add(gate.Event())
+	}
+	add(gate.Event(), tidemark.Out(x))
+	for range writers {
+		add(tidemark.Event{}, tidemark.Out(x))
+	}
+	for _, cancel := range slices.Backward(cancels) {
+		cancel()
+	}
+	next := b.stream().Do(nothing, tidemark.Out(x))
+	b.stillPending(next)
+	gate.Open()
+	b.wait(next)
 }
 
 func unreportedFailuresOfDroppedStreamsAreFreed(r *rig) {
