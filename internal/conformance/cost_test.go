@@ -20,7 +20,7 @@ var cost = []func(*rig){
 	cancelledStreamsBehindAGateAreFreed,
 	cancelledReadersBehindAGateAreFreed,
 	cancelledWritersLeaveNoChain,
-	cancelledWritersBehindAShutGateLeaveNoChain,
+	cancelledWritersBehindShutGatesLeaveNoChain,
 	writersCancelledNewestFirstLeaveNoChain,
 	sweptWritersKeepTheirPlace,
 	unreportedFailuresOfDroppedStreamsAreFreed,
@@ -186,78 +186,99 @@ func cancelledReadersBehindAGateAreFreed(r *rig) {
 
 func cancelledWritersLeaveNoChain(r *rig) {
 	b := r.open()
-	b.cancelledWritersStayFlat(b.buffer(1))
+	const writers = 50
+	x := b.buffer(1)
+	b.staysFlat(writers*perStream, func() { b.cancelWriters(x, writers) })
 }
 
-// The oldest writer's place never settles, and so neither does any later one's.
-func cancelledWritersBehindAShutGateLeaveNoChain(r *rig) {
+// The oldest writer's place does not settle, and so neither does any later one's.
+func cancelledWritersBehindShutGatesLeaveNoChain(r *rig) {
 	b := r.open()
 	x := b.buffer(1)
-	ctx, cancel := context.WithCancel(context.Background())
-	oldest := b.NewStream(ctx)
-	gate := b.gated(oldest)
-	written := oldest.Do(nothing, tidemark.Out(x))
-	cancel()
-	b.wantErr(b.result("the oldest writer", written), context.Canceled)
-	b.cancelledWritersStayFlat(x)
+	gates := []*tidemark.Gate{b.NewGate("a"), b.NewGate("b"), b.NewGate("c")}
+	b.stepToCancel(tidemark.Out(x), gates[0].Event(), gates[1].Event(), gates[2].Event())()
+
+	// The heap falls at each sweep even if its peaks rise, so every round counts.
+	const rounds, writers, allowed = 40, 50, 4 << 20
+	b.cancelWriters(x, writers)
+	start := heapAtRest()
+	for round := range rounds {
+		b.cancelWriters(x, writers)
+		if grown := heapAtRest() - start; grown > allowed {
+			b.Fatalf("the heap has grown by %d KB after %d rounds", grown>>10, round+1)
+		}
+	}
 
 	next := b.stream().Do(nothing, tidemark.Out(x))
-	b.stillPending(next)
-	gate.Open()
+	for _, gate := range gates {
+		b.stillPending(next)
+		gate.Open()
+	}
 	b.wait(next)
 }
 
-// cancelledWritersStayFlat cancels each writer of x while it waits for the one before
-// it, and for more streams than the engine copies from one failed stream to the next.
-func (b *bench) cancelledWritersStayFlat(x *buffer) {
-	const writers, others = 50, 12
-	b.staysFlat(writers*perStream, func() {
-		for range writers {
-			ctx, cancel := context.WithCancel(context.Background())
-			writer, gate := b.NewStream(ctx), b.NewGate("shut")
-			var awaited []tidemark.Event
-			for range others {
-				s := b.stream()
-				s.After(gate.Event())
-				awaited = append(awaited, s.Do(nothing))
-				writer.After(awaited[len(awaited)-1])
-				b.must(s.Close())
-			}
-			written := writer.Do(nothing, tidemark.Out(x))
-			cancel()
-			b.wantErr(b.result("a cancelled writer", written), context.Canceled)
-			gate.Open()
-			for _, e := range awaited {
-				b.wait(e)
-			}
+// stepToCancel adds a step on a stream of its own. It returns a function that cancels
+// the step, and waits until that is seen.
+func (b *bench) stepToCancel(arg tidemark.Arg, after ...tidemark.Event) func() {
+	ctx, cancel := context.WithCancel(context.Background()) // b.cancellable would keep it
+	s := b.NewStream(ctx)
+	s.After(after...)
+	e := s.Do(nothing, arg)
+	return func() {
+		cancel()
+		b.wantErr(b.result("a cancelled step", e), context.Canceled)
+	}
+}
+
+// cancelWriters cancels each of n writers of x while it waits for the one before it,
+// and for more streams than the engine copies from one failed stream to the next.
+func (b *bench) cancelWriters(x *buffer, n int) {
+	const others = 12
+	for range n {
+		gate := b.NewGate("brief")
+		var awaited []tidemark.Event
+		for range others {
+			s := b.stream()
+			s.After(gate.Event())
+			awaited = append(awaited, s.Do(nothing))
+			b.must(s.Close())
 		}
-	})
+		b.stepToCancel(tidemark.Out(x), awaited...)()
+		gate.Open()
+		for _, e := range awaited {
+			b.wait(e)
+		}
+	}
 }
 
 // Requests with deadlines of their own do not fail in the order that they came in.
 func writersCancelledNewestFirstLeaveNoChain(r *rig) {
 	b := r.open()
 	const groups, writers = 50, 3
-	x := b.buffer(1)
-	b.staysFlat(groups*writers*perStream, func() {
-		for range groups {
-			gate := b.NewGate("shut")
-			var cancels [writers]context.CancelFunc
-			var written [writers]tidemark.Event
-			for i := range writers {
-				var ctx context.Context
-				ctx, cancels[i] = context.WithCancel(context.Background())
-				s := b.NewStream(ctx)
-				s.After(gate.Event())
-				written[i] = s.Do(nothing, tidemark.Out(x))
-			}
-			for i := writers - 1; i >= 0; i-- {
-				cancels[i]()
-				b.wantErr(b.result("a cancelled writer", written[i]), context.Canceled)
-			}
-			gate.Open()
+	for _, behindShutGate := range []bool{false, true} {
+		x, shut := b.buffer(1), b.NewGate("shut")
+		if behindShutGate {
+			b.stepToCancel(tidemark.Out(x), shut.Event())()
 		}
-	})
+		b.staysFlat(groups*writers*perStream, func() {
+			for range groups {
+				gate := b.NewGate("brief")
+				var after []tidemark.Event
+				if !behindShutGate { // or else the shut one holds them up
+					after = append(after, gate.Event())
+				}
+				var cancels []func()
+				for range writers {
+					cancels = append(cancels, b.stepToCancel(tidemark.Out(x), after...))
+				}
+				for _, cancel := range slices.Backward(cancels) {
+					cancel()
+				}
+				gate.Open()
+			}
+		})
+		shut.Open()
+	}
 }
 
 // Only the oldest writer waits for the gate, and each of the others for the one
@@ -265,25 +286,14 @@ func writersCancelledNewestFirstLeaveNoChain(r *rig) {
 func sweptWritersKeepTheirPlace(r *rig) {
 	b := r.open()
 	const writers, further = 40, 200
-	x := b.buffer(1)
-	gate := b.NewGate("shut")
+	x, y, gate := b.buffer(1), b.buffer(1), b.NewGate("shut")
 	var cancels []func()
-	add := func(wait tidemark.Event, args ...tidemark.Arg) {
-		ctx, cancel := context.WithCancel(context.Background())
-		s := b.NewStream(ctx)
-		s.After(wait)
-		e := s.Do(nothing, args...)
-		cancels = append(cancels, func() {
-			cancel()
-			b.wantErr(b.result("a cancelled command", e), context.Canceled)
-		})
-	}
 	for range further {
-		add(gate.Event())
+		cancels = append(cancels, b.stepToCancel(tidemark.In(y), gate.Event()))
 	}
-	add(gate.Event(), tidemark.Out(x))
+	cancels = append(cancels, b.stepToCancel(tidemark.Out(x), gate.Event()))
 	for range writers {
-		add(tidemark.Event{}, tidemark.Out(x))
+		cancels = append(cancels, b.stepToCancel(tidemark.Out(x)))
 	}
 	for _, cancel := range slices.Backward(cancels) {
 		cancel()

@@ -33,33 +33,34 @@ func (lp *loop) listUnsettled(l *lane) {
 	l.listed, list.lanes = true, append(list.lanes, weak.Make(l))
 }
 
-// sweep renews the deps of the listed lanes, and lets go of those that settle. The
-// next is due after as many new lanes as deps are left, so it is cheap on average.
+// sweep renews the deps of the listed lanes, and lets go of those that settle.
 func (lp *loop) sweep() {
-	var alive, idle []*lane
+	var alive, withoutRecords []*lane
 	for _, listed := range lp.unsettled.lanes {
 		if l := listed.Value(); l != nil {
-			alive = append(alive, l)
-			if l.next == nil && l.settleWaiters.Len() == 0 { // or else dispatch will look at it
-				idle = append(idle, l)
+			if alive = append(alive, l); l.next == nil {
+				withoutRecords = append(withoutRecords, l)
 			}
 		}
 	}
-	lp.renewDeps(idle)
+	lp.renewDeps(withoutRecords)
 
-	var left unsettled
+	var left []weak.Pointer[lane]
+	deps := 0
 	for _, l := range alive {
 		if l.listed = l.settled < l.taken; l.listed {
-			left.lanes = append(left.lanes, weak.Make(l))
-			left.sweepAt += 1 + len(l.dropped.deps)
+			left, deps = append(left, weak.Make(l)), deps+len(l.dropped.deps)
 		}
 	}
-	lp.unsettled = left
+	// Waiting for new lanes in proportion to this sweep's work keeps it cheap on average.
+	// Those left include some that the next collection frees, so the wait is for fewer
+	// than are left, or each would be longer than the last.
+	lp.unsettled = unsettled{left, len(left) + max(len(left), deps/maxCopied)/2}
 }
 
-// renewDeps keeps the deps of these failed lanes afresh, as if their commands were
-// dropped now, and settles what it can. That leaves out deps that are over, and
-// replaces most that are on a failed lane with the few that this still has.
+// renewDeps works out the deps of failed lanes again, as if their commands were
+// dropped now, and settles what it can. Deps that are over go, and one on a failed
+// lane is replaced by that lane's own, if they are few. The lanes have no records left.
 func (lp *loop) renewDeps(failed []*lane) {
 	type laneDep struct {
 		lane *lane
@@ -79,6 +80,8 @@ func (lp *loop) renewDeps(failed []*lane) {
 		lp.keepDep(d.lane, d.droppedDep)
 	}
 	for _, l := range failed {
-		lp.advanceDropped(l)
+		if lp.advanceDropped(l); l.settleWaiters.Len() > 0 {
+			lp.wake(l) // to tell those that wait, and to wait for its new first dep
+		}
 	}
 }
