@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/testenv"
 )
 
 var cost = []func(*rig){
@@ -204,6 +205,9 @@ func cancelledWritersBehindShutGatesLeaveNoChain(r *rig) {
 	start := heapAtRest()
 	for round := range rounds {
 		b.cancelWriters(x, writers)
+		if testenv.HeapInUse()-start <= allowed {
+			continue // waiting for the heap to rest is slow, and would only lower it
+		}
 		if grown := heapAtRest() - start; grown > allowed {
 			b.Fatalf("the heap has grown by %d KB after %d rounds", grown>>10, round+1)
 		}
