@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"cmp"
+	"slices"
 	"sort"
 
 	"github.com/tidemark/tidemark/internal/batch"
@@ -54,15 +56,38 @@ func (lp *loop) drop(l *lane, r *batch.Record) {
 		}
 	}
 	if kept := l.dropped; len(kept.deps) > max(kept.tidyAt, 2*maxCopied) {
-		old := kept.deps
-		*kept = droppedDeps{}
-		for _, d := range old {
-			lp.keepDep(l, d)
-		}
+		lp.renewDeps(l)
 		kept.tidyAt = 2 * len(kept.deps)
 	}
 	lp.trace(r, batch.Interval{}, false)
 	lp.take(l)
+}
+
+// renewDeps works out the deps of failed lanes again, as if their commands were
+// dropped now. Deps that are over go, and one on a failed lane is replaced by that
+// lane's own, if they are few.
+func (lp *loop) renewDeps(failed ...*lane) {
+	type laneDep struct {
+		lane *lane
+		droppedDep
+	}
+	count := 0
+	for _, l := range failed {
+		count += len(l.dropped.deps)
+	}
+	all := make([]laneDep, 0, count)
+	for _, l := range failed {
+		for _, d := range l.dropped.deps {
+			all = append(all, laneDep{l, d})
+		}
+		*l.dropped = droppedDeps{}
+	}
+	// A command depends only on older ones. So in this order, the deps that keepDep
+	// copies from another lane are back in place by then, and none is lost.
+	slices.SortStableFunc(all, func(a, b laneDep) int { return cmp.Compare(a.order, b.order) })
+	for _, d := range all {
+		lp.keepDep(d.lane, d.droppedDep)
+	}
 }
 
 // keepDep adds d to the deps of l's dropped commands.

@@ -1,10 +1,6 @@
 package sched
 
-import (
-	"cmp"
-	"slices"
-	"weak"
-)
+import "weak"
 
 // Nothing tells a failed lane that its deps are over, unless another lane waits
 // for it. Later failed lanes may have it among their deps, and others those. A
@@ -43,7 +39,12 @@ func (lp *loop) sweep() {
 			}
 		}
 	}
-	lp.renewDeps(withoutRecords)
+	lp.renewDeps(withoutRecords...)
+	for _, l := range withoutRecords {
+		if lp.advanceDropped(l); l.settleWaiters.Len() > 0 {
+			lp.wake(l) // to tell those that wait, and to wait for its new first dep
+		}
+	}
 
 	var left []weak.Pointer[lane]
 	deps := 0
@@ -56,32 +57,4 @@ func (lp *loop) sweep() {
 	// Those left include some that the next collection frees, so the wait is for fewer
 	// than are left, or each would be longer than the last.
 	lp.unsettled = unsettled{left, len(left) + max(len(left), deps/maxCopied)/2}
-}
-
-// renewDeps works out the deps of failed lanes again, as if their commands were
-// dropped now, and settles what it can. Deps that are over go, and one on a failed
-// lane is replaced by that lane's own, if they are few. The lanes have no records left.
-func (lp *loop) renewDeps(failed []*lane) {
-	type laneDep struct {
-		lane *lane
-		droppedDep
-	}
-	var all []laneDep
-	for _, l := range failed {
-		for _, d := range l.dropped.deps {
-			all = append(all, laneDep{l, d})
-		}
-		*l.dropped = droppedDeps{}
-	}
-	// A command depends only on older ones. So in this order, the deps that keepDep
-	// copies from another lane are back in place by then, and none is lost.
-	slices.SortStableFunc(all, func(a, b laneDep) int { return cmp.Compare(a.order, b.order) })
-	for _, d := range all {
-		lp.keepDep(d.lane, d.droppedDep)
-	}
-	for _, l := range failed {
-		if lp.advanceDropped(l); l.settleWaiters.Len() > 0 {
-			lp.wake(l) // to tell those that wait, and to wait for its new first dep
-		}
-	}
 }
