@@ -63,6 +63,15 @@ func (cl *api) param(kernel, i uintptr) driver.Param {
 	}
 }
 
+// viewUse returns how a buffer parameter reaches its range. If the driver does not
+// tell, it is taken to need the exact size.
+func (cl *api) viewUse(kernel, i uintptr) viewUse {
+	if space, _ := info[uint32](cl.argInfo, kernel, i, argAddressSpace); space == addressGlobal {
+		return asGlobal
+	}
+	return asConstant
+}
+
 type scalar struct {
 	size int
 	kind reflect.Kind

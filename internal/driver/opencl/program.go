@@ -67,6 +67,7 @@ type kernel struct {
 	program   *program
 	name      string
 	signature driver.Signature
+	uses      []viewUse          // by parameter
 	unusable  error              // why no launch can succeed, if so
 	objects   [maxObjects]object // all but the first are made when needed
 	turn      int                // the next to be given other buffers
@@ -91,7 +92,7 @@ func (p *program) Kernel(name string) (driver.Kernel, error) {
 	if err := cmp.Or(countErr, groupErr, fixedErr, localErr); err != nil {
 		return nil, err
 	}
-	k.objects[0].args = make([]driver.Arg, count)
+	k.objects[0].args, k.uses = make([]driver.Arg, count), make([]viewUse, count)
 	k.signature = driver.Signature{
 		Params: make([]driver.Param, count), LocalIsParam: true,
 		MaxGroup: max(1, maxGroup), MaxLocal: d.localMemory - int(local), Group: fixed,
@@ -100,7 +101,7 @@ func (p *program) Kernel(name string) (driver.Kernel, error) {
 		if err := p.checkParam(handle, uintptr(i)); err != nil {
 			k.unusable = cmp.Or(k.unusable, err)
 		} else {
-			k.signature.Params[i] = cl.param(handle, uintptr(i))
+			k.signature.Params[i], k.uses[i] = cl.param(handle, uintptr(i)), cl.viewUse(handle, uintptr(i))
 		}
 	}
 	return k, nil

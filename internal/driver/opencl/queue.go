@@ -76,7 +76,7 @@ func (q *queue) Submit(op *driver.Op) error {
 	if op.Kind == driver.Launch {
 		return q.launch(op)
 	}
-	buffer, offset, err := q.view(&op.Args[0], true)
+	buffer, offset, err := q.view(&op.Args[0], byOffset)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (q *queue) Submit(op *driver.Op) error {
 	case driver.Download:
 		return q.call(q.cl.read, q.handle, buffer, nonBlocking, offset, size, host, 0, 0, 0)
 	case driver.Copy:
-		source, sourceOffset, err := q.view(&op.Args[1], true)
+		source, sourceOffset, err := q.view(&op.Args[1], byOffset)
 		if err != nil {
 			return err
 		}
@@ -136,7 +136,7 @@ func (q *queue) setArg(k *object, op *driver.Op, i int) error {
 	case arg.Kind == driver.ValueArg:
 		copy(plain.BytesOf(&q.value), op.Value(i))
 	default:
-		buffer, _, err := q.view(arg, false) // the engine has checked that it is aligned
+		buffer, _, err := q.view(arg, op.Kernel.(*kernel).uses[i]) // the engine has checked that it is aligned
 		if err != nil {
 			return err
 		}

@@ -21,6 +21,10 @@ type viewQuirks struct {
 	// not as soon as a command is queued. PoCL 7 crashes if its own threads free one
 	// while a command on the same buffer is being queued.
 	keepsViews bool
+	// marksStart has a kernel's view passed as a sub-buffer of its first byte alone,
+	// so that no two overlap in part. NVIDIA's driver crashes on freeing such a pair,
+	// whenever that is done, and gives a kernel only a global buffer's address.
+	marksStart bool
 }
 
 // viewQuirksOf takes a platform's name and its driver's version.
@@ -28,28 +32,41 @@ func viewQuirksOf(name string) viewQuirks {
 	var major int
 	_, err := fmt.Sscanf(name, "Portable Computing Language %d", &major)
 	newPoCL := err == nil && major >= 7
-	return viewQuirks{prefersParents: newPoCL || strings.HasPrefix(name, "NVIDIA"), keepsViews: newPoCL}
+	nvidia := strings.HasPrefix(name, "NVIDIA")
+	return viewQuirks{prefersParents: newPoCL || nvidia, keepsViews: newPoCL, marksStart: nvidia}
 }
 
 type region struct{ parent, origin, size uintptr }
 
+// A viewUse says how a command reaches a range.
+type viewUse uint8
+
+const (
+	byOffset   viewUse = iota // in a copy or a fill, which take any offset
+	asGlobal                  // as a kernel's __global pointer
+	asConstant                // as a __constant one, which a driver may bound by its size
+)
+
 // view returns the memory object through which a command reaches a range, and
-// where in that object the range starts. Copies and fills take any such offset.
+// where in that object the range starts.
 //
 // Any part of a buffer gets a sub-buffer, even one at offset 0. Other parts may
 // be in use at the same time, and OpenCL leaves undefined what happens when a
 // buffer is used together with one of its sub-buffers.
-func (q *queue) view(arg *driver.Arg, takesOffset bool) (object, offset uintptr, err error) {
+func (q *queue) view(arg *driver.Arg, use viewUse) (object, offset uintptr, err error) {
 	switch {
 	case arg.Whole:
 		return arg.Memory.Handle, 0, nil
-	case q.prefersParents && (takesOffset || arg.Offset() == 0 && arg.Size > 0):
+	case q.prefersParents && (use == byOffset || arg.Offset() == 0 && arg.Size > 0):
 		return arg.Memory.Handle, uintptr(arg.Offset()), nil
 	case arg.Size == 0:
 		return 0, 0, nil // no sub-buffer is empty, so the kernel gets a null pointer
 	}
 	skipped := arg.Offset() % q.viewAlign
 	r := region{arg.Memory.Handle, uintptr(arg.Offset() - skipped), uintptr(skipped + arg.Size)}
+	if q.marksStart && use == asGlobal {
+		r.size = 1
+	}
 	if object = q.views[r]; object == 0 {
 		bounds := [2]uintptr{r.origin, r.size}
 		if object, err = create(q.cl.createSubBuffer, r.parent, 0, subBufferRegion, uintptr(unsafe.Pointer(&bounds))); err != nil {
