@@ -153,3 +153,26 @@ func BenchmarkLaunchOnManyStreams(b *testing.B) {
 		})
 	}
 }
+
+// A request has its own stream and four temporary buffers, and waits for its answer.
+func BenchmarkRequest(b *testing.B) {
+	r := newBenchRig(b, 0, 0)
+	ctx, input := context.Background(), make([]uint32, 256)
+	r.measure(func(int) {
+		s, temporary := r.dev.NewStream(ctx), [4]*tm.Buffer[uint32]{}
+		for i := range temporary {
+			temporary[i] = r.buffer(len(input))
+		}
+		temporary[0].Upload(s, input)
+		for k := range 7 {
+			s.Launch(r.nothing, oneItem, tm.Out(temporary[(k+1)%4]), tm.In(temporary[k%4]), tm.Value(uint32(k)))
+		}
+		if _, err := temporary[3].Read(ctx, s); err != nil {
+			b.Fatal(err)
+		}
+		for _, x := range temporary {
+			_ = x.Close()
+		}
+		_ = s.Close()
+	})
+}

@@ -131,7 +131,7 @@ func (d *Device) makeRoomLocked(c *memory.Claim) error {
 	}
 	d.unlocked(func() {
 		collectDropped()
-		freeSpareOf(func(other *Device) bool { return other != d && other.backend == d.backend && other.info == d.info })
+		freeSpareOf(d.sharesHardware)
 	})
 	for d.allocator.short {
 		d.awaitChangeLocked(lastLook)

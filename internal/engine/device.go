@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -188,15 +189,18 @@ func (d *Device) whyStoppedLocked() error {
 func (d *Device) Close() (err error) {
 	d.closed.Do(func() {
 		d.stop()
-		d.freeAll()
 		unsaved := d.saveTrace()
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if err = d.undelivered.Deliver(); unsaved != nil {
+		if err = cmp.Or(d.takeUndelivered(), d.release()); unsaved != nil {
 			err = errors.Join(err, unsaved)
 		}
 	})
 	return err
+}
+
+func (d *Device) takeUndelivered() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.undelivered.Deliver()
 }
 
 // stop refuses new work, and waits until the rest is over.
@@ -212,33 +216,42 @@ func (d *Device) stop() {
 	}
 	d.awaitedLocked()
 	d.mu.Unlock()
-	openDevices.Delete(d)
 	for _, g := range gates {
 		g.Fail(errDeviceClosed)
 	}
 	d.scheduler.Wake()
 	<-d.scheduler.Stopped()
+	openDevices.Delete(d)
 	d.calls.Wait()
+	d.janitor.running.Wait()
 }
 
-func (d *Device) freeAll() {
+// closeResources closes what users have left open, and returns how many bytes are to be freed.
+func (d *Device) closeResources() int64 {
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	for s := range d.streams {
 		s.unregisterLocked()
 	}
 	for r := range d.resources {
 		d.closeLocked(r)
 	}
+	return d.pool.Held + d.janitor.bytes
+}
+
+func (d *Device) freeAll() error {
+	d.mu.Lock()
+	d.freeQueueLocked()
 	blocks := d.pool.Drain()
 	d.mu.Unlock()
 	for _, block := range blocks {
 		d.freeInDriver(func() error { return d.driver.Free(block) })
 	}
-	d.janitor.running.Wait()
 	admission{d}.FreeFailed(d.driver.Close())
 	if !d.traits.GoMemory {
 		dl.TrimHeap()
 	}
+	return d.takeUndelivered()
 }
 
 func (d *Device) saveTrace() error {

@@ -36,13 +36,8 @@ func TestAFreeThatWouldWaitIsPutOffUntilNothingRuns(t *testing.T) {
 			testenv.Must(t, err)
 			freed := func() bool { return s.Calls(c.free) > 0 }
 
-			began, ended := make(chan struct{}), make(chan struct{})
-			end := sync.OnceFunc(func() { close(ended) })
+			end := s.runUntilEnded()
 			defer end()
-			long := s.compile(func(tm.Work) { close(began); <-ended })
-			defer runtime.KeepAlive(long)
-			s.streams[0].Launch(long, one)
-			<-began
 			testenv.Must(t, x.Close())
 
 			if c.putOff {
@@ -60,4 +55,50 @@ func TestAFreeThatWouldWaitIsPutOffUntilNothingRuns(t *testing.T) {
 			testenv.Eventually(t, "it is freed", freed)
 		})
 	}
+}
+
+func TestDevicesOnOneHardwareFreeNothingWhileEitherWorks(t *testing.T) {
+	const memory = 1 << 26
+	for name, release := range map[string]func(t *testing.T, busy *tm.Device, end func()){
+		"the other is idle":   func(_ *testing.T, _ *tm.Device, end func()) { end() },
+		"the other is closed": func(t *testing.T, busy *tm.Device, end func()) { end(); testenv.Must(t, busy.Close()) },
+		"the other needs the memory": func(t *testing.T, busy *tm.Device, _ func()) {
+			_, err := tm.NewBuffer[byte](busy, memory-memory/64)
+			testenv.Must(t, err)
+		},
+	} {
+		t.Run("until "+name, func(t *testing.T) {
+			s := open(t, fake.Config{FreeWaits: true, Memory: memory})
+			second, err := tm.Open(s.Backend.Name())
+			testenv.Must(t, err)
+			program, err := second.Compile(t.Context(), source)
+			testenv.Must(t, err)
+			x, err := tm.NewBuffer[byte](second, memory/32)
+			testenv.Must(t, err)
+			testenv.Must(t, x.Slice(0, 1).Upload(second.NewStream(t.Context()), []byte{1}).Wait(t.Context())) // for staging memory
+
+			end := s.runUntilEnded()
+			defer end()
+			testenv.Must(t, program.Close())
+			testenv.Must(t, second.Close())
+			for _, call := range []string{"Free", "FreeHost", "CloseProgram"} {
+				if s.Calls(call) > 0 {
+					t.Errorf("%s was called while a kernel ran", call)
+				}
+			}
+			release(t, s.dev, end)
+			testenv.Eventually(t, "all is freed", func() bool { return min(s.Calls("Free"), s.Calls("FreeHost"), s.Calls("CloseProgram")) > 0 })
+			runtime.KeepAlive(x)
+		})
+	}
+}
+
+// runUntilEnded returns once a kernel runs, which it does until end is called.
+func (s *setup) runUntilEnded() (end func()) {
+	began, ended := make(chan struct{}), make(chan struct{})
+	long := s.compile(func(tm.Work) { close(began); <-ended })
+	s.Cleanup(func() { runtime.KeepAlive(long) })
+	s.streams[0].Launch(long, one)
+	<-began
+	return sync.OnceFunc(func() { close(ended) })
 }

@@ -13,7 +13,8 @@ import (
 const maxPutOff, maxPutOffShare = 1024, 16
 
 // A janitor is a goroutine that frees resources, since a driver may wait for
-// running work before it frees. It lasts only while it has something to do.
+// running work before it frees. It lasts only while it has something to do, and
+// leaves to Close what remains when the device stops.
 type janitor struct {
 	queue   []*resource
 	bytes   int64 // in queue
@@ -29,7 +30,7 @@ func (d *Device) isOverdueLocked() bool {
 func (d *Device) queueFreeLocked(r *resource) {
 	j := &d.janitor
 	j.queue, j.bytes = append(j.queue, r), j.bytes+int64(r.size)
-	if !j.working {
+	if !j.working && !d.stopped {
 		j.working = true
 		j.running.Go(d.freeQueued)
 	} else if d.isOverdueLocked() {
@@ -44,11 +45,9 @@ func (d *Device) freeQueued() {
 	j := &d.janitor
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for pause := time.Millisecond; len(j.queue) > 0; {
+	for pause := time.Millisecond; len(j.queue) > 0 && !d.stopped; {
 		if d.isOverdueLocked() {
-			for len(j.queue) > 0 { // all at once, since the first free has drained the device
-				d.freeFirstLocked()
-			}
+			d.freeQueueLocked() // all at once, since the first free has drained the device
 		} else if !d.unlessFreeingWaitsLocked(d.freeFirstLocked) {
 			d.unlocked(func() {
 				select {
@@ -61,6 +60,27 @@ func (d *Device) freeQueued() {
 		}
 	}
 	j.working = false
+}
+
+// freePutOffLocked has the janitor free what it has now, and waits for that.
+func (d *Device) freePutOffLocked() {
+	if !d.janitor.working {
+		return
+	}
+	reached := make(chan struct{})
+	d.queueFreeLocked(&resource{size: int(d.info.Memory), gone: func() { close(reached) }}) // large enough to be overdue
+	d.unlocked(func() {
+		select {
+		case <-reached:
+		case <-d.scheduler.Stopped():
+		}
+	})
+}
+
+func (d *Device) freeQueueLocked() {
+	for len(d.janitor.queue) > 0 {
+		d.freeFirstLocked()
+	}
 }
 
 func (d *Device) freeFirstLocked() {
@@ -76,11 +96,21 @@ func (d *Device) freeFirstLocked() {
 		if r.unused != nil {
 			r.unused()
 		}
-		if d.freeInDriver(r.free); r.gone != nil {
+		if r.free != nil {
+			d.freeInDriver(r.free)
+		}
+		if r.gone != nil {
 			r.gone()
 		}
 	})
 	delete(d.resources, r)
+}
+
+// FreeHost implements sched.Admission.
+func (d admission) FreeHost(memory driver.HostMemory) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.queueFreeLocked(&resource{size: len(memory.Bytes), free: memory.Free})
 }
 
 func (d *Device) freeInDriver(free func() error) {

@@ -4,13 +4,15 @@ import (
 	"github.com/tidemark/tidemark/internal/hazard"
 )
 
-// A resource is a program or a host buffer. It is freed after its last queued use.
+// A resource is anything but a block that a driver must free, such as a program or a
+// host buffer. It is freed after its last queued use.
 type resource struct {
 	// These are fixed once it is tracked.
 	dev  *Device
 	size int
-	free func() error
-	// Unless nil, unused comes before free, and gone after it, even if free could not be called.
+	// Any of these may be nil. unused comes before free, and gone after it, even if
+	// free could not be called.
+	free         func() error
 	unused, gone func()
 
 	closed  bool

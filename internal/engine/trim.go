@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/driver"
@@ -50,11 +49,12 @@ func (d *Device) trim() {
 // unlessFreeingWaitsLocked runs free, and reports that, unless the driver would
 // wait for running work and hold up every stream meanwhile.
 func (d *Device) unlessFreeingWaitsLocked(free func()) (ran bool) {
-	if d.traits.FreeWaits && !d.stopped {
-		if d.unlocked(func() { ran = d.scheduler.PauseIfIdle() }); !ran {
+	if d.traits.FreeWaits {
+		var resume func()
+		if d.unlocked(func() { resume, _ = d.pauseHardware() }); resume == nil {
 			return false
 		}
-		defer d.scheduler.Resume()
+		defer resume()
 	}
 	free()
 	return true
@@ -84,9 +84,6 @@ func (d *Device) freeOldestLocked(age uint64) int64 {
 	return int64(given.Size)
 }
 
-// openDevices holds every open *Device, as a key. Several may draw on the same memory.
-var openDevices sync.Map
-
 // freeSpareOf frees the spare blocks of some open devices, and reports whether they had any.
 func freeSpareOf(chosen func(*Device) bool) (had bool) {
 	for key := range openDevices.Range {
@@ -109,10 +106,12 @@ func HostBytes(n int) ([]byte, error) {
 	return bytes, nil
 }
 
-// freeAllSpare reports whether any block was spare.
+// freeAllSpare frees what has been put off too, and reports whether there was anything.
 func (d *Device) freeAllSpare() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	defer d.freeSpareLocked(d.pool.Held)
-	return d.pool.HasSpare(memory.AnyAge)
+	had := d.janitor.working || d.pool.HasSpare(memory.AnyAge)
+	d.freePutOffLocked()
+	d.freeSpareLocked(d.pool.Held)
+	return had
 }

@@ -17,7 +17,7 @@ type accelerator struct {
 	batcher driver.Batcher
 	graphs  *plan.Cache // nil without batching
 	batched *atomic.Int64
-	failed  func(error)
+	freer   Freer
 	staging []driver.HostMemory // spare
 
 	// ops are those of the batch in hand. A staged copy's is in staged, and is
@@ -171,7 +171,7 @@ func (e *accelerator) FreeSpare()     { e.freeStagingFrom(1) }
 
 func (e *accelerator) freeStagingFrom(i int) {
 	for _, memory := range e.staging[i:] {
-		e.failed(memory.Free())
+		e.freer.FreeHost(memory)
 	}
 	e.staging = slices.Delete(e.staging, i, len(e.staging))
 }

@@ -28,15 +28,22 @@ type Executor interface {
 	Close()
 }
 
-// New returns the executor for a device. batched counts the launches that go in
-// graphs, and failed takes errors from freeing.
-func New(dev driver.Device, graphs bool, batched *atomic.Int64, failed func(error)) Executor {
+// A Freer takes what an executor has finished with.
+type Freer interface {
+	// FreeFailed takes the result of freeing something, which has no command to blame.
+	FreeFailed(error)
+	// FreeHost frees staging memory, at a time when that holds up no work.
+	FreeHost(driver.HostMemory)
+}
+
+// New returns the executor for a device. batched counts the launches that go in graphs.
+func New(dev driver.Device, graphs bool, batched *atomic.Int64, freer Freer) Executor {
 	if _, ok := dev.(driver.HostDevice); ok {
 		return host{}
 	}
-	e := &accelerator{dev: dev, batched: batched, failed: failed}
+	e := &accelerator{dev: dev, batched: batched, freer: freer}
 	if batcher, ok := dev.(driver.Batcher); ok && graphs {
-		e.batcher, e.graphs = batcher, plan.NewCache(batcher, failed)
+		e.batcher, e.graphs = batcher, plan.NewCache(batcher, freer.FreeFailed)
 	}
 	return e
 }

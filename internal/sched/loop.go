@@ -77,7 +77,7 @@ func newLoop(s *Scheduler, polls bool) *loop {
 	lp.ordinary.most, lp.urgent = traits.Queues, queueKind{most: urgentQueues, urgent: true}
 	lp.before.slow = lp.newClock()
 	lp.fences = fence.NewPool(config.Driver, config.MaxEvents, &s.Fences, config.Admission.FreeFailed)
-	if lp.executor = exec.New(config.Driver, config.Batching, &s.Batched, config.Admission.FreeFailed); lp.executor.UsesGraphs() {
+	if lp.executor = exec.New(config.Driver, config.Batching, &s.Batched, config.Admission); lp.executor.UsesGraphs() {
 		lp.cutter = new(plan.Cutter)
 	}
 	return lp

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/exec"
 	"github.com/tidemark/tidemark/internal/fence"
 	"github.com/tidemark/tidemark/internal/timeline"
 	"github.com/tidemark/tidemark/internal/trace"
@@ -26,8 +27,7 @@ type Admission interface {
 	Take(mail *batch.Mail, busy bool)
 	// Publish shows news to users.
 	Publish(news []batch.Progress, waits batch.Waits)
-	// FreeFailed takes the result of freeing something, which has no command to blame.
-	FreeFailed(error)
+	exec.Freer
 }
 
 // Config is what a scheduler works with.
@@ -182,12 +182,13 @@ func askLater[T any](s *Scheduler, question func(*loop) T) <-chan T {
 // PauseIfIdle reports whether nothing is on the device, and then sends nothing
 // until Resume.
 func (s *Scheduler) PauseIfIdle() bool {
-	return ask(s, func(lp *loop) bool {
+	busy := ask(s, func(lp *loop) bool {
 		if lp.inFlight == 0 {
 			lp.pauses++
 		}
-		return lp.inFlight == 0
+		return lp.inFlight > 0
 	})
+	return !busy // also if the scheduler has stopped
 }
 
 // Resume undoes a PauseIfIdle that reported true.
