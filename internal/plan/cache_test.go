@@ -241,3 +241,14 @@ func TestShapesDoNotInheritEachOthersLosses(t *testing.T) {
 		}
 	}
 }
+
+func TestAChainTakesTheRoomOfStaleGraphs(t *testing.T) {
+	traits := freeBuilding
+	traits.MaxNodes = LongestChain
+	r := newRecorder(t, traits)
+	r.send(launches(1, belowChain), 2)
+	r.send(launches(2, belowChain), memory+2)
+	r.want("graphs freed before the chain", r.closed, 0)
+	r.want("commands sent in a chain", r.send(launches(3, LongestChain), 1), LongestChain)
+	r.want("graphs freed for the chain", r.closed, 1)
+}

@@ -38,6 +38,7 @@ func (c *Cache) sendChains(q driver.Queue, records []*batch.Record, ops []*drive
 		k := key{q, uint64(size), i + 1}
 		g := c.graphs[k]
 		if g == nil {
+			c.makeRoom(size, 1) // a chain is built even if it does not fit
 			if g, err = c.build(k, records[i*size:], chainOf(ops[i*size:][:size]), nil); err != nil {
 				return 0, err
 			}

@@ -23,11 +23,13 @@ func fillCaches(ctx context.Context, home *site) (err error) {
 		sites = append(sites, visitor)
 	}
 	for _, s := range append(sites, home) {
-		e := &episode{random: rand.New(rand.NewPCG(1, 1)), ctx: ctx, here: s}
-		e.begin()
-		e.loopTooLongToCache()
-		e.useEveryQueue()
-		err = errors.Join(err, e.end())
+		// The loop comes last, since later work would evict its graphs.
+		for _, fill := range []func(*episode){(*episode).useEveryQueue, (*episode).loopTooLongToCache} {
+			e := &episode{random: rand.New(rand.NewPCG(1, 1)), ctx: ctx, here: s}
+			e.begin()
+			fill(e)
+			err = errors.Join(err, e.end())
+		}
 	}
 	return err
 }
