@@ -2,9 +2,12 @@ package engine_test
 
 import (
 	"io"
+	"math/rand/v2"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	tm "github.com/tidemark/tidemark"
 	"github.com/tidemark/tidemark/internal/driver/fake"
@@ -91,6 +94,89 @@ func TestDevicesOnOneHardwareFreeNothingWhileEitherWorks(t *testing.T) {
 			runtime.KeepAlive(x)
 		})
 	}
+}
+
+// A device that is paused has nothing in flight, and so seems idle to the next janitor.
+func TestSeveralJanitorsDoNotKeepWorkWaiting(t *testing.T) {
+	const devices, programs = 8, 100
+	var slow atomic.Bool
+	s := open(t, fake.Config{FreeWaits: true, FailEnter: func() error {
+		if slow.Load() {
+			time.Sleep(time.Millisecond + rand.N(4*time.Millisecond))
+		}
+		return nil
+	}})
+	var all []*tm.Program
+	for range devices {
+		all = append(all, s.compileMany(s.openAnother(), programs)...)
+	}
+	var freedAtStart int
+	kernel := s.compile(func(tm.Work) { freedAtStart = s.Calls("CloseProgram") })
+
+	slow.Store(true)
+	defer slow.Store(false)
+	for _, program := range all {
+		testenv.Must(t, program.Close())
+	}
+	testenv.Eventually(t, "the janitors are at work", func() bool { return s.Calls("CloseProgram") > 2*devices })
+	for range 10 {
+		launched := s.streams[0].Launch(kernel, one)
+		freedAtLaunch := s.Calls("CloseProgram")
+		testenv.Must(t, launched.Wait(t.Context()))
+		if n := freedAtStart - freedAtLaunch; n > devices {
+			t.Fatalf("a launch waited for %d frees", n)
+		}
+	}
+}
+
+// The fake driver reports what is leaked or freed twice.
+func TestDevicesOnOneHardwareCloseAtOnce(t *testing.T) {
+	const memory = 1 << 26
+	s := open(t, fake.Config{FreeWaits: true, Memory: memory})
+	var users sync.WaitGroup
+	for range 4 {
+		users.Go(func() {
+			for range 25 {
+				d, err := tm.Open(s.Backend.Name())
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				if program, err := d.Compile(t.Context(), source); err == nil {
+					_ = program.Close()
+				}
+				if x, err := tm.NewBuffer[byte](d, 1024); err == nil {
+					x.Slice(0, 1).Upload(d.NewStream(t.Context()), []byte{1})
+				}
+				if rand.N(4) == 0 {
+					_, _ = tm.NewBuffer[byte](d, memory) // which does not fit, and so hurries all janitors
+				}
+				if err := d.Close(); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	users.Wait()
+}
+
+// openAnother opens a further device on the same hardware.
+func (s *setup) openAnother() *tm.Device {
+	s.Helper()
+	d, err := tm.Open(s.Backend.Name())
+	testenv.Must(s, err)
+	s.Cleanup(func() { _ = d.Close() })
+	return d
+}
+
+func (s *setup) compileMany(d *tm.Device, n int) (programs []*tm.Program) {
+	s.Helper()
+	for range n {
+		program, err := d.Compile(s.Context(), source)
+		testenv.Must(s, err)
+		programs = append(programs, program)
+	}
+	return programs
 }
 
 // runUntilEnded returns once a kernel runs, which it does until end is called.

@@ -8,20 +8,35 @@ import "sync"
 // openDevices holds, as a key, every *Device whose scheduler runs.
 var openDevices sync.Map
 
-func (d *Device) sharesHardware(other *Device) bool {
-	own, _ := d.driver.Handles()
-	others, _ := other.driver.Handles()
-	return other.backend == d.backend && others == own
+// pauseLocks holds a *sync.Mutex for each hardware, which is locked while that is
+// paused. It comes before Program.mu and Device.mu.
+var pauseLocks sync.Map
+
+type hardware struct {
+	backend string
+	handle  uintptr
 }
+
+func (d *Device) hardware() hardware {
+	handle, _ := d.driver.Handles()
+	return hardware{d.backend, handle}
+}
+
+func (d *Device) sharesHardware(other *Device) bool { return other.hardware() == d.hardware() }
 
 // pauseHardware keeps every device on d's hardware from sending work until resume
 // is called. If one is at work, it pauses none, and returns that one.
 func (d *Device) pauseHardware() (resume func(), busy *Device) {
+	// A paused device seems idle, so pauses that overlap could keep its work waiting for ever.
+	stored, _ := pauseLocks.LoadOrStore(d.hardware(), new(sync.Mutex))
+	lock := stored.(*sync.Mutex)
+	lock.Lock()
 	var paused []*Device
 	resume = func() {
 		for _, other := range paused {
 			other.scheduler.Resume()
 		}
+		lock.Unlock()
 	}
 	for key := range openDevices.Range {
 		if other := key.(*Device); d.sharesHardware(other) {
