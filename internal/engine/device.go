@@ -226,8 +226,8 @@ func (d *Device) stop() {
 	d.janitor.running.Wait()
 }
 
-// closeResources closes what users have left open, and returns how many bytes are to be freed.
-func (d *Device) closeResources() int64 {
+// closeResources closes what users have left open.
+func (d *Device) closeResources() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for s := range d.streams {
@@ -236,7 +236,6 @@ func (d *Device) closeResources() int64 {
 	for r := range d.resources {
 		d.closeLocked(r)
 	}
-	return d.pool.Held + d.janitor.bytes
 }
 
 func (d *Device) freeAll() error {

@@ -129,6 +129,48 @@ func TestSeveralJanitorsDoNotKeepWorkWaiting(t *testing.T) {
 	}
 }
 
+func TestWhatClosedDevicesLeaveBehindIsBounded(t *testing.T) {
+	const devices, programs, most = 8, 300, 1024
+	for name, handOn := range map[string]bool{"to one device": false, "each to the next": true} {
+		t.Run(name, func(t *testing.T) {
+			s := open(t, fake.Config{FreeWaits: true})
+			end := s.runUntilEnded()
+			defer func() { end() }()
+			var kept []*tm.Program
+			for range devices {
+				closing := s.openAnother()
+				if handOn {
+					next := &setup{T: t, Backend: s.Backend, dev: closing}
+					next.streams[0] = closing.NewStream(t.Context())
+					endNext := next.runUntilEnded()
+					end()
+					closing, s, end = s.dev, next, endNext
+				}
+				kept = append(kept, s.compileMany(closing, programs)...)
+				testenv.Must(t, closing.Close())
+			}
+			testenv.Eventually(t, "few enough programs wait", func() bool { return s.Live("program") <= most })
+			runtime.KeepAlive(kept)
+		})
+	}
+}
+
+func TestCloseCountsWhatWasPutOffOnlyOnce(t *testing.T) {
+	const memory = 1 << 26
+	s := open(t, fake.Config{FreeWaits: true, Memory: memory})
+	second := s.openAnother()
+	x, err := tm.NewHostBuffer[byte](second, memory/24)
+	testenv.Must(t, err)
+	end := s.runUntilEnded()
+	defer end()
+	testenv.Must(t, x.Close())
+	testenv.Must(t, second.Close())
+	time.Sleep(100 * time.Millisecond) // an overdue janitor starts at once
+	if s.Calls("FreeHost") > 0 {
+		t.Error("it was freed while a kernel ran")
+	}
+}
+
 // The fake driver reports what is leaked or freed twice.
 func TestDevicesOnOneHardwareCloseAtOnce(t *testing.T) {
 	const memory = 1 << 26

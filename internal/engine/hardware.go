@@ -53,18 +53,35 @@ func (d *Device) pauseHardware() (resume func(), busy *Device) {
 // release frees all that a stopped device holds, and returns a failure of that. If
 // freeing would hold up another device, it is left to that one's janitor.
 func (d *Device) release() error {
-	bytes := d.closeResources()
+	d.closeResources()
 	for d.traits.FreeWaits {
 		resume, busy := d.pauseHardware()
 		if busy == nil {
 			defer resume()
 			break
 		}
-		if busy.freeLater(&resource{size: int(bytes), gone: func() { admission{busy}.FreeFailed(d.freeAll()) }}) {
+		if busy.freeLater(&resource{size: d.leftOver(), gone: func() { admission{busy}.FreeFailed(d.freeAll()) }}) {
 			return nil
 		}
 	}
 	return d.freeAll()
+}
+
+// leftOver returns how many bytes a stopped device counts for in another's janitor.
+// There it is one entry, so it and each of its resources count for enough that
+// maxPutOff of them are overdue.
+func (d *Device) leftOver() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	least := int(d.info.Memory / maxPutOffShare / maxPutOff)
+	bytes := least + int(d.pool.Held)
+	counted := map[*resource]bool{} // Close queues again what was put off
+	for _, r := range d.janitor.queue {
+		if !counted[r] {
+			counted[r], bytes = true, bytes+max(r.size, least)
+		}
+	}
+	return bytes
 }
 
 // freeLater reports whether the janitor has taken r, which it does until the device stops.
