@@ -131,8 +131,10 @@ func (d *Device) makeRoomLocked(c *memory.Claim) error {
 	}
 	d.unlocked(func() {
 		collectDropped()
-		freeSpareOf(d.sharesHardware)
+		// Its own spare blocks stay, since one of them may fit.
+		freeSpareOf(func(other *Device) bool { return other != d && d.sharesHardware(other) })
 	})
+	d.freePutOffLocked()
 	for d.allocator.short {
 		d.awaitChangeLocked(lastLook)
 	}
