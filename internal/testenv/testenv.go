@@ -27,6 +27,15 @@ func WithoutInvariants(b *testing.B) {
 	b.Cleanup(func() { invariant.On.Store(true) })
 }
 
+// Tests, and the processes that they start, stay out of the user's cache of
+// compiled kernels. An entry from the stand-in for NVRTC is only a path, which
+// may be gone by the next run. A test of the cache sets a folder of its own.
+func init() {
+	if err := os.Setenv("TIDEMARK_CACHE_DIR", "off"); err != nil {
+		panic(err)
+	}
+}
+
 // Patience bounds a wait that only a bug makes long.
 const Patience = 2 * time.Minute
 

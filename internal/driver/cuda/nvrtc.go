@@ -15,6 +15,7 @@ import (
 // nvrtc is the part of NVIDIA's run-time compiler that is used.
 type nvrtc struct {
 	file    string
+	stamp   string // of the file as it was loaded, or empty if that is unknown
 	version version
 	archs   []int
 	headers []string // folders
@@ -60,7 +61,7 @@ func loadNVRTC(path string) (*nvrtc, error) {
 		rtc.archs = append(rtc.archs, int(arch))
 	}
 	rtc.version, rtc.file = version(1000*major+10*minor), cmp.Or(rtc.create.File(), path)
-	rtc.headers = headersBeside(rtc.file)
+	rtc.stamp, rtc.headers = stampOf(rtc.file), headersBeside(rtc.file)
 	// NVRTC opens its built-ins by name, which fails outside the library path
 	// unless they are loaded already. If they are missing, compiling says so.
 	_, _ = dl.Open(filepath.Join(filepath.Dir(rtc.file), builtinsName(runtime.GOOS, rtc.version)))

@@ -32,7 +32,7 @@ func (d *device) Compile(source driver.Source) (driver.Program, error) {
 		if err != nil {
 			return nil, err
 		}
-		if image, err = compiler.compile(source.CUDA, source.CUDAFlags, d.arch); err != nil {
+		if image, err = compiler.compileCached(source.CUDA, source.CUDAFlags, d.arch); err != nil {
 			return nil, err
 		}
 	default:

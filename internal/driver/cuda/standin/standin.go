@@ -28,6 +28,18 @@ func Library(t testing.TB) string {
 	return testenv.BuildC(t, files, "libcuda-standin.so", "-shared", "-fPIC", "-ldl")
 }
 
+// Compilations returns how often Library was asked to compile in this process.
+func Compilations(t testing.TB) int {
+	t.Helper()
+	var counter struct {
+		get dl.Func `c:"standinCompilations"`
+	}
+	library, err := dl.Open(Library(t))
+	testenv.Must(t, err)
+	testenv.Must(t, dl.Bind(library, &counter))
+	return int(int32(counter.get.Call()))
+}
+
 // A Copy is the stand-in with a state of its own, which a test may spoil. It
 // compiles no kernels: Library does that for it.
 type Copy struct {

@@ -14,8 +14,10 @@ struct program {
 };
 
 static int version = 12040, oldest_arch = 75, newest_arch = 80;
+static _Atomic int compilations;
 
 // For the tests.
+int standinCompilations(void) { return compilations; }
 void standinSetCompiler(int release, int oldest, int newest) { version = release, oldest_arch = oldest, newest_arch = newest; }
 
 const char *nvrtcGetErrorString(int code) { return code == COMPILATION_FAILED ? "NVRTC_ERROR_COMPILATION" : "NVRTC_ERROR"; }
@@ -50,6 +52,7 @@ static const char script[] =
 int nvrtcCompileProgram(struct program *p, int count, const char **options) {
 	char defines[1024] = "", *path, *command;
 	int targeted = 0;
+	compilations++;
 	for (int i = 0; i < count; i++) {
 		targeted |= strcmp(options[i], "--gpu-architecture=compute_80") == 0;
 		if (strncmp(options[i], "-D", 2) == 0)
