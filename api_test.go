@@ -39,14 +39,24 @@ func TestTheAPIIsAsListed(t *testing.T) {
 }
 
 // exportedAPI returns a line for each thing that a program can rely on.
-func exportedAPI(t *testing.T) (lines []string) {
+func exportedAPI(t *testing.T) []string {
+	lines := exportedBy(t, modulePath)
+	for _, name := range []string{"kernel", "kernel/genv1"} {
+		for _, line := range exportedBy(t, modulePath+"/"+name) {
+			lines = append(lines, name+": "+line)
+		}
+	}
+	return lines
+}
+
+func exportedBy(t *testing.T, path string) (lines []string) {
 	pkg, err := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
 		file, err := exec.Command("go", "list", "-export", "-f", "{{.Export}}", path).Output()
 		if err != nil {
 			return nil, err
 		}
 		return os.Open(strings.TrimSpace(string(file)))
-	}).Import("github.com/tidemark/tidemark")
+	}).Import(path)
 	testenv.Must(t, err)
 
 	short := types.RelativeTo(pkg)

@@ -26,12 +26,13 @@ var engineImports = map[string][]string{
 	"timeline":  {"minheap"},
 	"hazard":    {"timeline"},
 	"memory":    {"driver", "hazard", "minheap", "timeline"},
-	"batch":     {"cost", "driver", "plain", "timeline"},
+	"generated": {"driver"},
+	"batch":     {"cost", "driver", "generated", "plain", "timeline"},
 	"fence":     {"driver", "timeline"},
 	"plan":      {"batch", "driver", "plain", "timeline"},
-	"exec":      {"batch", "driver", "guard", "plan", "timeline"},
+	"exec":      {"batch", "driver", "generated", "guard", "plain", "plan", "timeline"},
 	"sched":     {"batch", "cost", "driver", "exec", "fence", "guard", "invariant", "minheap", "plan", "timeline", "trace"},
-	"engine":    {"batch", "cost", "dl", "driver", "hazard", "hostmem", "memory", "plain", "sched", "timeline", "trace"},
+	"engine":    {"batch", "cost", "dl", "driver", "generated", "hazard", "hostmem", "memory", "plain", "sched", "timeline", "trace"},
 }
 
 func TestEnginePackagesImportOnlyWhatIsListed(t *testing.T) {
@@ -60,7 +61,7 @@ func TestDriversImportNothingOfTheEngine(t *testing.T) {
 
 // Every user's program links all that the root package reaches.
 func TestTheLibraryReachesOnlyWhatUsersNeed(t *testing.T) {
-	forTestsOrCommands := []string{"conformance", "soak", "testenv", "check", "explain", "finding", "symbols", "watch"}
+	forTestsOrCommands := []string{"conformance", "soak", "testenv", "gen", "check", "explain", "finding", "symbols", "watch"}
 	modules := []string{modulePath, "github.com/ebitengine/purego", "golang.org/x/sys"}
 	for reached, i := []string{modulePath}, 0; i < len(reached); i++ {
 		importer := reached[i]

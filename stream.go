@@ -18,7 +18,8 @@ import (
 // unfinished ones. The stream stops at its first failure: that command and all
 // later ones fail, while earlier ones and other streams are not affected.
 type Stream struct {
-	core *engine.Stream
+	core   *engine.Stream
+	device *Device
 }
 
 // A StreamOption changes a setting of a new stream.
@@ -62,10 +63,13 @@ func (d *Device) NewStream(ctx context.Context, opts ...StreamOption) *Stream {
 			config.Ahead = opt.ahead
 		}
 	}
-	s := &Stream{d.core.NewStream(ctx, config)}
+	s := &Stream{d.core.NewStream(ctx, config), d}
 	runtime.AddCleanup(s, (*engine.Stream).Close, s.core)
 	return s
 }
+
+// Device returns the device that the stream runs on.
+func (s *Stream) Device() *Device { return s.device }
 
 // added wraps the event of a command. Until then s must stay reachable, or its
 // cleanup could close it under a call that waits for room.

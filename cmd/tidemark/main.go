@@ -1,4 +1,4 @@
-// Command tidemark lists accelerators, and finds and cures faults in how
+// Command tidemark lists accelerators, compiles Go kernels, and finds and cures faults in how
 // programs use their events.
 package main
 
@@ -49,7 +49,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, c.CommandPath())
 	})
-	root.AddCommand(newDevices(), newCheck(), newProbe(), newWatch(), newExplain())
+	root.AddCommand(newDevices(), newCheck(), newProbe(), newWatch(), newExplain(), newGen())
 	return root
 }
 

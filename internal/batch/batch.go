@@ -39,6 +39,10 @@ type Result struct {
 	Calls int
 	// Staging is the page-locked memory that it has, if any.
 	Staging driver.HostMemory
+	// Reports is where its generated kernels tell of faults, if any can. FaultsBefore
+	// is how many the executor had found when it was sent.
+	Reports      driver.HostMemory
+	FaultsBefore uint64
 	// Ran counts the records that have had their turn, where that is in this process.
 	Ran int
 	// Took is how long the work took, on all cores together, if the executor could

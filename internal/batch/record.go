@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/cost"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/generated"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
@@ -75,6 +76,8 @@ type Action struct {
 	// Program is the number of a kernel's program, or zero.
 	Program   uint32
 	NodeClass driver.NodeClass
+	// Generated is nil unless it launches a generated kernel.
+	Generated *generated.Kernel
 	// Usage sums up what its commands took on the device.
 	Usage *cost.Usage
 }
@@ -109,17 +112,17 @@ func (r *Record) Stopped() bool {
 // MayRun is the last check of a command whose turn has come. It runs ahead of
 // the scheduler, and so stops a stream at its exact failing command even though
 // later ones have been sent.
-func (r *Record) MayRun() bool {
-	if r.Stopped() {
-		return false
-	}
+func (r *Record) MayRun() bool { return !r.Stopped() && !r.InheritsFailure() }
+
+// InheritsFailure fails r if one of its deps passes a failure on, and reports whether it did.
+func (r *Record) InheritsFailure() bool {
 	for _, d := range r.Deps {
 		if d.Line.FailsAt(d.FailsUpTo) {
 			r.Inherit(d.Line.Pending())
-			return false
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 // Fetch reads each cache line of records, which another core has just written.

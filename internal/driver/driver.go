@@ -85,6 +85,10 @@ type Traits struct {
 	// GoMemory says that buffers are Go memory. Copies and fills then take any
 	// slice and any pattern, and Native functions need no queue.
 	GoMemory bool
+	// CompilesC says that Compile takes Source.CUDA or Source.OpenCL.
+	CompilesC bool
+	// ReachesHost says that kernels can use memory from AllocHost, at the host's address.
+	ReachesHost bool
 	// NoWaits says that a queue cannot Wait for another's fence.
 	NoWaits bool
 	// FreeWaits says that freeing waits for running work, and holds up all other

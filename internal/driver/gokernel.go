@@ -87,6 +87,9 @@ func (c *Call) Buffer(i int) *Arg {
 	return nil
 }
 
+// Bytes returns argument i, which must be a value.
+func (c *Call) Bytes(i int) []byte { return c.op.Value(i) }
+
 // Number returns the address of argument i if it is a number of the given kind
 // that lies in its Arg, or else nil.
 func (c *Call) Number(i int, kind reflect.Kind) unsafe.Pointer {

@@ -15,6 +15,9 @@ type Source struct {
 	PTX         string
 	Cubin       []byte
 	Ascend      []byte
+	// RoundsExactly asks for division and square roots as IEEE 754 has them, where
+	// that is a choice and the device can.
+	RoundsExactly bool
 }
 
 // MissingSource is the error for a Source that lacks what a device needs.
@@ -47,6 +50,8 @@ type Signature struct {
 	MaxGroup, MaxLocal int
 	// Group is the group size that the kernel demands, if any.
 	Group [3]int
+	// WholeGroups has the grid rounded up to whole groups, on any device.
+	WholeGroups bool
 	// NodeClass says which kernels may take this one's place in a Graph.
 	NodeClass NodeClass
 }

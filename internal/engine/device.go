@@ -16,6 +16,7 @@ import (
 	"github.com/tidemark/tidemark/internal/cost"
 	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/generated"
 	"github.com/tidemark/tidemark/internal/hazard"
 	"github.com/tidemark/tidemark/internal/memory"
 	"github.com/tidemark/tidemark/internal/sched"
@@ -65,6 +66,8 @@ type Device struct {
 	closed    sync.Once
 
 	schedulerWaits atomic.Bool // for mu
+	// readyKernels are the generated ones that are compiled, by ID. It is replaced under mu.
+	readyKernels atomic.Pointer[[]*Kernel]
 
 	_  [64]byte   // keeps what a waiter spins on out of the mutex's cache line
 	mu sync.Mutex // guards the fields below, and all that changes in streams and resources
@@ -87,6 +90,7 @@ type Device struct {
 	values     cost.Magnitudes
 	wideValues []byte
 	hasLocal   bool
+	isTyped    bool // a launcher has made its arguments
 
 	submitted, completed, failed int64
 	waits                        batch.Waits
@@ -99,6 +103,8 @@ type Device struct {
 	hostBuffers []*HostBuffer          // page-locked, by address
 	janitor     janitor
 	usage       map[string]*cost.Usage // by name
+
+	compilations map[*generated.Kernel]*compilation
 
 	pool      memory.Pool
 	allocator allocator
@@ -127,7 +133,7 @@ func Open(native driver.Device, backend string, info driver.Info, config Config)
 	d := &Device{
 		driver: native, backend: backend, info: info, traits: native.Traits(), config: config,
 		streams: map[*Stream]struct{}{}, gates: map[*Gate]struct{}{}, resources: map[*resource]struct{}{},
-		usage: map[string]*cost.Usage{},
+		usage: map[string]*cost.Usage{}, compilations: map[*generated.Kernel]*compilation{},
 	}
 	d.builtIn, d.mailTaken.L, d.janitor.hurry = d.newBuiltIn(), &d.mu, make(chan struct{}, 1)
 	d.hasCores = runtime.GOMAXPROCS(0) > 1

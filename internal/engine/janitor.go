@@ -113,6 +113,12 @@ func (d admission) FreeHost(memory driver.HostMemory) {
 	d.queueFreeLocked(&resource{size: len(memory.Bytes), free: memory.Free})
 }
 
+func (d admission) FreeOnDevice(memory *driver.Memory) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.queueFreeLocked(&resource{size: memory.Size, free: func() error { return d.driver.Free(memory) }})
+}
+
 func (d *Device) freeInDriver(free func() error) {
 	admission{d}.FreeFailed(driver.Entered(d.driver, free))
 }

@@ -56,6 +56,9 @@ type knownGrid struct {
 // defaultGroup fills a GPU's multiprocessors well for most kernels.
 const defaultGroup = 256
 
+// maxDefaultGroup keeps to CUDA's limit along Z, so that devices choose alike.
+var maxDefaultGroup = [3]int{defaultGroup, defaultGroup, 64}
+
 // completeGrid fills in the zeros of g and checks it against the limits.
 func (d *Device) completeGrid(g *driver.Grid, signature *driver.Signature) error {
 	size, group := &g.Size, &g.Group
@@ -66,7 +69,7 @@ func (d *Device) completeGrid(g *driver.Grid, signature *driver.Signature) error
 	if product(size) > math.MaxInt>>1 {
 		return fmt.Errorf("the grid %v has too many work-items: split it over several launches", *size)
 	}
-	if size[0] == 0 || d.traits.ExactGrids && *group == [3]int{} {
+	if size[0] == 0 || d.traits.ExactGrids && !signature.WholeGroups && *group == [3]int{} {
 		return nil
 	}
 
@@ -81,7 +84,7 @@ func (d *Device) completeGrid(g *driver.Grid, signature *driver.Signature) error
 	default:
 		room := 1 << (bits.Len(uint(min(defaultGroup, signature.MaxGroup))) - 1)
 		for axis, n := range size {
-			group[axis] = min(1<<bits.Len(uint(n-1)), room, d.traits.MaxGroup[axis])
+			group[axis] = min(1<<bits.Len(uint(n-1)), room, d.traits.MaxGroup[axis], maxDefaultGroup[axis])
 			room /= group[axis]
 		}
 	}
@@ -94,6 +97,9 @@ func (d *Device) completeGrid(g *driver.Grid, signature *driver.Signature) error
 		}
 		if limit := d.traits.MaxGroups[axis]; n > limit && g.Groups(axis) > limit {
 			return fmt.Errorf("the grid %v needs more than the device's %d groups along %c: split it over several launches", *size, limit, "XYZ"[axis])
+		}
+		if signature.WholeGroups {
+			size[axis] = g.Groups(axis) * group[axis]
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/generated"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
@@ -74,7 +75,10 @@ func (d *Device) Compile(ctx context.Context, source driver.Source) (*Program, e
 }
 
 // Kernel returns the named kernel.
-func (p *Program) Kernel(name string) (k *Kernel, err error) {
+func (p *Program) Kernel(name string) (*Kernel, error) { return p.kernel(name, nil) }
+
+// kernel is Kernel for one that may be generated.
+func (p *Program) kernel(name string, g *generated.Kernel) (k *Kernel, err error) {
 	d := p.dev
 	err = d.call(func() error {
 		p.mu.Lock()
@@ -93,9 +97,14 @@ func (p *Program) Kernel(name string) (k *Kernel, err error) {
 			return err
 		}
 		k = &Kernel{program: p, native: native, signature: native.Signature()}
-		k.action = batch.Action{Label: "launch " + name, Name: name, ID: d.ids.Add(1), Program: p.id, NodeClass: k.signature.NodeClass}
+		shown := name
+		if g != nil {
+			shown = g.Name
+			describeGenerated(g, &k.signature)
+		}
+		k.action = batch.Action{Label: "launch " + shown, Name: shown, ID: d.ids.Add(1), Program: p.id, NodeClass: k.signature.NodeClass, Generated: g}
 		d.mu.Lock()
-		k.action.Usage = d.usageLocked(name)
+		k.action.Usage = d.usageLocked(shown)
 		d.mu.Unlock()
 		k.onlySizes = !slices.ContainsFunc(k.signature.Params, func(p driver.Param) bool { return p != driver.Param{Size: p.Size} })
 		p.kernels[name] = k

@@ -28,6 +28,9 @@ func (s *Stream) takeArgLocked(to *driver.Arg, arg *Arg, i int) {
 			d.takeOtherArgLocked(to, arg, i)
 			return
 		}
+		if d.isTyped { // a generated kernel takes its counts from its slices
+			d.values = d.values.With(cost.OfInteger(int64(arg.size())))
+		}
 		switch to.SetRange(b.memory, arg.offset(), arg.size(), h.elem, whole); {
 		case access == 0 || h.isPart && h.bytes.Lo == h.bytes.Hi:
 			d.hazards.Keep(&b.uses)
@@ -44,6 +47,9 @@ func (s *Stream) takeArgLocked(to *driver.Arg, arg *Arg, i int) {
 	} else if _, ok := arg.what.(*uint32); ok {
 		to.SetNumber(reflect.Uint32, 4, arg.words.first)
 		d.values = d.values.With(cost.OfInteger(int64(*(*uint32)(word))))
+	} else if _, ok := arg.what.(*int64); ok {
+		to.SetNumber(reflect.Int64, 8, arg.words.first)
+		d.values = d.values.With(cost.OfInteger(*(*int64)(word)))
 	} else if _, ok := arg.what.(*float32); ok {
 		to.SetNumber(reflect.Float32, 4, arg.words.first)
 		d.values = d.values.With(cost.OfFloat(float64(*(*float32)(word))))
@@ -76,7 +82,7 @@ func (d *Device) takeOtherArgLocked(to *driver.Arg, arg *Arg, i int) {
 func (d *Device) storeAnyValueLocked(to *driver.Arg, arg *Arg) (magnitude int, err error) {
 	t, address := reflect.TypeOf(arg.what).Elem(), unsafe.Pointer(&arg.words)
 	kind, size := t.Kind(), t.Size()
-	if !plain.IsNumber(kind) {
+	if !plain.IsNumber(kind) && !d.isTyped {
 		if err := plain.CheckValue(t); err != nil {
 			return 0, err
 		}
@@ -89,7 +95,7 @@ func (d *Device) storeAnyValueLocked(to *driver.Arg, arg *Arg) (magnitude int, e
 	switch kind {
 	case reflect.Float64:
 		return cost.OfFloat(*(*float64)(address)), nil
-	case reflect.Int64, reflect.Uint64:
+	case reflect.Int, reflect.Uint, reflect.Int64, reflect.Uint64:
 		return cost.OfInteger(*(*int64)(address)), nil
 	default:
 		return cost.OfBytes(value), nil

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sync/atomic"
@@ -19,21 +20,25 @@ type accelerator struct {
 	batched *atomic.Int64
 	freer   Freer
 	staging []driver.HostMemory // spare
+	faults  faults
 
-	// ops are those of the batch in hand. A staged copy's is in staged, and is
-	// nil if there was no memory for it.
-	ops    []*driver.Op
-	staged []driver.Op
-	single driver.Op // the one being sent on its own
+	// ops are those of the batch in hand. One that differs from its record's lies in
+	// changed and args, and is nil if there was no memory for it.
+	ops     []*driver.Op
+	changed []driver.Op
+	args    []driver.Arg
+	single  driver.Op // the one being sent on its own
 }
 
 func (e *accelerator) UsesGraphs() bool { return e.graphs != nil }
 
 func (e *accelerator) Send(b *batch.Batch, q driver.Queue) error {
-	noStaging := e.stage(b)
+	b.FaultsBefore = e.faults.found
+	noMemory := e.prepare(b, q)
 	defer func() {
 		clear(e.ops)
-		clear(e.staged)
+		clear(e.changed)
+		clear(e.args)
 		e.single = driver.Op{}
 	}()
 
@@ -59,7 +64,7 @@ func (e *accelerator) Send(b *batch.Batch, q driver.Queue) error {
 		if i++; refused && !r.MayRun() {
 			continue
 		}
-		err := noStaging
+		err := noMemory
 		if op != nil {
 			b.Calls += 1 + int(r.ExtraCalls)
 			e.single = *op
@@ -73,7 +78,11 @@ func (e *accelerator) Send(b *batch.Batch, q driver.Queue) error {
 			refused = true
 		}
 	}
-	return nil
+	return e.faults.beforeFence(b, q)
+}
+
+func (e *accelerator) AfterFence(b *batch.Batch, q driver.Queue) error {
+	return e.faults.afterFence(b, q)
 }
 
 // nodesFrom returns the ops from index i on that a graph can hold.
@@ -105,31 +114,46 @@ func (e *accelerator) count(sent []*driver.Op) {
 	e.batched.Add(launches)
 }
 
-// stage sets e.ops, and copies the batch's uploads to its staging memory.
-func (e *accelerator) stage(b *batch.Batch) (err error) {
-	e.ops, e.staged = e.ops[:0], e.staged[:0]
-	used := 0
-	for _, r := range b.Records {
-		if r.Staging == 0 {
-			e.ops = append(e.ops, &r.Op)
-			continue
+// prepare sets e.ops. It copies the batch's uploads to its staging memory, and
+// completes the arguments of generated kernels.
+func (e *accelerator) prepare(b *batch.Batch, q driver.Queue) error {
+	e.ops, e.changed, e.args = e.ops[:0], e.changed[:0], e.args[:0]
+	var noStaging, noReports error
+	var reports *driver.Memory
+	staged := 0
+	for i, r := range b.Records {
+		op := &r.Op
+		switch kernel := r.Action.Generated; {
+		case kernel != nil:
+			checked := len(kernel.Faults) > 0
+			if checked && reports == nil && noReports == nil {
+				reports, noReports = e.faults.begin(b, q)
+			}
+			if op = nil; !checked || noReports == nil {
+				first := len(e.args)
+				e.args, op = kernel.AppendArgs(e.args, &r.Op, reports, 1+i), e.copyOf(&r.Op)
+				op.Args = e.args[first:]
+			}
+		case r.Staging > 0:
+			if b.Staging.Bytes == nil && noStaging == nil {
+				b.Staging, noStaging = e.takeStaging()
+			}
+			if op = nil; noStaging == nil {
+				op = e.copyOf(&r.Op)
+				op.Host, staged = b.Staging.Bytes[staged:][:len(op.Host)], staged+int(r.Staging)
+				if op.Kind == driver.Upload {
+					copy(op.Host, r.Op.Host)
+				}
+			}
 		}
-		if b.Staging.Bytes == nil && err == nil {
-			b.Staging, err = e.takeStaging()
-		}
-		if err != nil {
-			e.ops = append(e.ops, nil)
-			continue
-		}
-		op := r.Op
-		op.Host, used = b.Staging.Bytes[used:][:len(op.Host)], used+int(r.Staging)
-		if op.Kind == driver.Upload {
-			copy(op.Host, r.Op.Host)
-		}
-		e.staged = append(e.staged, op) // if this moves them, earlier pointers keep the old ones
-		e.ops = append(e.ops, &e.staged[len(e.staged)-1])
+		e.ops = append(e.ops, op)
 	}
-	return err
+	return cmp.Or(noStaging, noReports)
+}
+
+func (e *accelerator) copyOf(op *driver.Op) *driver.Op {
+	e.changed = append(e.changed, *op) // if this moves them, earlier pointers keep the old ones
+	return &e.changed[len(e.changed)-1]
 }
 
 func (e *accelerator) takeStaging() (memory driver.HostMemory, err error) {
@@ -145,7 +169,7 @@ func (e *accelerator) Finish(b *batch.Batch, least time.Duration) {
 	if n := len(b.Records); e.graphs != nil && n >= plan.MinGraph {
 		e.graphs.Pace = max(0, least) / time.Duration(n)
 	}
-	if b.Staging.Bytes == nil {
+	if e.faults.finish(b); b.Staging.Bytes == nil {
 		return
 	}
 	staged := b.Staging.Bytes
@@ -166,8 +190,12 @@ func (e *accelerator) Forget(program uint32) {
 
 // One block of staging memory always stays, since locking pages takes longer than
 // an occasional request.
-func (e *accelerator) HasSpare() bool { return len(e.staging) > 1 }
-func (e *accelerator) FreeSpare()     { e.freeStagingFrom(1) }
+func (e *accelerator) HasSpare() bool { return len(e.staging) > 1 || e.faults.hasSpare() }
+
+func (e *accelerator) FreeSpare() {
+	e.freeStagingFrom(min(1, len(e.staging)))
+	e.faults.freeSpare(keptReports, e.freer)
+}
 
 func (e *accelerator) freeStagingFrom(i int) {
 	for _, memory := range e.staging[i:] {
@@ -181,4 +209,5 @@ func (e *accelerator) Close() {
 		e.graphs.Close()
 	}
 	e.freeStagingFrom(0)
+	e.faults.close(e.freer)
 }

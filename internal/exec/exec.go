@@ -16,6 +16,8 @@ import (
 type Executor interface {
 	// Send queues the batch without blocking. An error means that the device is lost.
 	Send(b *batch.Batch, q driver.Queue) error
+	// AfterFence may queue what the batch need not wait for. An error means the same.
+	AfterFence(b *batch.Batch, q driver.Queue) error
 	// Finish is called when the batch is over. It took at least least.
 	Finish(b *batch.Batch, least time.Duration)
 	// Forget is called before a program is freed.
@@ -34,6 +36,8 @@ type Freer interface {
 	FreeFailed(error)
 	// FreeHost frees staging memory, at a time when that holds up no work.
 	FreeHost(driver.HostMemory)
+	// FreeOnDevice does the same for memory from Alloc.
+	FreeOnDevice(*driver.Memory)
 }
 
 // New returns the executor for a device. batched counts the launches that go in graphs.
@@ -42,6 +46,7 @@ func New(dev driver.Device, graphs bool, batched *atomic.Int64, freer Freer) Exe
 		return host{}
 	}
 	e := &accelerator{dev: dev, batched: batched, freer: freer}
+	e.faults = faults{dev: dev, reachesHost: dev.Traits().ReachesHost, queues: map[driver.Queue]*queueReports{}}
 	if batcher, ok := dev.(driver.Batcher); ok && graphs {
 		e.batcher, e.graphs = batcher, plan.NewCache(batcher, freer.FreeFailed)
 	}

@@ -102,6 +102,10 @@ func (lp *loop) recordFence(f *flight) {
 		err = q.native.Flush()
 		f.pendingAt = timeline.Now() // some drivers do the work inside the flush
 	}
+	if calls := f.Calls; err == nil {
+		err = lp.executor.AfterFence(&f.Batch, q.native)
+		f.calls += f.Calls - calls
+	}
 	if err != nil {
 		lp.lose(err)
 	}

@@ -77,6 +77,7 @@ var traits = driver.Traits{
 	Short:      50 * time.Microsecond,
 	MaxFill:    4,
 	FreeWaits:  true,
+	CompilesC:  true, ReachesHost: true,
 	Graphs: driver.GraphTraits{
 		MaxNodes:     8192, // each takes 8 KB of the host's memory, most of which CUDA keeps after the graph is gone
 		MaxBranches:  8,

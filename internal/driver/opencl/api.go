@@ -79,6 +79,7 @@ const (
 	deviceDriverVersion = 0x102d
 	deviceVersion       = 0x102f
 	deviceExtensions    = 0x1030
+	deviceSingleConfig  = 0x101B
 	deviceDoubleConfig  = 0x1032
 	deviceMajorNV       = 0x4000
 	deviceMinorNV       = 0x4001

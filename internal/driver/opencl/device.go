@@ -58,7 +58,7 @@ func (d *device) Traits() driver.Traits {
 		short = 2 * time.Millisecond // each kernel can use every core, so overlap gains nothing
 	}
 	return driver.Traits{
-		Queues: 4, QueueDepth: 1024, Short: short, MaxFill: 128,
+		Queues: 4, QueueDepth: 1024, Short: short, MaxFill: 128, CompilesC: true,
 		MaxGroup: d.maxGroup, MaxGroups: [3]int{math.MaxInt32, math.MaxInt32, math.MaxInt32},
 	}
 }

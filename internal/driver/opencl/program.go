@@ -27,8 +27,12 @@ func (d *device) Compile(source driver.Source) (driver.Program, error) {
 		return nil, driver.MissingSource("Source.OpenCL")
 	}
 	flags := strings.Join(append([]string{"-cl-kernel-arg-info"}, source.OpenCLFlags...), " ")
+	const roundsDivision = 1 << 7 // CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+	if abilities, _ := info[uint64](d.cl.deviceInfo, d.id, deviceSingleConfig); source.RoundsExactly && abilities&roundsDivision != 0 {
+		flags += " -cl-fp32-correctly-rounded-divide-sqrt"
+	}
 	p, err := d.build(source.OpenCL, flags)
-	if err != nil && !d.info.Float64 && mentionsDouble.MatchString(source.OpenCL+" "+flags) {
+	if err != nil && !source.RoundsExactly && !d.info.Float64 && mentionsDouble.MatchString(source.OpenCL+" "+flags) {
 		err = fmt.Errorf("%s has no double precision, which the source mentions: use float where DeviceInfo.Float64 is false: %w", d.info.Name, err)
 	}
 	if err != nil {

@@ -12,6 +12,8 @@
 #define __device__
 #define __shared__ thread_local
 #define __cluster_dims__(...)
+#define __launch_bounds__(...)
+#define __forceinline__ inline
 
 struct dim3 {
 	unsigned x, y, z;
@@ -23,6 +25,17 @@ static thread_local void (*printText)(const char *);
 inline void __trap() { throw TRAPPED; }
 inline void __syncthreads() {}
 static inline unsigned __clusterSizeInBlocks() { return clusterBlocks; }
+
+template <class T> T atomicCAS(T *p, T old, T v) { return __sync_val_compare_and_swap(p, old, v); }
+
+template <class To, class From> To sameBits(From from) {
+	To to;
+	memcpy(&to, &from, sizeof to);
+	return to;
+}
+
+inline unsigned __float_as_uint(float x) { return sameBits<unsigned>(x); }
+inline float __uint_as_float(unsigned x) { return sameBits<float>(x); }
 
 inline long long clock64() {
 	timespec now;

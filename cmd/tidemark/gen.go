@@ -1,0 +1,84 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/moby/sys/atomicwriter"
+	"github.com/spf13/cobra"
+
+	"github.com/tidemark/tidemark/internal/gen"
+)
+
+func newGen() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "gen [PACKAGE...]",
+		Short: "Compile the Go functions marked //tidemark:kernel, and write their launchers",
+		Long: "Gen writes " + gen.FileName + " in each package that has kernels. The default package is the one in this folder.\n" +
+			"It exits with 1 if a kernel is refused, or if --check finds a stale file.",
+	}
+	check := c.Flags().Bool("check", false, "write nothing, but fail if a generated file is stale")
+	dialect := c.Flags().String("print", "", "write nothing, but print the kernels as `cuda` or opencl")
+	c.MarkFlagsMutuallyExclusive("check", "print")
+	c.RunE = func(c *cobra.Command, patterns []string) error {
+		if c.Flags().Changed("print") && *dialect != "cuda" && *dialect != "opencl" {
+			return fmt.Errorf("there is no dialect %q: give --print cuda or --print opencl", *dialect)
+		}
+		if len(patterns) == 0 {
+			patterns = []string{"."}
+		}
+		files, err := gen.Generate(".", patterns...)
+		if refusals, ok := errors.AsType[gen.Refusals](err); ok {
+			fmt.Fprintln(c.ErrOrStderr(), refusals)
+			return exitFault
+		} else if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(files, func(f gen.File) bool { return f.Text != nil }) {
+			fmt.Fprintln(c.ErrOrStderr(), "tidemark gen: no function is marked //tidemark:kernel; test files, and those for other systems, are not read")
+		}
+		if *dialect != "" {
+			printKernels(c.OutOrStdout(), files, *dialect)
+			return nil
+		}
+		return update(c.ErrOrStderr(), files, *check)
+	}
+	return c
+}
+
+func printKernels(out io.Writer, files []gen.File, dialect string) {
+	for _, file := range files {
+		for _, k := range file.Kernels {
+			source := k.Source()
+			text := source.CUDA
+			if dialect == "opencl" {
+				text = source.OpenCL
+			}
+			fmt.Fprintf(out, "// ==== %s: a program of its own ====\n%s\n", k.Name, text)
+		}
+	}
+}
+
+// update writes or removes the files that are stale, or if onlyCheck is set names them.
+func update(report io.Writer, files []gen.File, onlyCheck bool) (result error) {
+	for _, file := range files {
+		current, err := file.IsCurrent()
+		switch {
+		case err != nil || current:
+		case onlyCheck:
+			fmt.Fprintf(report, "%s is stale: run go generate\n", file.Path)
+			result = exitFault
+		case file.Text == nil:
+			err = os.Remove(file.Path)
+		default:
+			err = atomicwriter.WriteFile(file.Path, file.Text, 0o644)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return result
+}

@@ -1,0 +1,164 @@
+package exec
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/generated"
+	"github.com/tidemark/tidemark/internal/plain"
+)
+
+const (
+	reportSize  = int(unsafe.Sizeof(generated.Report{}))
+	reportsSize = (1 + batch.MaxCommands) * reportSize
+	addressSize = 8
+)
+
+// faults finds out which launches of generated kernels have failed a check. A batch
+// has a report in host memory for each command, and a launch is told its slot.
+//
+// Where kernels can reach host memory, they find the reports through a word of their
+// queue's. That is set for the next batch after a fence, so nothing waits for it.
+// Elsewhere they write to their queue's own reports, which each batch downloads and clears.
+type faults struct {
+	dev         driver.Device
+	reachesHost bool
+	queues      map[driver.Queue]*queueReports
+	spare       []driver.HostMemory // all zeros
+	// found counts the failures of commands that had been sent.
+	found uint64
+}
+
+type queueReports struct {
+	onDevice *driver.Memory    // the word, or the reports
+	next     driver.HostMemory // what the word will point to, if that is queued
+	address  [2]uint32         // the halves of the word
+}
+
+// begin gives b its reports, and returns the memory that its launches take.
+func (f *faults) begin(b *batch.Batch, q driver.Queue) (_ *driver.Memory, err error) {
+	own := f.queues[q]
+	if own == nil {
+		size := reportsSize
+		if own = new(queueReports); f.reachesHost {
+			size = addressSize
+		}
+		if own.onDevice, err = f.dev.Alloc(size); err != nil {
+			return nil, err
+		}
+		f.queues[q] = own
+	}
+	if own.next.Bytes == nil {
+		err = f.prepareNext(own, b, q)
+	}
+	b.Reports, own.next = own.next, driver.HostMemory{}
+	return own.onDevice, err
+}
+
+// prepareNext sets own.next. b is charged with the calls.
+func (f *faults) prepareNext(own *queueReports, b *batch.Batch, q driver.Queue) (err error) {
+	var next driver.HostMemory
+	if last := len(f.spare) - 1; last >= 0 {
+		next, f.spare = f.spare[last], f.spare[:last]
+	} else if next, err = f.dev.AllocHost(reportsSize); err != nil {
+		return err
+	} else {
+		clear(next.Bytes)
+	}
+	address := uint64(uintptr(unsafe.Pointer(&next.Bytes[0])))
+	for i, half := range [...]uint32{uint32(address), uint32(address >> 32)} {
+		if !f.reachesHost || own.address[i] == half {
+			continue
+		}
+		if err := fill(q, driver.Range(own.onDevice, 4*i, 4), half); err != nil {
+			f.spare = append(f.spare, next)
+			return err
+		}
+		own.address[i] = half
+		b.Calls++
+	}
+	own.next = next
+	return nil
+}
+
+func fill(q driver.Queue, to driver.Arg, word uint32) error {
+	return q.Submit(&driver.Op{Kind: driver.Fill, Args: []driver.Arg{to, {Kind: driver.ValueArg, Size: 4, Word: uint64(word)}}})
+}
+
+// beforeFence follows the commands of b. If it fails, faults may go unseen.
+func (f *faults) beforeFence(b *batch.Batch, q driver.Queue) error {
+	if b.Reports.Bytes == nil || f.reachesHost {
+		return nil
+	}
+	used := driver.Range(f.queues[q].onDevice, 0, (1+len(b.Records))*reportSize)
+	used.Whole = true // nothing else uses the rest, so it needs no view
+	b.Calls += 2
+	return cmp.Or(q.Submit(&driver.Op{Kind: driver.Download, Args: []driver.Arg{used}, Host: b.Reports.Bytes[:used.Size]}), fill(q, used, 0))
+}
+
+// afterFence gets q ready for its next batch.
+func (f *faults) afterFence(b *batch.Batch, q driver.Queue) error {
+	if b.Reports.Bytes == nil || !f.reachesHost {
+		return nil
+	}
+	if err := f.prepareNext(f.queues[q], b, q); errors.Is(err, driver.ErrLost) {
+		return err
+	}
+	return nil // the next batch tries again, and has commands to blame
+}
+
+// finish fails the commands of b that have reported a fault, and those which were
+// sent before it was known that something they need has failed.
+func (f *faults) finish(b *batch.Batch) {
+	if reports := plain.Elements[generated.Report](b.Reports.Bytes); reports != nil {
+		if reports[0].Fault != 0 {
+			f.failReported(b.Records, reports[1:])
+			clear(reports)
+		}
+		f.spare = append(f.spare, b.Reports)
+	}
+	if b.FaultsBefore == f.found {
+		return
+	}
+	for _, r := range b.Records {
+		if !r.Line.FailsAt(r.Pos) && r.InheritsFailure() {
+			f.found++
+		}
+	}
+}
+
+func (f *faults) failReported(records []*batch.Record, reports []generated.Report) {
+	f.found++
+	for i, r := range records {
+		// A launch that was given a failed one's results is not to blame for them.
+		if report := reports[i]; !r.Line.FailsAt(r.Pos) && !r.InheritsFailure() && report.Fault != 0 {
+			r.Fail(r.Action.Generated.Faults[report.Fault-1].Err(report.A, report.B))
+		}
+	}
+}
+
+// A few reports always stay, since locking pages takes longer than a short batch.
+const keptReports = 4
+
+func (f *faults) hasSpare() bool { return len(f.spare) > keptReports }
+
+func (f *faults) freeSpare(keep int, freer Freer) {
+	for len(f.spare) > keep {
+		freer.FreeHost(f.spare[keep])
+		f.spare = slices.Delete(f.spare, keep, keep+1)
+	}
+}
+
+func (f *faults) close(freer Freer) {
+	for _, own := range f.queues {
+		if own.next.Bytes != nil {
+			f.spare = append(f.spare, own.next)
+		}
+		freer.FreeOnDevice(own.onDevice)
+	}
+	f.freeSpare(0, freer)
+}

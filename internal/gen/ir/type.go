@@ -1,0 +1,116 @@
+package ir
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Kind is a class of types. Go's int and uint are Int64 and Uint64.
+type Kind uint8
+
+// The kinds.
+const (
+	Bool Kind = iota
+	Int8
+	Int16
+	Int32
+	Int64
+	Uint8
+	Uint16
+	Uint32
+	Uint64
+	Float32
+	Float64
+	Array
+	Struct
+	Slice
+	Pointer
+	// Item is kernel.Item. It has no storage, and only lowering sees it.
+	Item
+)
+
+// A Type has Go's layout. Within a kernel, types with the same structure are the same pointer.
+type Type struct {
+	Kind        Kind
+	Size, Align int64
+	Elem        *Type // of an array, a slice or a pointer
+	Len         int64 // of an array
+	Fields      []*Field
+	// Name is unique in the kernel, for a struct or an array.
+	Name string
+	// Complex marks the struct of a complex number's two parts.
+	Complex bool
+}
+
+// A Field belongs to a struct.
+type Field struct {
+	Name  string
+	Type  *Type
+	Blank bool
+	// Target is where it points in every struct of its type, if it is a slice or a pointer.
+	Target Space
+}
+
+var scalars = func() (all [Float64 + 1]Type) {
+	for kind, size := range [...]int64{1, 1, 2, 4, 8, 1, 2, 4, 8, 4, 8} {
+		all[kind] = Type{Kind: Kind(kind), Size: size, Align: size}
+	}
+	return all
+}()
+
+// Scalar returns the type of a kind up to Float64.
+func Scalar(kind Kind) *Type { return &scalars[kind] }
+
+// The commonest types.
+var (
+	BoolType = Scalar(Bool)
+	IntType  = Scalar(Int64)
+)
+
+// IsScalar reports whether t is a bool, an integer or a float.
+func (t *Type) IsScalar() bool { return t.Kind <= Float64 }
+
+// IsInteger reports whether t is one, with or without a sign.
+func (t *Type) IsInteger() bool { return Int8 <= t.Kind && t.Kind <= Uint64 }
+
+// IsSigned reports whether t is an integer with a sign.
+func (t *Type) IsSigned() bool { return Int8 <= t.Kind && t.Kind <= Int64 }
+
+// IsFloat reports whether t is one.
+func (t *Type) IsFloat() bool { return t.Kind == Float32 || t.Kind == Float64 }
+
+// Points reports whether t is a slice or a pointer.
+func (t *Type) Points() bool { return t.Kind == Slice || t.Kind == Pointer }
+
+// IsPlain reports whether t holds no slice or pointer.
+func (t *Type) IsPlain() bool {
+	if t.Kind == Array {
+		return t.Elem.IsPlain()
+	}
+	return !t.Points() && !slices.ContainsFunc(t.Fields, func(f *Field) bool { return !f.Type.IsPlain() })
+}
+
+// Bits returns the size in bits.
+func (t *Type) Bits() int64 { return 8 * t.Size }
+
+// String returns the type as generated Go has it.
+func (t *Type) String() string {
+	switch {
+	case t.Kind == Bool:
+		return "bool"
+	case t.IsSigned():
+		return fmt.Sprint("int", t.Bits())
+	case t.IsInteger():
+		return fmt.Sprint("uint", t.Bits())
+	case t.IsFloat():
+		return fmt.Sprint("float", t.Bits())
+	case t.Kind == Array:
+		return fmt.Sprintf("[%d]%v", t.Len, t.Elem)
+	case t.Kind == Slice:
+		return "[]" + t.Elem.String()
+	case t.Kind == Pointer:
+		return "*" + t.Elem.String()
+	default:
+		return t.Name
+	}
+}

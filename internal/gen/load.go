@@ -1,0 +1,104 @@
+package gen
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/tidemark/tidemark/internal/gen/ir"
+	"github.com/tidemark/tidemark/internal/gen/lower"
+)
+
+// A program is some packages, and all that they import.
+type program struct {
+	dir         string
+	fset        *token.FileSet
+	roots       []*packages.Package
+	sources     lower.Sources
+	importPaths map[string]string // by folder
+	refusals    []ir.Refusal
+}
+
+// load tolerates type errors outside the functions that are translated, since
+// programs call launchers that are yet to be written.
+func load(dir string, patterns []string) (_ *program, err error) {
+	p := &program{fset: token.NewFileSet(), sources: lower.Sources{}, importPaths: map[string]string{}}
+	if p.dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	p.roots, err = packages.Load(&packages.Config{Mode: packages.LoadAllSyntax | packages.NeedModule, Dir: dir, Fset: p.fset, ParseFile: parse}, patterns...)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.roots) == 0 {
+		return nil, fmt.Errorf("no package matches %s: run it in a module, and name packages as for go build", strings.Join(patterns, " "))
+	}
+	var problems []error
+	for pkg := range packages.Postorder(p.roots) {
+		for _, problem := range pkg.Errors {
+			if problem.Kind != packages.TypeError && !strings.Contains(problem.Pos, FileName) {
+				problems = append(problems, errors.New(strings.TrimPrefix(problem.Error(), "-: ")))
+			}
+		}
+		if p.importPaths[pkg.Dir] = pkg.PkgPath; pkg.Module != nil { // the standard library differs by release and by machine
+			p.addSources(pkg)
+		}
+	}
+	return p, errors.Join(problems...)
+}
+
+// parse leaves out generated files, which may be stale or damaged.
+func parse(fset *token.FileSet, path string, text []byte) (*ast.File, error) {
+	if filepath.Base(path) == FileName {
+		file, err := parser.ParseFile(fset, path, text, parser.PackageClauseOnly)
+		if err != nil {
+			return nil, nil
+		}
+		return file, nil
+	}
+	return parser.ParseFile(fset, path, text, parser.ParseComments|parser.SkipObjectResolution)
+}
+
+func (p *program) addSources(pkg *packages.Package) {
+	for _, file := range pkg.Syntax {
+		for _, decl := range file.Decls {
+			decl, _ := decl.(*ast.FuncDecl)
+			if decl == nil || decl.Body == nil {
+				continue
+			}
+			function, ok := pkg.TypesInfo.Defs[decl.Name].(*types.Func)
+			if !ok {
+				continue
+			}
+			source := lower.Function{Decl: decl, Info: pkg.TypesInfo}
+			for _, problem := range pkg.TypeErrors {
+				if decl.Pos() <= problem.Pos && problem.Pos < decl.End() {
+					source.Errors = append(source.Errors, ir.Refusal{Pos: problem.Pos, Text: problem.Msg})
+				}
+			}
+			p.sources[function] = source
+		}
+	}
+}
+
+// predeclared are the names of Go's own that generated code relies on.
+var predeclared = strings.Fields("bool int int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 len cap make new nil true false panic error")
+
+func (p *program) refuseHiddenNames(pkg *packages.Package) {
+	for _, name := range predeclared {
+		if object := pkg.Types.Scope().Lookup(name); object != nil {
+			p.refuse(object.Pos(), "this hides Go's own %s, which generated code needs: rename it", name)
+		}
+	}
+}
+
+func (p *program) refuse(pos token.Pos, format string, args ...any) {
+	p.refusals = append(p.refusals, ir.Refusal{Pos: pos, Text: fmt.Sprintf(format, args...)})
+}

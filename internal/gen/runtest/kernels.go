@@ -1,0 +1,128 @@
+// Package runtest holds kernels whose tests run on every device: of groups, atomics,
+// faults and launchers. Its generated file is committed, so that the tests need no Go
+// on a machine with a GPU.
+package runtest
+
+import "github.com/tidemark/tidemark/kernel"
+
+//go:generate go run ../../../cmd/tidemark gen
+
+//tidemark:kernel
+func axpy(it kernel.Item, y, x []float32, a float32) { y[it.X] += a * x[it.X] }
+
+//tidemark:kernel out=places
+func number(it kernel.Item, places [][3]int32) {
+	places[(it.Z*it.Grid[1]+it.Y)*it.Grid[0]+it.X] = [3]int32{int32(it.X), int32(it.Y), int32(it.Z)}
+}
+
+type reduced[T kernel.Number] struct{ Warp, Sum, Least, Most T }
+
+//tidemark:kernel
+func reduce[T int8 | uint64 | float32](it kernel.Item, out []reduced[T], in []T) {
+	i := it.Group[0]*it.GroupSize[0]*it.GroupSize[1] + it.Local[1]*it.GroupSize[0] + it.Local[0]
+	out[i] = reduced[T]{kernel.WarpSum(it, in[i]), kernel.GroupSum(it, in[i]), kernel.GroupMin(it, in[i]), kernel.GroupMax(it, in[i])}
+}
+
+// treeSum adds up each group's part of in. Its grid is rounded up, so it guards its reads.
+//
+//tidemark:kernel group=64
+func treeSum(it kernel.Item, sums, in []int32, grid []int) {
+	tile, me := kernel.Shared[[64]int32](it), it.Local[0]
+	if it.X < len(in) {
+		tile[me] = in[it.X]
+	}
+	for half := it.GroupSize[0] / 2; half > 0; half /= 2 {
+		it.Barrier()
+		if me < half {
+			tile[me] += tile[me+half]
+		}
+	}
+	if me != 0 {
+		return
+	}
+	if sums[it.Group[0]] = tile[0]; it.X == 0 {
+		grid[0] = it.Grid[0]
+	}
+}
+
+// countDown goes round until every item's count is used up, which only the group's sum can tell.
+// An item whose place is not in at fails first, and would keep the group going for ever.
+//
+//tidemark:kernel group=40
+func countDown(it kernel.Item, rounds, at []int32) {
+	left := 1 + it.Local[0]%5
+	for kernel.GroupMax(it, int32(left)) > 0 {
+		rounds[at[it.X]]++
+		left--
+	}
+}
+
+type tally[T kernel.Atomic] struct{ Sum, Least, Most, Swaps, Last T }
+
+//tidemark:kernel group=32
+func count[T int32 | uint64 | float32](it kernel.Item, tallies []tally[T]) {
+	own := kernel.Shared[tally[T]](it)
+	addTo(own, T(it.Local[0]))
+	addTo(&tallies[0], T(it.X))
+	if it.Barrier(); it.X == 0 {
+		tallies[1] = *own
+	}
+}
+
+func addTo[T kernel.Atomic](t *tally[T], v T) {
+	kernel.AtomicAdd(&t.Sum, v)
+	kernel.AtomicMin(&t.Least, v-5)
+	kernel.AtomicMax(&t.Most, v)
+	for seen := kernel.AtomicLoad(&t.Swaps); !kernel.CompareAndSwap(&t.Swaps, seen, seen+1); {
+		seen = kernel.AtomicLoad(&t.Swaps)
+	}
+	kernel.AtomicStore(&t.Last, 7)
+}
+
+// The ways in which misbehave can fail.
+const (
+	noFault = iota
+	badIndex
+	badBounds
+	byZero
+	badShift
+	nilPointer
+	panics
+)
+
+//tidemark:kernel
+func misbehave(it kernel.Item, x []int32, how, n int) {
+	var p *int32
+	if how != nilPointer {
+		p = &x[it.X]
+	}
+	switch how {
+	case badIndex:
+		x[n] = -1 // badIndex
+	case badBounds:
+		x[:n][n-1] = -1 // badBounds
+	case byZero:
+		x[0] /= int32(n) // byZero
+	case badShift:
+		x[0] <<= n // badShift
+	case panics:
+		panic("100% wrong") // panics
+	}
+	*p++ // nilPointer
+}
+
+type settings struct {
+	On    bool
+	Count int
+	Scale [3]float32
+	Half  kernel.Float16
+}
+
+//tidemark:kernel
+func echo(_ kernel.Item, out []settings, _ int8, given settings, on bool, count uint) {
+	out[0], out[1].On, out[1].Count = given, on, int(count)
+	out[1].Half = kernel.ToFloat16(given.Half.Float32() + 1)
+}
+
+//tidemark:kernel
+func halve(it kernel.Item, x []float64) { x[it.X] /= 2 }

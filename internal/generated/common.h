@@ -1,0 +1,114 @@
+// The prelude's part for all dialects. A macro may evaluate its arguments more than once.
+typedef float f32;
+#ifdef TM_OWN_FLOAT64
+typedef double f64;
+#endif
+#define TM_ASSERT_SIZE(T, bytes) typedef char T##_has_its_size_in_go[sizeof(T) == bytes ? 1 : -1]
+
+// Where an item is.
+#ifdef TM_OWN_GROUP_0
+#define TM_OWN_GROUP_SIZE(axis) ((u32)TM_OWN_GROUP_##axis)
+#define TM_OWN_LOCAL(axis) (TM_OWN_GROUP_##axis == 1 ? 0u : tm_own_local(axis))
+#else
+#define TM_OWN_GROUP_SIZE(axis) tm_own_group_size(axis)
+#define TM_OWN_LOCAL(axis) tm_own_local(axis)
+#endif
+#define TM_GROUP_SIZE(axis) ((i64)TM_OWN_GROUP_SIZE(axis))
+#define TM_LOCAL(axis) ((i64)TM_OWN_LOCAL(axis))
+#define TM_GROUP(axis) ((i64)tm_own_group(axis))
+#define TM_GRID(axis) tm_own_grid##axis
+#define TM_PLACE(axis) (TM_GROUP(axis) * TM_GROUP_SIZE(axis) + TM_LOCAL(axis))
+#define TM_OUTSIDE_GRID (TM_PLACE(0) >= TM_GRID(0) || TM_PLACE(1) >= TM_GRID(1) || TM_PLACE(2) >= TM_GRID(2))
+#define TM_GROUP_ITEMS (TM_OWN_GROUP_SIZE(0) * TM_OWN_GROUP_SIZE(1) * TM_OWN_GROUP_SIZE(2))
+#define TM_LOCAL_INDEX (TM_OWN_LOCAL(0) + TM_OWN_GROUP_SIZE(0) * (TM_OWN_LOCAL(1) + TM_OWN_GROUP_SIZE(1) * TM_OWN_LOCAL(2)))
+
+// A kernel is TM_KERNEL(TM_HIDDEN, parameters...) { TM_BEGIN; ... }. Kernel.AppendArgs gives the arguments.
+#define TM_KERNEL TM_OWN_KERNEL TM_OWN_ENTRY
+#define TM_OWN_GRID i64 tm_own_grid0, i64 tm_own_grid1, i64 tm_own_grid2
+#ifndef TM_OWN_CHECKED
+#define TM_HIDDEN TM_OWN_GRID
+#define TM_BEGIN
+#else
+#define TM_HIDDEN TM_OWN_GRID, TM_GLOBAL u64 *tm_own_reports, i64 tm_own_slot
+#define TM_BEGIN u32 tm_own_fault = 0, tm_failed = 0; i64 tm_own_a = 0, tm_own_b = 0
+
+// A check that fails goes to a label, which TM_REPORT follows. It does not trap, which would lose the device.
+#define TM_CHECK(holds, label, fault, a, b) \
+	if (!(holds)) { tm_own_fault = fault, tm_own_a = (i64)(a), tm_own_b = (i64)(b); goto label; }
+#define TM_REPORT() \
+	if (tm_own_fault) { tm_own_tell(TM_OWN_REPORTS(tm_own_reports), tm_own_slot, tm_own_fault, tm_own_a, tm_own_b); tm_own_fault = 0, tm_failed = 1; }
+
+typedef struct { u32 fault, unused; i64 a, b; } tm_own_report;
+
+// Only the first item of a launch to fail is heard.
+TM_OWN_FUNC void tm_own_tell(TM_GLOBAL tm_own_report *reports, i64 slot, u32 fault, i64 a, i64 b) {
+	TM_GLOBAL volatile tm_own_report *own = reports + slot;
+	if (own->fault == 0 && tm_own_swap32(&own->fault, 0u, fault) == 0) own->a = a, own->b = b, reports->fault = 1;
+}
+#endif
+
+// Integers as Go has them. Results wrap, which in C only unsigned ones of 32 bits or more do.
+typedef u32 tm_own_word_i8, tm_own_word_i16, tm_own_word_i32, tm_own_word_u8, tm_own_word_u16, tm_own_word_u32, tm_own_word_f32;
+typedef u64 tm_own_word_i64, tm_own_word_u64, tm_own_word_f64;
+#define tm_wrap(T, a, op, b) ((T)((tm_own_word_##T)(a) op (tm_own_word_##T)(b)))
+// These are for signed numbers, where the least divided by -1 overflows.
+#define tm_div(T, a, b) ((b) == -1 ? tm_wrap(T, 0, -, a) : (T)((a) / (b)))
+#define tm_rem(T, a, b) ((b) == -1 ? (T)0 : (T)((a) % (b)))
+#define tm_shl(T, a, n) ((u64)(n) < 8 * sizeof(T) ? tm_wrap(T, a, <<, n) : (T)0)
+#define tm_shr(T, a, n) ((u64)(n) < 8 * sizeof(T) ? (T)((a) >> (n)) : (T)((a) < 0 ? -1 : 0))
+
+#define tm_add(T, a, b) tm_wrap(T, a, +, b)
+#define tm_min(T, a, b) ((T)((a) < (b) ? (a) : (b)))
+#define tm_max(T, a, b) ((T)((a) > (b) ? (a) : (b)))
+// Go's min and max pass a NaN on, and take -0 for less than 0.
+#define tm_fadd(T, a, b) ((a) + (b))
+#define tm_fmin(T, a, b) ((a) < (b) ? (a) : (b) < (a) ? (b) : tm_from_bits_##T(tm_bits_##T(a) | tm_bits_##T(b)))
+#define tm_fmax(T, a, b) ((a) > (b) ? (a) : (b) > (a) ? (b) : (a) == (b) ? tm_from_bits_##T(tm_bits_##T(a) & tm_bits_##T(b)) : (a) + (b))
+
+TM_OWN_FUNC u64 tm_reverse_bytes(u64 x) {
+	x = (x & 0x00ff00ff00ff00ff) << 8 | (x >> 8 & 0x00ff00ff00ff00ff);
+	x = (x & 0x0000ffff0000ffff) << 16 | (x >> 16 & 0x0000ffff0000ffff);
+	return x << 32 | x >> 32;
+}
+
+TM_OWN_FUNC u64 tm_reverse_bits(u64 x) {
+	x = (x & 0x5555555555555555) << 1 | (x >> 1 & 0x5555555555555555);
+	x = (x & 0x3333333333333333) << 2 | (x >> 2 & 0x3333333333333333);
+	return tm_reverse_bytes((x & 0x0f0f0f0f0f0f0f0f) << 4 | (x >> 4 & 0x0f0f0f0f0f0f0f0f));
+}
+
+// Atomics. Each macro defines a function for a T of so many bits in SPACE.
+#define tm_bits_i32(x) ((u32)(x))
+#define tm_bits_u32(x) ((u32)(x))
+#define tm_bits_i64(x) ((u64)(x))
+#define tm_bits_u64(x) ((u64)(x))
+#define tm_from_bits_i32(x) ((i32)(x))
+#define tm_from_bits_u32(x) ((u32)(x))
+#define tm_from_bits_i64(x) ((i64)(x))
+#define tm_from_bits_u64(x) ((u64)(x))
+
+#define TM_DEFINE_ATOMIC_UPDATE(name, T, bits, SPACE, combine) \
+	TM_OWN_FUNC T name(SPACE T *p, T v) { \
+		SPACE volatile u##bits *word = (SPACE volatile u##bits *)p; \
+		for (u##bits seen = *word;;) { \
+			T old = tm_from_bits_##T(seen), changed = combine(T, old, v); \
+			u##bits expected = seen, wanted = tm_bits_##T(changed); \
+			if (wanted == expected || (seen = tm_own_swap##bits(word, expected, wanted)) == expected) return old; \
+		} \
+	}
+#define TM_DEFINE_ATOMIC_ADD(name, T, bits, SPACE) \
+	TM_OWN_FUNC T name(SPACE T *p, T v) { return (T)tm_own_add##bits((SPACE volatile u##bits *)p, (u##bits)v); }
+#ifdef TM_OWN_ADDS_FLOATS
+#define TM_DEFINE_ATOMIC_FADD(name, T, bits, SPACE) TM_OWN_FUNC T name(T *p, T v) { return atomicAdd(p, v); }
+#else
+#define TM_DEFINE_ATOMIC_FADD(name, T, bits, SPACE) TM_DEFINE_ATOMIC_UPDATE(name, T, bits, SPACE, tm_fadd)
+#endif
+#define TM_DEFINE_ATOMIC_SWAP(name, T, bits, SPACE) \
+	TM_OWN_FUNC u8 name(SPACE T *p, T old, T v) { \
+		return tm_own_swap##bits((SPACE volatile u##bits *)p, tm_bits_##T(old), tm_bits_##T(v)) == tm_bits_##T(old); \
+	}
+#define TM_DEFINE_ATOMIC_LOAD(name, T, bits, SPACE) \
+	TM_OWN_FUNC T name(SPACE T *p) { T v = *(SPACE volatile T *)p; tm_own_fence(); return v; }
+#define TM_DEFINE_ATOMIC_STORE(name, T, bits, SPACE) \
+	TM_OWN_FUNC void name(SPACE T *p, T v) { tm_own_fence(); *(SPACE volatile T *)p = v; }
+

@@ -1,0 +1,99 @@
+// Package generated is the runtime's side of the kernels that "tidemark gen" writes.
+//
+// A generated file holds each kernel as C in no dialect, which uses the macros of
+// a prelude. Preludes come with the library, so they can improve under files that
+// users have committed. Those files rely on every name that a prelude defines,
+// unless it starts with tm_own or TM_OWN.
+package generated
+
+import (
+	_ "embed"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tidemark/tidemark/internal/driver"
+)
+
+// MaxGroup is the most items in a group of a kernel that uses its group.
+const MaxGroup = 1024
+
+// A Kernel is one kernel for one choice of its type parameters. It never changes.
+type Kernel struct {
+	// ID is from NewID.
+	ID   int
+	Name string
+	C    string
+	CPU  driver.GoKernel
+	// Group is the size that it demands, if any.
+	Group       [3]int
+	WholeGroups bool
+	// FMA lets compilers contract products and sums. Float64 says that it needs that type.
+	FMA, Float64 bool
+	// Faults are its checks. The C reports one by its index plus one.
+	Faults []Fault
+}
+
+var ids atomic.Int64
+
+// NewID numbers the kernels of a process from zero.
+func NewID() int { return int(ids.Add(1) - 1) }
+
+// A Fault is one way in which a launch can fail.
+type Fault struct {
+	// At is a file and a line.
+	At string
+	// Text is a format for so many Values, or plain text for none.
+	Text   string
+	Values int
+}
+
+// Err returns the error for the values that a device has reported.
+func (f Fault) Err(a, b int64) error {
+	text := f.Text
+	if f.Values > 0 {
+		text = fmt.Sprintf(text, []any{a, b}[:f.Values]...)
+	}
+	return fmt.Errorf("panic at %s: %s", f.At, text)
+}
+
+var (
+	//go:embed cuda.h
+	cudaPrelude string
+	//go:embed opencl.h
+	openCLPrelude string
+	//go:embed common.h
+	commonPrelude string
+)
+
+// Entry returns the kernel's name in compiled code, which is what profilers show.
+func (k *Kernel) Entry() string {
+	return "go_" + strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '_'
+	}, strings.TrimSuffix(k.Name, "]"))
+}
+
+// Source returns the kernel for every kind of device that can run it.
+func (k *Kernel) Source() driver.Source {
+	var settings strings.Builder
+	fmt.Fprintf(&settings, "#define TM_OWN_ENTRY %s\n", k.Entry())
+	if k.Group != [3]int{} {
+		fmt.Fprintf(&settings, "#define TM_OWN_GROUP_0 %d\n#define TM_OWN_GROUP_1 %d\n#define TM_OWN_GROUP_2 %d\n", k.Group[0], k.Group[1], k.Group[2])
+	}
+	for _, flag := range []struct {
+		name string
+		set  bool
+	}{{"FMA", k.FMA}, {"FLOAT64", k.Float64}, {"CHECKED", len(k.Faults) > 0}} {
+		if flag.set {
+			fmt.Fprintf(&settings, "#define TM_OWN_%s\n", flag.name)
+		}
+	}
+	return driver.Source{
+		Go:   map[string]driver.GoKernel{k.Entry(): k.CPU},
+		CUDA: settings.String() + cudaPrelude + commonPrelude + k.C, CUDAFlags: []string{fmt.Sprint("--fmad=", k.FMA)},
+		OpenCL: settings.String() + openCLPrelude + commonPrelude + k.C, RoundsExactly: true,
+	}
+}

@@ -1,0 +1,90 @@
+// Package genv1 is what files of format 1 from "tidemark gen" call. It is not for
+// other use. Such a file keeps working with every later release: a format that
+// needs more gets a package of its own.
+package genv1
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/engine"
+	"github.com/tidemark/tidemark/internal/generated"
+	"github.com/tidemark/tidemark/internal/timeline"
+)
+
+// An int has 64 bits in a kernel, so this does not compile where it has fewer.
+const _ = unsafe.Sizeof(0) - 8
+
+// A Kernel is one kernel for one choice of its type parameters.
+type Kernel struct {
+	Name string
+	// Group is the size that it demands, if any.
+	Group [3]int
+	// WholeGroups says that it uses its group, FMA that it is marked so, and Float64
+	// that it needs that type.
+	WholeGroups, FMA, Float64 bool
+	// Faults are those that C reports, counting from 1.
+	Faults []Fault
+	// C needs a prelude, which makes it CUDA C or OpenCL C.
+	C   string
+	CPU func(Work)
+
+	describe sync.Once
+	core     atomic.Pointer[generated.Kernel]
+}
+
+// A Fault is a check that can fail. Text is a format for so many Values.
+type Fault struct {
+	At, Text string
+	Values   int
+}
+
+func (k *Kernel) described() *generated.Kernel {
+	if core := k.core.Load(); core != nil {
+		return core
+	}
+	k.describe.Do(func() {
+		core := &generated.Kernel{
+			ID: generated.NewID(), Name: k.Name, C: k.C, Group: k.Group, WholeGroups: k.WholeGroups, FMA: k.FMA, Float64: k.Float64,
+			CPU: func(call *driver.Call, lo, hi int) { k.CPU(Work{call, lo, hi}) },
+		}
+		for _, fault := range k.Faults {
+			core.Faults = append(core.Faults, generated.Fault(fault))
+		}
+		k.core.Store(core)
+	})
+	return k.core.Load()
+}
+
+// Launch adds a run of k to s, and compiles k if that is its first on the device.
+func (k *Kernel) Launch(s *tidemark.Stream, g tidemark.Grid, args ...tidemark.Arg) tidemark.Event {
+	var grid driver.Grid
+	grid.Size[0], grid.Size[1], grid.Size[2], grid.Group = g.X, g.Y, g.Z, g.Group
+	coreArgs := unsafe.Slice(coreOf[engine.Arg](unsafe.SliceData(args)), len(args))
+	var e tidemark.Event
+	*coreOf[timeline.Event](&e) = (*coreOf[*engine.Stream](s)).LaunchGenerated(k.described(), &grid, coreArgs)
+	runtime.KeepAlive(s) // or its cleanup could close it under a call that waits for room
+	return e
+}
+
+// Compile does ahead what k's first launch on d would.
+func (k *Kernel) Compile(ctx context.Context, d *tidemark.Device) error {
+	if _, err := (*coreOf[*engine.Device](d)).CompileGenerated(ctx, k.described()); err != nil {
+		return fmt.Errorf("tidemark: kernel %s on %s: %w", k.Name, d.Info().ID, err)
+	}
+	return nil
+}
+
+// coreOf returns the first field of one of package tidemark's types, which is the
+// engine's object. That spares the API an entry for generated code. A test checks the types.
+func coreOf[Core, T any](wrapper *T) *Core { return (*Core)(unsafe.Pointer(wrapper)) }
+
+// Is reports whether T's underlying type is U, to choose among a generic kernel's forms.
+func Is[T, U any]() bool { return reflect.TypeFor[T]().Kind() == reflect.TypeFor[U]().Kind() }
