@@ -23,6 +23,7 @@ typedef unsigned long long u64;
 #define tm_own_group(axis) TM_OWN_AXIS(blockIdx, axis)
 #define tm_own_group_size(axis) TM_OWN_AXIS(blockDim, axis)
 #define TM_BARRIER() __syncthreads()
+#define TM_END_ROUND()
 #define TM_ANY(condition) __syncthreads_or(condition)
 
 // Reports lie in the host's memory. The kernel is given a word that points to those of
@@ -48,6 +49,7 @@ typedef unsigned long long u64;
 #define tm_own_swap64(p, old, v) atomicCAS((u64 *)(p), old, v)
 #define tm_own_add32(p, v) atomicAdd((u32 *)(p), v)
 #define tm_own_add64(p, v) atomicAdd((u64 *)(p), v)
+#define tm_own_load(bits, p) (*(p))
 #define tm_own_fence() __threadfence()
 #if __CUDA_ARCH__ >= 600
 #define TM_OWN_ADDS_FLOATS

@@ -35,6 +35,8 @@ typedef ulong u64;
 #define tm_own_group(axis) ((u32)get_group_id(axis))
 #define tm_own_group_size(axis) ((u32)get_local_size(axis))
 #define TM_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+// In a loop with barriers, PoCL takes a branch just before the next round for the whole group.
+#define TM_END_ROUND() TM_BARRIER()
 #define TM_ANY(condition) tm_own_any(tm_own_scratch, TM_LOCAL_INDEX, condition)
 
 TM_OWN_FUNC int tm_own_any(__local u64 *scratch, u32 item, int condition) {
@@ -68,6 +70,7 @@ TM_OWN_FUNC int tm_own_any(__local u64 *scratch, u32 item, int condition) {
 #define tm_own_swap64(p, old, v) atom_cmpxchg(p, old, v)
 #define tm_own_add32(p, v) atomic_add(p, v)
 #define tm_own_add64(p, v) atom_add(p, v)
+#define tm_own_load(bits, p) tm_own_add##bits(p, 0) // rusticl lifts a volatile read out of a loop
 #define tm_own_fence() mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 // All reductions share a word for each item, and end with a barrier.

@@ -231,10 +231,13 @@ func (p *printer) loopStmt(s *ir.Stmt) {
 		p.line("for (;;) {")
 		rest = s.Body
 	}
-	if p.depth++; p.mustPoll() && !slices.ContainsFunc(rest, isBarrier) {
-		p.poll()
-	}
+	p.depth++
 	p.stmts(rest)
+	if p.pos = token.NoPos; p.mustPoll() && !slices.ContainsFunc(rest, isBarrier) {
+		p.poll()
+	} else if p.onFailure == p.whole {
+		p.line("TM_END_ROUND();")
+	}
 	p.depth--
 	p.closeBrace(s)
 	p.loop = outer
@@ -253,7 +256,7 @@ func (p *printer) poll() {
 
 // barrier lets one that each round reaches do the asking, since on CUDA that is free.
 func (p *printer) barrier(s *ir.Stmt) {
-	if p.mustPoll() && slices.Index(p.loop.Body, s) == slices.IndexFunc(p.loop.Body, isBarrier) && slices.Contains(p.loop.Body, s) {
+	if p.mustPoll() && slices.Contains(p.loop.Body, s) && p.loop.Body[slices.IndexFunc(p.loop.Body, isBarrier)] == s {
 		p.poll()
 	} else {
 		p.line("TM_BARRIER();")

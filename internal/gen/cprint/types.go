@@ -42,11 +42,14 @@ func (p *printer) typeName(t *ir.Type, target ir.Space) string {
 		if t.Kind == ir.Array { // in a struct, C copies it as Go does
 			fmt.Fprintf(&fields, "%s at[%d]; ", p.typeName(t.Elem, ir.Private), t.Len)
 		}
-		for _, f := range t.Fields {
+		for i, f := range t.Fields {
 			fmt.Fprintf(&fields, "%s; ", declaration(p.typeName(f.Type, f.Target), f.Name))
+			if f.Padding > 0 { // rusticl leaves it out at the end
+				fmt.Fprintf(&fields, "u8 padding%d[%d]; ", i, f.Padding)
+			}
 		}
 		text := fmt.Sprintf("typedef struct { %s} %s;", &fields, t.Name)
-		if t.IsPlain() { // C pads these as Go does
+		if t.IsPlain() {
 			text += fmt.Sprintf(" TM_ASSERT_SIZE(%s, %d);", t.Name, t.Size)
 		}
 		return text

@@ -59,9 +59,16 @@ func Open(t testing.TB, device string) *tm.Stream {
 }
 
 // LacksWideAtomics reports whether the device has no atomics of 64 bits.
-func LacksWideAtomics(s *tm.Stream) bool {
-	return strings.HasPrefix(s.Device().Info().Driver, "rusticl")
+func LacksWideAtomics(s *tm.Stream) bool { return isRusticl(s) }
+
+// NeedLargeGroups skips the rest of a test on a device that has none of over 32 items.
+func NeedLargeGroups(t *testing.T, s *tm.Stream) {
+	if t.Helper(); isRusticl(s) {
+		t.Skip("rusticl on llvmpipe takes only 32 items in a group")
+	}
 }
+
+func isRusticl(s *tm.Stream) bool { return strings.HasPrefix(s.Device().Info().Driver, "rusticl") }
 
 // Zeros returns a new buffer.
 func Zeros[T any](t testing.TB, s *tm.Stream, n int) *tm.Buffer[T] {

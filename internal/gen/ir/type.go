@@ -47,6 +47,8 @@ type Field struct {
 	Name  string
 	Type  *Type
 	Blank bool
+	// Padding is how many bytes are unused after it.
+	Padding int64
 	// Target is where it points in every struct of its type, if it is a slice or a pointer.
 	Target Space
 }

@@ -144,10 +144,11 @@ func (l *lowerer) structOf(pos token.Pos, goType types.Type, fields *types.Struc
 	var names ir.Kernel // a struct's fields have a scope of their own
 	for field := range fields.Fields() {
 		f := &ir.Field{Name: names.NewName(field.Name()), Type: l.field(pos, field.Type()), Blank: field.Name() == "_"}
-		t.Fields, t.Size, t.Align = append(t.Fields, f), roundUp(t.Size, f.Type.Align)+f.Type.Size, max(t.Align, f.Type.Align)
+		pad(t, f.Type.Align)
+		t.Fields, t.Size, t.Align = append(t.Fields, f), t.Size+f.Type.Size, max(t.Align, f.Type.Align)
 		fmt.Fprintf(&key, "%s %v;", field.Name(), f.Type)
 	}
-	t.Size = roundUp(t.Size, t.Align)
+	pad(t, t.Align)
 	name := "record"
 	if named, ok := types.Unalias(goType).(*types.Named); ok {
 		name = named.Obj().Name()
@@ -155,7 +156,13 @@ func (l *lowerer) structOf(pos token.Pos, goType types.Type, fields *types.Struc
 	return l.intern(key.String(), name, t)
 }
 
-func roundUp(n, multiple int64) int64 { return (n + multiple - 1) / multiple * multiple }
+// pad rounds the size of a struct up, after the last of its fields so far.
+func pad(t *ir.Type, align int64) {
+	if padding := -t.Size & (align - 1); padding > 0 {
+		t.Fields[len(t.Fields)-1].Padding = padding
+		t.Size += padding
+	}
+}
 
 // concrete puts the running call's type arguments in t. The fields of a struct are
 // left for when they are translated, unless it has no name to carry the arguments.

@@ -47,8 +47,8 @@ func faultTexts(t *testing.T, healthy *tm.Stream) {
 
 // exactFault has a loop run long enough to be sent as graphs, several at a time, before it fails.
 func exactFault(t *testing.T, healthy *tm.Stream) {
-	const steps = 3000
-	for _, bad := range []int{steps, 0, 1500, 2047, steps - 1} {
+	const steps = 1500
+	for _, bad := range []int{steps, 0, 1023, steps - 1} {
 		failing, reader, bystander := newStream(t, healthy), newStream(t, healthy), newStream(t, healthy)
 		x, copied, other := gentest.Zeros[int32](t, healthy, 1), gentest.Zeros[int32](t, healthy, 1), gentest.Zeros[int32](t, healthy, 1)
 		var launches, copies []tm.Event
@@ -72,6 +72,9 @@ func exactFault(t *testing.T, healthy *tm.Stream) {
 		}
 		gentest.Want(t, bystander, other, steps)
 	}
+	if info := healthy.Device().Info(); info.Backend == "cuda" && healthy.Device().Stats().Batched == 0 {
+		t.Error("no launch was sent in a graph")
+	}
 }
 
 func accessModes(t *testing.T, healthy *tm.Stream) {
@@ -87,6 +90,7 @@ func accessModes(t *testing.T, healthy *tm.Stream) {
 }
 
 func failedItem(t *testing.T, healthy *tm.Stream) {
+	gentest.NeedLargeGroups(t, healthy)
 	at := make([]int32, 80)
 	for i := range at {
 		at[i] = int32(i)

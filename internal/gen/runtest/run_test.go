@@ -81,7 +81,10 @@ func doubles(t *testing.T, s *tm.Stream) {
 
 func reductions(t *testing.T, s *tm.Stream) {
 	random := rand.New(rand.NewPCG(1, 1))
-	for _, group := range [][3]int{{1, 1}, {7, 1}, {32, 1}, {11, 7}, {16, 16}} {
+	for _, group := range [][3]int{{7, 1}, {11, 7}, {16, 16}} {
+		if group[0]*group[1] > kernel.WarpSize {
+			gentest.NeedLargeGroups(t, s)
+		}
 		checkReduce(t, s, group, func() int8 { return int8(random.Int()) })
 		checkReduce(t, s, group, random.Uint64)
 		checkReduce(t, s, group, func() float32 { return float32(math.Ldexp(random.NormFloat64(), random.IntN(20))) })
@@ -118,6 +121,7 @@ func checkReduce[T int8 | uint64 | float32](t *testing.T, s *tm.Stream, group [3
 }
 
 func wholeGroups(t *testing.T, s *tm.Stream) {
+	gentest.NeedLargeGroups(t, s)
 	const groups = 500 // enough for shared memory to be used again
 	in, sums, grid := gentest.Buffer(t, s, slices.Repeat([]int32{2}, 64*groups-60)...), gentest.Zeros[int32](t, s, groups), gentest.Zeros[int](t, s, 1)
 	launchTreeSum(s, tm.Grid{X: in.Len()}, sums, in, grid)

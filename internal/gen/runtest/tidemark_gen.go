@@ -830,6 +830,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *sums_data, u64 sums_bytes, TM_GLOBAL i32 *in
 				}
 #line 34 "kernels.go"
 				half_ = half_ / 2;
+				TM_END_ROUND();
 			}
 			if (!tm_failed) {
 #line 40 "kernels.go"
@@ -936,7 +937,6 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *rounds_data, u64 rounds_bytes, TM_GLOBAL i32
 		}
 #line 54 "kernels.go"
 		for (;;) {
-			if (TM_ANY(tm_failed)) goto end1;
 			if (!tm_failed) {
 				t_ = (i32)left_;
 			}
@@ -946,15 +946,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *rounds_data, u64 rounds_bytes, TM_GLOBAL i32
 			}
 			if (!tm_failed) {
 #line 55 "kernels.go"
-				TM_CHECK((u64)X_ < (u64)at_.len, end2, 1, X_, at_.len);
+				TM_CHECK((u64)X_ < (u64)at_.len, end1, 1, X_, at_.len);
 				i64 t2_ = (i64)at_.data[X_];
-				TM_CHECK((u64)t2_ < (u64)rounds_.len, end2, 1, t2_, rounds_.len);
+				TM_CHECK((u64)t2_ < (u64)rounds_.len, end1, 1, t2_, rounds_.len);
 				rounds_.data[t2_] = tm_wrap(i32, rounds_.data[t2_], +, 1);
 #line 56 "kernels.go"
 				left_ = tm_wrap(i64, left_, -, 1);
-			} end2: TM_REPORT();
+			} end1: TM_REPORT();
+			if (TM_ANY(tm_failed)) goto end2;
 		}
-	} end1: TM_REPORT();
+	} end2: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1666,7 +1667,7 @@ var tidemarkEcho = [...]genv1.Kernel{
 		C: `
 typedef struct { f32 at[3]; } array3_; TM_ASSERT_SIZE(array3_, 12);
 typedef struct { u16 Bits_; } Float16_; TM_ASSERT_SIZE(Float16_, 2);
-typedef struct { u8 On_; i64 Count_; array3_ Scale_; Float16_ Half_; } settings_; TM_ASSERT_SIZE(settings_, 32);
+typedef struct { u8 On_; u8 padding0[7]; i64 Count_; array3_ Scale_; Float16_ Half_; u8 padding3[2]; } settings_; TM_ASSERT_SIZE(settings_, 32);
 typedef struct { TM_GLOBAL settings_ *data; i64 len, cap; } global_slice_of_settings_;
 TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settings_ given_, u8 on_, u64 count_) {
 	TM_BEGIN;
