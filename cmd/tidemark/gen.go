@@ -10,6 +10,7 @@ import (
 	"github.com/moby/sys/atomicwriter"
 	"github.com/spf13/cobra"
 
+	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/gen"
 )
 
@@ -52,7 +53,7 @@ func newGen() *cobra.Command {
 func printKernels(out io.Writer, files []gen.File, dialect string) {
 	for _, file := range files {
 		for _, k := range file.Kernels {
-			source := k.Source()
+			source := k.Source(driver.GPU)
 			text := source.CUDA
 			if dialect == "opencl" {
 				text = source.OpenCL

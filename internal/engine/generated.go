@@ -75,7 +75,7 @@ func (d *Device) buildGenerated(g *generated.Kernel) (*Kernel, error) {
 	case g.Float64 && !d.info.Float64:
 		return nil, fmt.Errorf("the kernel uses float64, which %s does not have: use float32 and package kernel's functions where DeviceInfo.Float64 is false", d.info.Name)
 	}
-	p, err := d.Compile(context.Background(), g.Source())
+	p, err := d.Compile(context.Background(), g.Source(d.info.Kind))
 	if err != nil {
 		return nil, fmt.Errorf("compiling it: %w", err)
 	}

@@ -110,5 +110,5 @@ TM_OWN_FUNC u64 tm_reverse_bits(u64 x) {
 #define TM_DEFINE_ATOMIC_LOAD(name, T, bits, SPACE) \
 	TM_OWN_FUNC T name(SPACE T *p) { u##bits v = tm_own_load(bits, (SPACE volatile u##bits *)p); tm_own_fence(); return tm_from_bits_##T(v); }
 #define TM_DEFINE_ATOMIC_STORE(name, T, bits, SPACE) \
-	TM_OWN_FUNC void name(SPACE T *p, T v) { tm_own_fence(); *(SPACE volatile T *)p = v; }
+	TM_OWN_FUNC void name(SPACE T *p, T v) { tm_own_fence(); tm_own_store(bits, (SPACE volatile u##bits *)p, tm_bits_##T(v)); }
 

@@ -50,6 +50,7 @@ typedef unsigned long long u64;
 #define tm_own_add32(p, v) atomicAdd((u32 *)(p), v)
 #define tm_own_add64(p, v) atomicAdd((u64 *)(p), v)
 #define tm_own_load(bits, p) (*(p))
+#define tm_own_store(bits, p, v) (*(p) = (v))
 #define tm_own_fence() __threadfence()
 #if __CUDA_ARCH__ >= 600
 #define TM_OWN_ADDS_FLOATS

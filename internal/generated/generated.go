@@ -76,8 +76,8 @@ func (k *Kernel) Entry() string {
 	}, strings.TrimSuffix(k.Name, "]"))
 }
 
-// Source returns the kernel for every kind of device that can run it.
-func (k *Kernel) Source() driver.Source {
+// Source returns the kernel for every back end that can run it on a kind of hardware.
+func (k *Kernel) Source(hardware driver.Kind) driver.Source {
 	var settings strings.Builder
 	fmt.Fprintf(&settings, "#define TM_OWN_ENTRY %s\n", k.Entry())
 	if k.Group != [3]int{} {
@@ -86,7 +86,7 @@ func (k *Kernel) Source() driver.Source {
 	for _, flag := range []struct {
 		name string
 		set  bool
-	}{{"FMA", k.FMA}, {"FLOAT64", k.Float64}, {"CHECKED", len(k.Faults) > 0}} {
+	}{{"FMA", k.FMA}, {"FLOAT64", k.Float64}, {"CHECKED", len(k.Faults) > 0}, {"ON_CPU", hardware == driver.CPU}} {
 		if flag.set {
 			fmt.Fprintf(&settings, "#define TM_OWN_%s\n", flag.name)
 		}

@@ -70,8 +70,15 @@ TM_OWN_FUNC int tm_own_any(__local u64 *scratch, u32 item, int condition) {
 #define tm_own_swap64(p, old, v) atom_cmpxchg(p, old, v)
 #define tm_own_add32(p, v) atomic_add(p, v)
 #define tm_own_add64(p, v) atom_add(p, v)
-#define tm_own_load(bits, p) tm_own_add##bits(p, 0) // rusticl lifts a volatile read out of a loop
+#define tm_own_exchange32(p, v) atomic_xchg(p, v)
+#define tm_own_exchange64(p, v) atom_xchg(p, v)
+#define tm_own_load(bits, p) tm_own_add##bits(p, 0)
+#define tm_own_store(bits, p, v) tm_own_exchange##bits(p, v)
+#ifdef TM_OWN_ON_CPU
+#define tm_own_fence() // a CPU's atomics order all else, and rusticl takes a fence for a barrier
+#else
 #define tm_own_fence() mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#endif
 
 // All reductions share a word for each item, and end with a barrier.
 #define TM_SCRATCH(reductions) __local u64 tm_own_scratch[TM_OWN_MOST_ITEMS]
