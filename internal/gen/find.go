@@ -72,7 +72,8 @@ func (p *program) findKernels(pkg *packages.Package) (kernels []*kernel) {
 
 // kernelOf returns nil unless comment is a directive that marks decl, which may be nil.
 func (p *program) kernelOf(pkg *packages.Package, comment *ast.Comment, decl *ast.FuncDecl) *kernel {
-	words := strings.Fields(comment.Text)
+	text, _, _ := strings.Cut(comment.Text, " //") // a directive may have a comment
+	words := strings.Fields(text)
 	switch {
 	case len(words) > 1 && words[0]+words[1] == directive && decl != nil:
 		p.refuse(comment.Pos(), "a directive has no space after its slashes: write %s", directive)

@@ -28,9 +28,12 @@ typedef double f64;
 #ifndef TM_OWN_CHECKED
 #define TM_HIDDEN TM_OWN_GRID
 #define TM_BEGIN
+#define TM_SECTION TM_END_SECTION();
 #else
 #define TM_HIDDEN TM_OWN_GRID, TM_GLOBAL u64 *tm_own_reports, i64 tm_own_slot
 #define TM_BEGIN u32 tm_own_fault = 0, tm_failed = 0; i64 tm_own_a = 0, tm_own_b = 0
+// A section is a part of a kernel with no barrier. An item that has failed skips it.
+#define TM_SECTION TM_END_SECTION(); if (!tm_failed)
 
 // A check that fails goes to a label, which TM_REPORT follows. It does not trap, which would lose the device.
 #define TM_CHECK(holds, label, fault, a, b) \

@@ -23,7 +23,7 @@ typedef unsigned long long u64;
 #define tm_own_group(axis) TM_OWN_AXIS(blockIdx, axis)
 #define tm_own_group_size(axis) TM_OWN_AXIS(blockDim, axis)
 #define TM_BARRIER() __syncthreads()
-#define TM_END_ROUND()
+#define TM_END_SECTION()
 #define TM_ANY(condition) __syncthreads_or(condition)
 
 // Reports lie in the host's memory. The kernel is given a word that points to those of
@@ -49,9 +49,26 @@ typedef unsigned long long u64;
 #define tm_own_swap64(p, old, v) atomicCAS((u64 *)(p), old, v)
 #define tm_own_add32(p, v) atomicAdd((u32 *)(p), v)
 #define tm_own_add64(p, v) atomicAdd((u64 *)(p), v)
+#if __CUDA_ARCH__ >= 700
+#define TM_OWN_DEFINE_ACCESS(bits, operand) \
+	TM_OWN_FUNC u##bits tm_own_load##bits(volatile u##bits *p) { \
+		u##bits v; \
+		asm volatile("ld.acquire.gpu.u" #bits " %0, [%1];" : "=" operand(v) : "l"(p) : "memory"); \
+		return v; \
+	} \
+	TM_OWN_FUNC void tm_own_store##bits(volatile u##bits *p, u##bits v) { \
+		asm volatile("st.release.gpu.u" #bits " [%0], %1;" : : "l"(p), operand(v) : "memory"); \
+	}
+TM_OWN_DEFINE_ACCESS(32, "r")
+TM_OWN_DEFINE_ACCESS(64, "l")
+#define tm_own_load(bits, p) tm_own_load##bits(p)
+#define tm_own_store(bits, p, v) tm_own_store##bits(p, v)
+#define tm_own_fence()
+#else
 #define tm_own_load(bits, p) (*(p))
 #define tm_own_store(bits, p, v) (*(p) = (v))
 #define tm_own_fence() __threadfence()
+#endif
 #if __CUDA_ARCH__ >= 600
 #define TM_OWN_ADDS_FLOATS
 #endif

@@ -35,8 +35,13 @@ typedef ulong u64;
 #define tm_own_group(axis) ((u32)get_group_id(axis))
 #define tm_own_group_size(axis) ((u32)get_local_size(axis))
 #define TM_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-// In a loop with barriers, PoCL takes a branch just before the next round for the whole group.
-#define TM_END_ROUND() TM_BARRIER()
+// PoCL crashes, or takes one item's branch for all, if its optimiser has mixed what items do
+// alone with the branches that they take together. Barriers keep the two apart, and cost a CPU little.
+#ifdef TM_OWN_ON_CPU
+#define TM_END_SECTION() TM_BARRIER()
+#else
+#define TM_END_SECTION()
+#endif
 #define TM_ANY(condition) tm_own_any(tm_own_scratch, TM_LOCAL_INDEX, condition)
 
 TM_OWN_FUNC int tm_own_any(__local u64 *scratch, u32 item, int condition) {

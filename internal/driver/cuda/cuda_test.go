@@ -48,7 +48,7 @@ func TestNVRTCTargetsTheDevice(t *testing.T) {
 
 func TestNVRTCBuildsTheProjectsKernels(t *testing.T) {
 	compiler := realNVRTC(t)
-	for _, path := range []string{"../../conformance/testdata/kernels.c", "../../../examples/nbody/kernels.cu"} {
+	for _, path := range []string{"../../conformance/testdata/kernels.c", "../../../bench/peers/nbody.cu"} {
 		text, err := os.ReadFile(path)
 		testenv.Must(t, err)
 		_, err = compiler.compile(string(text), []string{"-DREAL=double"}, 90)

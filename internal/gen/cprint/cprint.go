@@ -145,13 +145,23 @@ func (p *printer) nested(body []*ir.Stmt) {
 // closeBrace ends s, with its label if anything goes there.
 func (p *printer) closeBrace(s *ir.Stmt) {
 	p.pos = token.NoPos
-	if label := p.labels[s]; label == "" {
-		p.line("}")
-	} else if s.Kind == ir.Section && p.hasChecks {
-		p.line("} %s: TM_REPORT();", label)
-	} else {
-		p.line("} %s:;", label)
+	after := ""
+	if p.isPartOfGroup(s) {
+		after = " TM_END_SECTION();"
 	}
+	switch label := p.labels[s]; {
+	case label == "":
+		p.line("}%s", after)
+	case s.Kind == ir.Section && p.hasChecks:
+		p.line("} %s: TM_REPORT();%s", label, after)
+	default:
+		p.line("} %s:;%s", label, after)
+	}
+}
+
+// isPartOfGroup reports whether s is a Section of a kernel that uses its group.
+func (p *printer) isPartOfGroup(s *ir.Stmt) bool {
+	return s.Kind == ir.Section && s != p.whole && p.kernel.WholeGroups
 }
 
 func (p *printer) stmt(s *ir.Stmt) {
@@ -211,8 +221,8 @@ func (p *printer) declare(v *ir.Var, x string) {
 // still does what the group does together, and so reaches every barrier.
 func (p *printer) section(s *ir.Stmt) {
 	outer := p.onFailure
-	if p.onFailure, p.pos = s, token.NoPos; s != p.whole && p.kernel.WholeGroups && p.hasChecks {
-		p.line("if (!tm_failed) {")
+	if p.onFailure, p.pos = s, token.NoPos; p.isPartOfGroup(s) {
+		p.line("TM_SECTION {")
 	} else {
 		p.line("{")
 	}
@@ -235,8 +245,6 @@ func (p *printer) loopStmt(s *ir.Stmt) {
 	p.stmts(rest)
 	if p.pos = token.NoPos; p.mustPoll() && !slices.ContainsFunc(rest, isBarrier) {
 		p.poll()
-	} else if p.onFailure == p.whole {
-		p.line("TM_END_ROUND();")
 	}
 	p.depth--
 	p.closeBrace(s)

@@ -169,7 +169,7 @@ func (l *lowerer) zero(pos token.Pos, name string, t *ir.Type) *ir.Var {
 }
 
 func (l *lowerer) assign(to, x *ir.Expr) {
-	if to.Type.Kind != ir.Item {
+	if isSame := to.Op == ir.Ref && to.Var == x.Var; !isSame { // an Item always is
 		l.emit(&ir.Stmt{Kind: ir.Assign, To: to, X: x})
 	}
 }

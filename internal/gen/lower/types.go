@@ -108,7 +108,7 @@ func (l *lowerer) intern(key, name string, t *ir.Type) *ir.Type {
 		l.types.known = map[string]*ir.Type{}
 	}
 	if l.types.known[key] = t; name != "" {
-		t.Name = l.kernel.NewName(name)
+		t.Name = l.kernel.NewName(name) + "type" // C++ keeps a field from having a type's name
 	}
 	return t
 }

@@ -176,11 +176,11 @@ var tidemarkNumber = [...]genv1.Kernel{
 			{At: "kernels.go:15", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
-typedef struct { i32 at[3]; } array3_; TM_ASSERT_SIZE(array3_, 12);
-typedef struct { TM_GLOBAL array3_ *data; i64 len, cap; } global_slice_of_array3_;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL array3_ *places_data, u64 places_bytes) {
+typedef struct { i32 at[3]; } array3_type; TM_ASSERT_SIZE(array3_type, 12);
+typedef struct { TM_GLOBAL array3_type *data; i64 len, cap; } global_slice_of_array3_type;
+TM_KERNEL(TM_HIDDEN, TM_GLOBAL array3_type *places_data, u64 places_bytes) {
 	TM_BEGIN;
-	global_slice_of_array3_ places_ = {places_data, (i64)(places_bytes / sizeof(array3_)), (i64)(places_bytes / sizeof(array3_))};
+	global_slice_of_array3_type places_ = {places_data, (i64)(places_bytes / sizeof(array3_type)), (i64)(places_bytes / sizeof(array3_type))};
 	if (TM_OUTSIDE_GRID) return;
 	i64 Z_ = TM_PLACE(2);
 	i64 gridY_ = TM_GRID(1);
@@ -190,7 +190,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array3_ *places_data, u64 places_bytes) {
 	{
 #line 15 "kernels.go"
 		i64 t_ = tm_wrap(i64, tm_wrap(i64, tm_wrap(i64, tm_wrap(i64, Z_, *, gridY_), +, Y_), *, gridX_), +, X_);
-		array3_ literal_ = {0};
+		array3_type literal_ = {0};
 		literal_.at[0] = (i32)X_;
 		literal_.at[1] = (i32)Y_;
 		literal_.at[2] = (i32)Z_;
@@ -229,17 +229,17 @@ var tidemarkReduce = [...]genv1.Kernel{
 			{At: "kernels.go:23", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
-typedef struct { i8 Warp_; i8 Sum_; i8 Least_; i8 Most_; } reduced_; TM_ASSERT_SIZE(reduced_, 4);
-typedef struct { TM_GLOBAL reduced_ *data; i64 len, cap; } global_slice_of_reduced_;
+typedef struct { i8 Warp_; i8 Sum_; i8 Least_; i8 Most_; } reduced_type; TM_ASSERT_SIZE(reduced_type, 4);
+typedef struct { TM_GLOBAL reduced_type *data; i64 len, cap; } global_slice_of_reduced_type;
 typedef struct { TM_GLOBAL i8 *data; i64 len, cap; } global_slice_of_i8;
 TM_DEFINE_WARP_REDUCE(WarpSum_i8, i8, tm_add)
 TM_DEFINE_GROUP_REDUCE(GroupSum_i8, i8, tm_add)
 TM_DEFINE_GROUP_REDUCE(GroupMin_i8, i8, tm_min)
 TM_DEFINE_GROUP_REDUCE(GroupMax_i8, i8, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL i8 *in_data, u64 in_bytes) {
+TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_type *out_data, u64 out_bytes, TM_GLOBAL i8 *in_data, u64 in_bytes) {
 	TM_BEGIN;
 	TM_SCRATCH(4);
-	global_slice_of_reduced_ out_ = {out_data, (i64)(out_bytes / sizeof(reduced_)), (i64)(out_bytes / sizeof(reduced_))};
+	global_slice_of_reduced_type out_ = {out_data, (i64)(out_bytes / sizeof(reduced_type)), (i64)(out_bytes / sizeof(reduced_type))};
 	global_slice_of_i8 in_ = {in_data, (i64)(in_bytes / sizeof(i8)), (i64)(in_bytes / sizeof(i8))};
 	i64 groupX_ = TM_GROUP(0);
 	i64 groupSizeX_ = TM_GROUP_SIZE(0);
@@ -247,61 +247,61 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL i8 *
 	i64 localY_ = TM_LOCAL(1);
 	i64 localX_ = TM_LOCAL(0);
 	i64 i_ = 0;
-	reduced_ literal_ = {0};
+	reduced_type literal_ = {0};
 	i8 t_ = 0;
 	i8 reduced2_ = 0;
 	i8 t2_ = 0;
 	i8 t3_ = 0;
 	i8 t4_ = 0;
 	{
-		if (!tm_failed) {
+		TM_SECTION {
 #line 22 "kernels.go"
 			i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_;
 #line 23 "kernels.go"
-			{ reduced_ fresh = {0}; literal_ = fresh; }
+			{ reduced_type fresh = {0}; literal_ = fresh; }
 			TM_CHECK((u64)i_ < (u64)in_.len, end1, 1, i_, in_.len);
 			t_ = in_.data[i_];
-		} end1: TM_REPORT();
+		} end1: TM_REPORT(); TM_END_SECTION();
 		reduced2_ = WarpSum_i8(TM_SCRATCH_OF(0), t_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Warp_ = reduced2_;
 			TM_CHECK((u64)i_ < (u64)in_.len, end2, 1, i_, in_.len);
 			t2_ = in_.data[i_];
-		} end2: TM_REPORT();
+		} end2: TM_REPORT(); TM_END_SECTION();
 		i8 reduced3_ = GroupSum_i8(TM_SCRATCH_OF(1), t2_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Sum_ = reduced3_;
 			TM_CHECK((u64)i_ < (u64)in_.len, end3, 1, i_, in_.len);
 			t3_ = in_.data[i_];
-		} end3: TM_REPORT();
+		} end3: TM_REPORT(); TM_END_SECTION();
 		i8 reduced4_ = GroupMin_i8(TM_SCRATCH_OF(2), t3_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Least_ = reduced4_;
 			TM_CHECK((u64)i_ < (u64)in_.len, end4, 1, i_, in_.len);
 			t4_ = in_.data[i_];
-		} end4: TM_REPORT();
+		} end4: TM_REPORT(); TM_END_SECTION();
 		i8 reduced5_ = GroupMax_i8(TM_SCRATCH_OF(3), t4_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Most_ = reduced5_;
 			TM_CHECK((u64)i_ < (u64)out_.len, end5, 1, i_, out_.len);
 			out_.data[i_] = literal_;
-		} end5: TM_REPORT();
+		} end5: TM_REPORT(); TM_END_SECTION();
 	}
 }
 `,
 		CPU: func(w genv1.Work) {
-			type reduced_ struct {
+			type reduced_type struct {
 				Warp_  int8
 				Sum_   int8
 				Least_ int8
 				Most_  int8
 			}
-			out_ := genv1.Slice[reduced_](w, 0)
+			out_ := genv1.Slice[reduced_type](w, 0)
 			in_ := genv1.Slice[int8](w, 1)
 			size := w.GroupSize()
 			items := make([]struct {
 				i_        int64
-				literal_  reduced_
+				literal_  reduced_type
 				t_        int8
 				reduced2_ int8
 				t2_       int8
@@ -325,7 +325,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL i8 *
 					i_ := item.i_
 					t_ := item.t_
 					i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_
-					item.literal_ = *new(reduced_)
+					item.literal_ = *new(reduced_type)
 //line kernels.go:23
 					t_ = in_[i_]
 					item.i_ = i_
@@ -414,17 +414,17 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL i8 *
 			{At: "kernels.go:23", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
-typedef struct { u64 Warp_; u64 Sum_; u64 Least_; u64 Most_; } reduced_; TM_ASSERT_SIZE(reduced_, 32);
-typedef struct { TM_GLOBAL reduced_ *data; i64 len, cap; } global_slice_of_reduced_;
+typedef struct { u64 Warp_; u64 Sum_; u64 Least_; u64 Most_; } reduced_type; TM_ASSERT_SIZE(reduced_type, 32);
+typedef struct { TM_GLOBAL reduced_type *data; i64 len, cap; } global_slice_of_reduced_type;
 typedef struct { TM_GLOBAL u64 *data; i64 len, cap; } global_slice_of_u64;
 TM_DEFINE_WARP_REDUCE(WarpSum_u64, u64, tm_add)
 TM_DEFINE_GROUP_REDUCE(GroupSum_u64, u64, tm_add)
 TM_DEFINE_GROUP_REDUCE(GroupMin_u64, u64, tm_min)
 TM_DEFINE_GROUP_REDUCE(GroupMax_u64, u64, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL u64 *in_data, u64 in_bytes) {
+TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_type *out_data, u64 out_bytes, TM_GLOBAL u64 *in_data, u64 in_bytes) {
 	TM_BEGIN;
 	TM_SCRATCH(4);
-	global_slice_of_reduced_ out_ = {out_data, (i64)(out_bytes / sizeof(reduced_)), (i64)(out_bytes / sizeof(reduced_))};
+	global_slice_of_reduced_type out_ = {out_data, (i64)(out_bytes / sizeof(reduced_type)), (i64)(out_bytes / sizeof(reduced_type))};
 	global_slice_of_u64 in_ = {in_data, (i64)(in_bytes / sizeof(u64)), (i64)(in_bytes / sizeof(u64))};
 	i64 groupX_ = TM_GROUP(0);
 	i64 groupSizeX_ = TM_GROUP_SIZE(0);
@@ -432,61 +432,61 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL u64 
 	i64 localY_ = TM_LOCAL(1);
 	i64 localX_ = TM_LOCAL(0);
 	i64 i_ = 0;
-	reduced_ literal_ = {0};
+	reduced_type literal_ = {0};
 	u64 t_ = 0;
 	u64 reduced2_ = 0;
 	u64 t2_ = 0;
 	u64 t3_ = 0;
 	u64 t4_ = 0;
 	{
-		if (!tm_failed) {
+		TM_SECTION {
 #line 22 "kernels.go"
 			i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_;
 #line 23 "kernels.go"
-			{ reduced_ fresh = {0}; literal_ = fresh; }
+			{ reduced_type fresh = {0}; literal_ = fresh; }
 			TM_CHECK((u64)i_ < (u64)in_.len, end1, 1, i_, in_.len);
 			t_ = in_.data[i_];
-		} end1: TM_REPORT();
+		} end1: TM_REPORT(); TM_END_SECTION();
 		reduced2_ = WarpSum_u64(TM_SCRATCH_OF(0), t_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Warp_ = reduced2_;
 			TM_CHECK((u64)i_ < (u64)in_.len, end2, 1, i_, in_.len);
 			t2_ = in_.data[i_];
-		} end2: TM_REPORT();
+		} end2: TM_REPORT(); TM_END_SECTION();
 		u64 reduced3_ = GroupSum_u64(TM_SCRATCH_OF(1), t2_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Sum_ = reduced3_;
 			TM_CHECK((u64)i_ < (u64)in_.len, end3, 1, i_, in_.len);
 			t3_ = in_.data[i_];
-		} end3: TM_REPORT();
+		} end3: TM_REPORT(); TM_END_SECTION();
 		u64 reduced4_ = GroupMin_u64(TM_SCRATCH_OF(2), t3_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Least_ = reduced4_;
 			TM_CHECK((u64)i_ < (u64)in_.len, end4, 1, i_, in_.len);
 			t4_ = in_.data[i_];
-		} end4: TM_REPORT();
+		} end4: TM_REPORT(); TM_END_SECTION();
 		u64 reduced5_ = GroupMax_u64(TM_SCRATCH_OF(3), t4_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Most_ = reduced5_;
 			TM_CHECK((u64)i_ < (u64)out_.len, end5, 1, i_, out_.len);
 			out_.data[i_] = literal_;
-		} end5: TM_REPORT();
+		} end5: TM_REPORT(); TM_END_SECTION();
 	}
 }
 `,
 		CPU: func(w genv1.Work) {
-			type reduced_ struct {
+			type reduced_type struct {
 				Warp_  uint64
 				Sum_   uint64
 				Least_ uint64
 				Most_  uint64
 			}
-			out_ := genv1.Slice[reduced_](w, 0)
+			out_ := genv1.Slice[reduced_type](w, 0)
 			in_ := genv1.Slice[uint64](w, 1)
 			size := w.GroupSize()
 			items := make([]struct {
 				i_        int64
-				literal_  reduced_
+				literal_  reduced_type
 				t_        uint64
 				reduced2_ uint64
 				t2_       uint64
@@ -510,7 +510,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL u64 
 					i_ := item.i_
 					t_ := item.t_
 					i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_
-					item.literal_ = *new(reduced_)
+					item.literal_ = *new(reduced_type)
 //line kernels.go:23
 					t_ = in_[i_]
 					item.i_ = i_
@@ -599,17 +599,17 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL u64 
 			{At: "kernels.go:23", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
-typedef struct { f32 Warp_; f32 Sum_; f32 Least_; f32 Most_; } reduced_; TM_ASSERT_SIZE(reduced_, 16);
-typedef struct { TM_GLOBAL reduced_ *data; i64 len, cap; } global_slice_of_reduced_;
+typedef struct { f32 Warp_; f32 Sum_; f32 Least_; f32 Most_; } reduced_type; TM_ASSERT_SIZE(reduced_type, 16);
+typedef struct { TM_GLOBAL reduced_type *data; i64 len, cap; } global_slice_of_reduced_type;
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_WARP_REDUCE(WarpSum_f32, f32, tm_fadd)
 TM_DEFINE_GROUP_REDUCE(GroupSum_f32, f32, tm_fadd)
 TM_DEFINE_GROUP_REDUCE(GroupMin_f32, f32, tm_fmin)
 TM_DEFINE_GROUP_REDUCE(GroupMax_f32, f32, tm_fmax)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL f32 *in_data, u64 in_bytes) {
+TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_type *out_data, u64 out_bytes, TM_GLOBAL f32 *in_data, u64 in_bytes) {
 	TM_BEGIN;
 	TM_SCRATCH(4);
-	global_slice_of_reduced_ out_ = {out_data, (i64)(out_bytes / sizeof(reduced_)), (i64)(out_bytes / sizeof(reduced_))};
+	global_slice_of_reduced_type out_ = {out_data, (i64)(out_bytes / sizeof(reduced_type)), (i64)(out_bytes / sizeof(reduced_type))};
 	global_slice_of_f32 in_ = {in_data, (i64)(in_bytes / sizeof(f32)), (i64)(in_bytes / sizeof(f32))};
 	i64 groupX_ = TM_GROUP(0);
 	i64 groupSizeX_ = TM_GROUP_SIZE(0);
@@ -617,61 +617,61 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL f32 
 	i64 localY_ = TM_LOCAL(1);
 	i64 localX_ = TM_LOCAL(0);
 	i64 i_ = 0;
-	reduced_ literal_ = {0};
+	reduced_type literal_ = {0};
 	f32 t_ = 0;
 	f32 reduced2_ = 0;
 	f32 t2_ = 0;
 	f32 t3_ = 0;
 	f32 t4_ = 0;
 	{
-		if (!tm_failed) {
+		TM_SECTION {
 #line 22 "kernels.go"
 			i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_;
 #line 23 "kernels.go"
-			{ reduced_ fresh = {0}; literal_ = fresh; }
+			{ reduced_type fresh = {0}; literal_ = fresh; }
 			TM_CHECK((u64)i_ < (u64)in_.len, end1, 1, i_, in_.len);
 			t_ = in_.data[i_];
-		} end1: TM_REPORT();
+		} end1: TM_REPORT(); TM_END_SECTION();
 		reduced2_ = WarpSum_f32(TM_SCRATCH_OF(0), t_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Warp_ = reduced2_;
 			TM_CHECK((u64)i_ < (u64)in_.len, end2, 1, i_, in_.len);
 			t2_ = in_.data[i_];
-		} end2: TM_REPORT();
+		} end2: TM_REPORT(); TM_END_SECTION();
 		f32 reduced3_ = GroupSum_f32(TM_SCRATCH_OF(1), t2_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Sum_ = reduced3_;
 			TM_CHECK((u64)i_ < (u64)in_.len, end3, 1, i_, in_.len);
 			t3_ = in_.data[i_];
-		} end3: TM_REPORT();
+		} end3: TM_REPORT(); TM_END_SECTION();
 		f32 reduced4_ = GroupMin_f32(TM_SCRATCH_OF(2), t3_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Least_ = reduced4_;
 			TM_CHECK((u64)i_ < (u64)in_.len, end4, 1, i_, in_.len);
 			t4_ = in_.data[i_];
-		} end4: TM_REPORT();
+		} end4: TM_REPORT(); TM_END_SECTION();
 		f32 reduced5_ = GroupMax_f32(TM_SCRATCH_OF(3), t4_, 0);
-		if (!tm_failed) {
+		TM_SECTION {
 			literal_.Most_ = reduced5_;
 			TM_CHECK((u64)i_ < (u64)out_.len, end5, 1, i_, out_.len);
 			out_.data[i_] = literal_;
-		} end5: TM_REPORT();
+		} end5: TM_REPORT(); TM_END_SECTION();
 	}
 }
 `,
 		CPU: func(w genv1.Work) {
-			type reduced_ struct {
+			type reduced_type struct {
 				Warp_  float32
 				Sum_   float32
 				Least_ float32
 				Most_  float32
 			}
-			out_ := genv1.Slice[reduced_](w, 0)
+			out_ := genv1.Slice[reduced_type](w, 0)
 			in_ := genv1.Slice[float32](w, 1)
 			size := w.GroupSize()
 			items := make([]struct {
 				i_        int64
-				literal_  reduced_
+				literal_  reduced_type
 				t_        float32
 				reduced2_ float32
 				t2_       float32
@@ -695,7 +695,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_ *out_data, u64 out_bytes, TM_GLOBAL f32 
 					i_ := item.i_
 					t_ := item.t_
 					i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_
-					item.literal_ = *new(reduced_)
+					item.literal_ = *new(reduced_type)
 //line kernels.go:23
 					t_ = in_[i_]
 					item.i_ = i_
@@ -791,7 +791,7 @@ var tidemarkTreeSum = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
-typedef struct { i32 at[64]; } array64_; TM_ASSERT_SIZE(array64_, 256);
+typedef struct { i32 at[64]; } array64_type; TM_ASSERT_SIZE(array64_type, 256);
 TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *sums_data, u64 sums_bytes, TM_GLOBAL i32 *in_data, u64 in_bytes, TM_GLOBAL i64 *grid_data, u64 grid_bytes) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
@@ -803,36 +803,35 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *sums_data, u64 sums_bytes, TM_GLOBAL i32 *in
 	i64 groupSizeX_ = TM_GROUP_SIZE(0);
 	i64 groupX_ = TM_GROUP(0);
 	i64 gridX_ = TM_GRID(0);
-	TM_DECLARE_SHARED array64_ shared_;
+	TM_DECLARE_SHARED array64_type shared_;
 	for (u32 i = TM_LOCAL_INDEX; i < 64; i += TM_GROUP_ITEMS) ((TM_SHARED u32 *)&shared_)[i] = 0;
 	TM_BARRIER();
 	{
 #line 29 "kernels.go"
 		{
-			if (!tm_failed) {
+			TM_SECTION {
 #line 31 "kernels.go"
 				if (X_ < in_.len) {
 #line 32 "kernels.go"
 					shared_.at[localX_] = in_.data[X_];
 				}
-			}
+			} TM_END_SECTION();
 #line 34 "kernels.go"
 			i64 half_ = groupSizeX_ / 2;
 			while (half_ > 0) {
 #line 35 "kernels.go"
 				if (TM_ANY(tm_failed)) goto end1;
-				if (!tm_failed) {
+				TM_SECTION {
 #line 36 "kernels.go"
 					if (localX_ < half_) {
 #line 37 "kernels.go"
 						shared_.at[localX_] = tm_wrap(i32, shared_.at[localX_], +, shared_.at[localX_ + half_]);
 					}
-				}
+				} TM_END_SECTION();
 #line 34 "kernels.go"
 				half_ = half_ / 2;
-				TM_END_ROUND();
 			}
-			if (!tm_failed) {
+			TM_SECTION {
 #line 40 "kernels.go"
 				if (localX_ != 0) {
 #line 41 "kernels.go"
@@ -846,7 +845,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *sums_data, u64 sums_bytes, TM_GLOBAL i32 *in
 					TM_CHECK((u64)0 < (u64)grid_.len, end2, 2, 0, grid_.len);
 					grid_.data[0] = gridX_;
 				}
-			} end2: TM_REPORT();
+			} end2: TM_REPORT(); TM_END_SECTION();
 		}
 	} end1: TM_REPORT();
 }
@@ -931,20 +930,20 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *rounds_data, u64 rounds_bytes, TM_GLOBAL i32
 	i64 left_ = 0;
 	i32 t_ = 0;
 	{
-		if (!tm_failed) {
+		TM_SECTION {
 #line 53 "kernels.go"
 			left_ = 1 + (localX_ % 5);
-		}
+		} TM_END_SECTION();
 #line 54 "kernels.go"
 		for (;;) {
-			if (!tm_failed) {
+			TM_SECTION {
 				t_ = (i32)left_;
-			}
+			} TM_END_SECTION();
 			i32 reduced_ = GroupMax_i32(TM_SCRATCH_OF(0), t_, 1);
 			if (!(reduced_ > 0)) {
 				break;
 			}
-			if (!tm_failed) {
+			TM_SECTION {
 #line 55 "kernels.go"
 				TM_CHECK((u64)X_ < (u64)at_.len, end1, 1, X_, at_.len);
 				i64 t2_ = (i64)at_.data[X_];
@@ -952,7 +951,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *rounds_data, u64 rounds_bytes, TM_GLOBAL i32
 				rounds_.data[t2_] = tm_wrap(i32, rounds_.data[t2_], +, 1);
 #line 56 "kernels.go"
 				left_ = tm_wrap(i64, left_, -, 1);
-			} end1: TM_REPORT();
+			} end1: TM_REPORT(); TM_END_SECTION();
 			if (TM_ANY(tm_failed)) goto end2;
 		}
 	} end2: TM_REPORT();
@@ -1025,8 +1024,8 @@ var tidemarkCount = [...]genv1.Kernel{
 			{At: "kernels.go:68", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
-typedef struct { i32 Sum_; i32 Least_; i32 Most_; i32 Swaps_; i32 Last_; } tally_; TM_ASSERT_SIZE(tally_, 20);
-typedef struct { TM_GLOBAL tally_ *data; i64 len, cap; } global_slice_of_tally_;
+typedef struct { i32 Sum_; i32 Least_; i32 Most_; i32 Swaps_; i32 Last_; } tally_type; TM_ASSERT_SIZE(tally_type, 20);
+typedef struct { TM_GLOBAL tally_type *data; i64 len, cap; } global_slice_of_tally_type;
 TM_DEFINE_ATOMIC_ADD(AtomicAdd_shared_i32, i32, 32, TM_SHARED)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMin_shared_i32, i32, 32, TM_SHARED, tm_min)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_shared_i32, i32, 32, TM_SHARED, tm_max)
@@ -1039,16 +1038,16 @@ TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_i32, i32, 32, TM_GLOBAL, tm_max)
 TM_DEFINE_ATOMIC_LOAD(AtomicLoad_global_i32, i32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_i32, i32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_STORE(AtomicStore_global_i32, i32, 32, TM_GLOBAL)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
+TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 	TM_BEGIN;
-	global_slice_of_tally_ tallies_ = {tallies_data, (i64)(tallies_bytes / sizeof(tally_)), (i64)(tallies_bytes / sizeof(tally_))};
+	global_slice_of_tally_type tallies_ = {tallies_data, (i64)(tallies_bytes / sizeof(tally_type)), (i64)(tallies_bytes / sizeof(tally_type))};
 	i64 localX_ = TM_LOCAL(0);
 	i64 X_ = TM_PLACE(0);
-	TM_DECLARE_SHARED tally_ shared_;
+	TM_DECLARE_SHARED tally_type shared_;
 	for (u32 i = TM_LOCAL_INDEX; i < 5; i += TM_GROUP_ITEMS) ((TM_SHARED u32 *)&shared_)[i] = 0;
 	TM_BARRIER();
 	{
-		if (!tm_failed) {
+		TM_SECTION {
 #line 65 "kernels.go"
 			i32 v_ = (i32)localX_;
 #line 73 "kernels.go"
@@ -1073,7 +1072,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
 			AtomicStore_shared_i32((&shared_.Last_), 7);
 #line 66 "kernels.go"
 			TM_CHECK((u64)0 < (u64)tallies_.len, end1, 1, 0, tallies_.len);
-			TM_GLOBAL tally_ *t15_ = &tallies_.data[0];
+			TM_GLOBAL tally_type *t15_ = &tallies_.data[0];
 			i32 v2_ = (i32)X_;
 #line 73 "kernels.go"
 			TM_GLOBAL i32 *t16_ = &(*t15_).Sum_;
@@ -1102,34 +1101,34 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
 #line 79 "kernels.go"
 			TM_GLOBAL i32 *t28_ = &(*t15_).Last_;
 			AtomicStore_global_i32(t28_, 7);
-		} end1: TM_REPORT();
+		} end1: TM_REPORT(); TM_END_SECTION();
 #line 67 "kernels.go"
 		TM_BARRIER();
-		if (!tm_failed) {
+		TM_SECTION {
 			if (X_ == 0) {
 #line 68 "kernels.go"
 				TM_CHECK((u64)1 < (u64)tallies_.len, end2, 2, 1, tallies_.len);
 				tallies_.data[1] = shared_;
 			}
-		} end2: TM_REPORT();
+		} end2: TM_REPORT(); TM_END_SECTION();
 	}
 }
 `,
 		CPU: func(w genv1.Work) {
-			type tally_ struct {
+			type tally_type struct {
 				Sum_   int32
 				Least_ int32
 				Most_  int32
 				Swaps_ int32
 				Last_  int32
 			}
-			tallies_ := genv1.Slice[tally_](w, 0)
+			tallies_ := genv1.Slice[tally_type](w, 0)
 			size := w.GroupSize()
 			items := make([]struct {
 			}, size[0]*size[1]*size[2])
 			for group := range w.Groups() {
 				_, _ = group, items
-				var shared_ tally_
+				var shared_ tally_type
 				for i := range items {
 					localX_ := int64(i)
 					X_ := int64(group[0]*size[0] + i)
@@ -1196,8 +1195,8 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
 			{At: "kernels.go:68", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
-typedef struct { u64 Sum_; u64 Least_; u64 Most_; u64 Swaps_; u64 Last_; } tally_; TM_ASSERT_SIZE(tally_, 40);
-typedef struct { TM_GLOBAL tally_ *data; i64 len, cap; } global_slice_of_tally_;
+typedef struct { u64 Sum_; u64 Least_; u64 Most_; u64 Swaps_; u64 Last_; } tally_type; TM_ASSERT_SIZE(tally_type, 40);
+typedef struct { TM_GLOBAL tally_type *data; i64 len, cap; } global_slice_of_tally_type;
 TM_DEFINE_ATOMIC_ADD(AtomicAdd_shared_u64, u64, 64, TM_SHARED)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMin_shared_u64, u64, 64, TM_SHARED, tm_min)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_shared_u64, u64, 64, TM_SHARED, tm_max)
@@ -1210,16 +1209,16 @@ TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_u64, u64, 64, TM_GLOBAL, tm_max)
 TM_DEFINE_ATOMIC_LOAD(AtomicLoad_global_u64, u64, 64, TM_GLOBAL)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_u64, u64, 64, TM_GLOBAL)
 TM_DEFINE_ATOMIC_STORE(AtomicStore_global_u64, u64, 64, TM_GLOBAL)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
+TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 	TM_BEGIN;
-	global_slice_of_tally_ tallies_ = {tallies_data, (i64)(tallies_bytes / sizeof(tally_)), (i64)(tallies_bytes / sizeof(tally_))};
+	global_slice_of_tally_type tallies_ = {tallies_data, (i64)(tallies_bytes / sizeof(tally_type)), (i64)(tallies_bytes / sizeof(tally_type))};
 	i64 localX_ = TM_LOCAL(0);
 	i64 X_ = TM_PLACE(0);
-	TM_DECLARE_SHARED tally_ shared_;
+	TM_DECLARE_SHARED tally_type shared_;
 	for (u32 i = TM_LOCAL_INDEX; i < 5; i += TM_GROUP_ITEMS) ((TM_SHARED u64 *)&shared_)[i] = 0;
 	TM_BARRIER();
 	{
-		if (!tm_failed) {
+		TM_SECTION {
 #line 65 "kernels.go"
 			u64 v_ = (u64)localX_;
 #line 73 "kernels.go"
@@ -1244,7 +1243,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
 			AtomicStore_shared_u64((&shared_.Last_), ((u64)7u));
 #line 66 "kernels.go"
 			TM_CHECK((u64)0 < (u64)tallies_.len, end1, 1, 0, tallies_.len);
-			TM_GLOBAL tally_ *t15_ = &tallies_.data[0];
+			TM_GLOBAL tally_type *t15_ = &tallies_.data[0];
 			u64 v2_ = (u64)X_;
 #line 73 "kernels.go"
 			TM_GLOBAL u64 *t16_ = &(*t15_).Sum_;
@@ -1273,34 +1272,34 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
 #line 79 "kernels.go"
 			TM_GLOBAL u64 *t28_ = &(*t15_).Last_;
 			AtomicStore_global_u64(t28_, ((u64)7u));
-		} end1: TM_REPORT();
+		} end1: TM_REPORT(); TM_END_SECTION();
 #line 67 "kernels.go"
 		TM_BARRIER();
-		if (!tm_failed) {
+		TM_SECTION {
 			if (X_ == 0) {
 #line 68 "kernels.go"
 				TM_CHECK((u64)1 < (u64)tallies_.len, end2, 2, 1, tallies_.len);
 				tallies_.data[1] = shared_;
 			}
-		} end2: TM_REPORT();
+		} end2: TM_REPORT(); TM_END_SECTION();
 	}
 }
 `,
 		CPU: func(w genv1.Work) {
-			type tally_ struct {
+			type tally_type struct {
 				Sum_   uint64
 				Least_ uint64
 				Most_  uint64
 				Swaps_ uint64
 				Last_  uint64
 			}
-			tallies_ := genv1.Slice[tally_](w, 0)
+			tallies_ := genv1.Slice[tally_type](w, 0)
 			size := w.GroupSize()
 			items := make([]struct {
 			}, size[0]*size[1]*size[2])
 			for group := range w.Groups() {
 				_, _ = group, items
-				var shared_ tally_
+				var shared_ tally_type
 				for i := range items {
 					localX_ := int64(i)
 					X_ := int64(group[0]*size[0] + i)
@@ -1367,8 +1366,8 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
 			{At: "kernels.go:68", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
-typedef struct { f32 Sum_; f32 Least_; f32 Most_; f32 Swaps_; f32 Last_; } tally_; TM_ASSERT_SIZE(tally_, 20);
-typedef struct { TM_GLOBAL tally_ *data; i64 len, cap; } global_slice_of_tally_;
+typedef struct { f32 Sum_; f32 Least_; f32 Most_; f32 Swaps_; f32 Last_; } tally_type; TM_ASSERT_SIZE(tally_type, 20);
+typedef struct { TM_GLOBAL tally_type *data; i64 len, cap; } global_slice_of_tally_type;
 TM_DEFINE_ATOMIC_FADD(AtomicAdd_shared_f32, f32, 32, TM_SHARED)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMin_shared_f32, f32, 32, TM_SHARED, tm_fmin)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_shared_f32, f32, 32, TM_SHARED, tm_fmax)
@@ -1381,16 +1380,16 @@ TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_f32, f32, 32, TM_GLOBAL, tm_fmax)
 TM_DEFINE_ATOMIC_LOAD(AtomicLoad_global_f32, f32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_f32, f32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_STORE(AtomicStore_global_f32, f32, 32, TM_GLOBAL)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
+TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 	TM_BEGIN;
-	global_slice_of_tally_ tallies_ = {tallies_data, (i64)(tallies_bytes / sizeof(tally_)), (i64)(tallies_bytes / sizeof(tally_))};
+	global_slice_of_tally_type tallies_ = {tallies_data, (i64)(tallies_bytes / sizeof(tally_type)), (i64)(tallies_bytes / sizeof(tally_type))};
 	i64 localX_ = TM_LOCAL(0);
 	i64 X_ = TM_PLACE(0);
-	TM_DECLARE_SHARED tally_ shared_;
+	TM_DECLARE_SHARED tally_type shared_;
 	for (u32 i = TM_LOCAL_INDEX; i < 5; i += TM_GROUP_ITEMS) ((TM_SHARED u32 *)&shared_)[i] = 0;
 	TM_BARRIER();
 	{
-		if (!tm_failed) {
+		TM_SECTION {
 #line 65 "kernels.go"
 			f32 v_ = (f32)localX_;
 #line 73 "kernels.go"
@@ -1415,7 +1414,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
 			AtomicStore_shared_f32((&shared_.Last_), 7.0f);
 #line 66 "kernels.go"
 			TM_CHECK((u64)0 < (u64)tallies_.len, end1, 1, 0, tallies_.len);
-			TM_GLOBAL tally_ *t15_ = &tallies_.data[0];
+			TM_GLOBAL tally_type *t15_ = &tallies_.data[0];
 			f32 v2_ = (f32)X_;
 #line 73 "kernels.go"
 			TM_GLOBAL f32 *t16_ = &(*t15_).Sum_;
@@ -1444,34 +1443,34 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_ *tallies_data, u64 tallies_bytes) {
 #line 79 "kernels.go"
 			TM_GLOBAL f32 *t28_ = &(*t15_).Last_;
 			AtomicStore_global_f32(t28_, 7.0f);
-		} end1: TM_REPORT();
+		} end1: TM_REPORT(); TM_END_SECTION();
 #line 67 "kernels.go"
 		TM_BARRIER();
-		if (!tm_failed) {
+		TM_SECTION {
 			if (X_ == 0) {
 #line 68 "kernels.go"
 				TM_CHECK((u64)1 < (u64)tallies_.len, end2, 2, 1, tallies_.len);
 				tallies_.data[1] = shared_;
 			}
-		} end2: TM_REPORT();
+		} end2: TM_REPORT(); TM_END_SECTION();
 	}
 }
 `,
 		CPU: func(w genv1.Work) {
-			type tally_ struct {
+			type tally_type struct {
 				Sum_   float32
 				Least_ float32
 				Most_  float32
 				Swaps_ float32
 				Last_  float32
 			}
-			tallies_ := genv1.Slice[tally_](w, 0)
+			tallies_ := genv1.Slice[tally_type](w, 0)
 			size := w.GroupSize()
 			items := make([]struct {
 			}, size[0]*size[1]*size[2])
 			for group := range w.Groups() {
 				_, _ = group, items
-				var shared_ tally_
+				var shared_ tally_type
 				for i := range items {
 					localX_ := int64(i)
 					X_ := int64(group[0]*size[0] + i)
@@ -1665,13 +1664,13 @@ var tidemarkEcho = [...]genv1.Kernel{
 			{At: "kernels.go:123", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
-typedef struct { f32 at[3]; } array3_; TM_ASSERT_SIZE(array3_, 12);
-typedef struct { u16 Bits_; } Float16_; TM_ASSERT_SIZE(Float16_, 2);
-typedef struct { u8 On_; u8 padding0[7]; i64 Count_; array3_ Scale_; Float16_ Half_; u8 padding3[2]; } settings_; TM_ASSERT_SIZE(settings_, 32);
-typedef struct { TM_GLOBAL settings_ *data; i64 len, cap; } global_slice_of_settings_;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settings_ given_, u8 on_, u64 count_) {
+typedef struct { f32 at[3]; } array3_type; TM_ASSERT_SIZE(array3_type, 12);
+typedef struct { u16 Bits_; } Float16_type; TM_ASSERT_SIZE(Float16_type, 2);
+typedef struct { u8 On_; u8 padding0[7]; i64 Count_; array3_type Scale_; Float16_type Half_; u8 padding3[2]; } settings_type; TM_ASSERT_SIZE(settings_type, 32);
+typedef struct { TM_GLOBAL settings_type *data; i64 len, cap; } global_slice_of_settings_type;
+TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_type *out_data, u64 out_bytes, i8 v_, settings_type given_, u8 on_, u64 count_) {
 	TM_BEGIN;
-	global_slice_of_settings_ out_ = {out_data, (i64)(out_bytes / sizeof(settings_)), (i64)(out_bytes / sizeof(settings_))};
+	global_slice_of_settings_type out_ = {out_data, (i64)(out_bytes / sizeof(settings_type)), (i64)(out_bytes / sizeof(settings_type))};
 	if (TM_OUTSIDE_GRID) return;
 	{
 #line 123 "kernels.go"
@@ -1682,7 +1681,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settin
 		out_.data[1].On_ = on_;
 		out_.data[1].Count_ = t6_;
 #line 124 "kernels.go"
-		Float16_ h_ = given_.Half_;
+		Float16_type h_ = given_.Half_;
 		f32 Float32_ = 0;
 		{
 #line 35 "github.com/tidemark/tidemark/kernel/float16.go"
@@ -1707,7 +1706,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settin
 		} end2:;
 #line 124 "kernels.go"
 		f32 x_ = Float32_ + 1.0f;
-		Float16_ ToFloat16_ = {0};
+		Float16_type ToFloat16_ = {0};
 		{
 #line 19 "github.com/tidemark/tidemark/kernel/float16.go"
 			u32 bits_ = (u32)tm_bits_f32(x_);
@@ -1717,7 +1716,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settin
 #line 22 "github.com/tidemark/tidemark/kernel/float16.go"
 			if (size2_ > 2139095040u) {
 #line 23 "github.com/tidemark/tidemark/kernel/float16.go"
-				Float16_ literal_ = {0};
+				Float16_type literal_ = {0};
 				literal_.Bits_ = (u16)(sign2_ | 32256);
 				ToFloat16_ = literal_;
 				goto end3;
@@ -1725,7 +1724,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settin
 #line 24 "github.com/tidemark/tidemark/kernel/float16.go"
 				if (((f32)fabs(x_)) >= 65520.0f) {
 #line 25 "github.com/tidemark/tidemark/kernel/float16.go"
-					Float16_ literal2_ = {0};
+					Float16_type literal2_ = {0};
 					literal2_.Bits_ = (u16)(sign2_ | 31744);
 					ToFloat16_ = literal2_;
 					goto end3;
@@ -1733,7 +1732,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settin
 #line 26 "github.com/tidemark/tidemark/kernel/float16.go"
 					if (((f32)fabs(x_)) < 6.1035156e-05f) {
 #line 28 "github.com/tidemark/tidemark/kernel/float16.go"
-						Float16_ literal3_ = {0};
+						Float16_type literal3_ = {0};
 						f32 t8_ = ((f32)fabs(x_)) + 0.5f;
 						literal3_.Bits_ = (u16)(sign2_ | ((u16)((u32)tm_bits_f32(t8_))));
 						ToFloat16_ = literal3_;
@@ -1742,7 +1741,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settin
 				}
 			}
 #line 30 "github.com/tidemark/tidemark/kernel/float16.go"
-			Float16_ literal4_ = {0};
+			Float16_type literal4_ = {0};
 			u32 bits2_ = size2_ - 939524096u;
 			u32 n_ = 13u;
 #line 62 "github.com/tidemark/tidemark/kernel/float16.go"
@@ -1758,17 +1757,17 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settin
 }
 `,
 		CPU: func(w genv1.Work) {
-			type Float16_ struct {
+			type Float16_type struct {
 				Bits_ uint16
 			}
-			type settings_ struct {
+			type settings_type struct {
 				On_    bool
 				Count_ int64
 				Scale_ [3]float32
-				Half_  Float16_
+				Half_  Float16_type
 			}
-			out_ := genv1.Slice[settings_](w, 0)
-			given_ := genv1.Value[settings_](w, 2)
+			out_ := genv1.Slice[settings_type](w, 0)
+			given_ := genv1.Value[settings_type](w, 2)
 			on_ := genv1.Value[bool](w, 3)
 			count_ := genv1.Value[uint64](w, 4)
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
@@ -1799,25 +1798,25 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settin
 					}
 				end1:
 					x_ := Float32_ + float32(1.0)
-					var ToFloat16_ Float16_
+					var ToFloat16_ Float16_type
 					{
 						bits_ := uint32(math.Float32bits(x_))
 						sign2_ := uint16(bits_>>uint64(16)) & uint16(32768)
 						size2_ := bits_ & uint32(2147483647)
 						if size2_ > uint32(2139095040) {
-							var literal_ Float16_
+							var literal_ Float16_type
 							literal_.Bits_ = sign2_ | uint16(32256)
 							ToFloat16_ = literal_
 							goto end2
 						} else {
 							if kernel.Abs(x_) >= float32(65520.0) {
-								var literal2_ Float16_
+								var literal2_ Float16_type
 								literal2_.Bits_ = sign2_ | uint16(31744)
 								ToFloat16_ = literal2_
 								goto end2
 							} else {
 								if kernel.Abs(x_) < float32(6.1035156e-05) {
-									var literal3_ Float16_
+									var literal3_ Float16_type
 									t8_ := kernel.Abs(x_) + float32(0.5)
 									literal3_.Bits_ = sign2_ | uint16(uint32(math.Float32bits(t8_)))
 									ToFloat16_ = literal3_
@@ -1825,7 +1824,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_ *out_data, u64 out_bytes, i8 v_, settin
 								}
 							}
 						}
-						var literal4_ Float16_
+						var literal4_ Float16_type
 						bits2_ := size2_ - uint32(939524096)
 						n_ := uint32(13)
 						t9_ := ((bits2_ + (uint32(1) << (n_ - uint32(1)))) - uint32(1)) + ((bits2_ >> n_) & uint32(1))

@@ -36,6 +36,14 @@ template <class To, class From> To sameBits(From from) {
 
 inline unsigned __float_as_uint(float x) { return sameBits<unsigned>(x); }
 inline float __uint_as_float(unsigned x) { return sameBits<float>(x); }
+inline long long __double_as_longlong(double x) { return sameBits<long long>(x); }
+inline double __longlong_as_double(long long x) { return sameBits<double>(x); }
+inline int __float2int_rz(float x) { return x; }
+inline long long __float2ll_rz(float x) { return x; }
+inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+template <class T> T rsqrt(T x) { return 1 / sqrt(x); }
 
 inline long long clock64() {
 	timespec now;

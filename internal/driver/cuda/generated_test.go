@@ -1,0 +1,32 @@
+package cuda
+
+import (
+	"bytes"
+	"regexp"
+	"testing"
+
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/gen"
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+// The stand-in cannot compile kernels that use their group, so NVRTC is asked.
+func TestNVRTCBuildsGeneratedKernelsAndFusesNoProducts(t *testing.T) {
+	testenv.NeedTool(t, "go")
+	compiler := realNVRTC(t)
+	files, err := gen.Generate("../../gen", "./runtest", "./langtest")
+	testenv.Must(t, err)
+	for _, file := range files {
+		for _, k := range file.Kernels {
+			source := k.Source(driver.GPU)
+			ptx, err := compiler.compile(source.CUDA, append(source.CUDAFlags, "-arch=compute_75"), 0)
+			if err != nil || !bytes.Contains(ptx, []byte(".entry "+k.Entry())) {
+				t.Errorf("%s: %v", k.Name, err)
+			}
+			// Without .rn, the assembler may fuse a product.
+			if k.Name == "axpy" && (!bytes.Contains(ptx, []byte("mul.rn.f32")) || regexp.MustCompile(`\bfma\.`).Match(ptx)) {
+				t.Errorf("axpy may be fused:\n%s", ptx)
+			}
+		}
+	}
+}

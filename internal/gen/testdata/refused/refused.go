@@ -1,0 +1,199 @@
+// Package refused has a comment on each line that must be refused, with words of the cause or the remedy.
+package refused
+
+import (
+	"fmt"
+	"math"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/kernel"
+)
+
+var table [4]int32
+
+type shape interface{ area() float32 }
+
+type node struct{ next *node }
+
+type holder struct{ p *int32 }
+
+//tidemark:kernel
+func types(it kernel.Item, out []int32) {
+	var counts map[int]int // want maps: use a slice
+	name := "x"            // want strings: use a slice
+	var c chan int         // want channels
+	var s shape            // want interfaces, such as refused.shape
+	var n node             // want refers to itself
+	var rows [2][]int32    // want put it in a struct
+	var none struct{}      // want has no size
+	var empty [0]int32     // want has no size
+	var raw unsafe.Pointer // want unsafe.Pointer
+	var other kernel.Item  // want cannot make an Item
+	counts[len(name)] = int(s.area())
+	_, _, _, _, _, _ = n, rows, none, empty, raw, other
+	c <- 1 // want channels
+}
+
+//tidemark:kernel
+func statements(it kernel.Item, out []int32, z complex64) {
+	double := func(x int32) int32 { return 2 * x } // want closures
+	out[0] = double(1)
+	out[1] = table[0]       // want package variable table
+	_ = make([]int32, 3)    // want make allocates
+	_ = new(int32)          // want new allocates
+	out = append(out, 1)    // want append allocates
+	_ = []int32{1}          // want slice literal allocates
+	copy(out, out[1:])      // want write a loop
+	fmt.Println(1)          // want cannot call fmt.Println
+	_ = math.J0(1)          // want cannot call math.J0
+	println()               // want on the host
+	go fibonacci(1)         // want goroutines
+	defer fibonacci(1)      // want cannot defer
+	_ = any(z).(complex64)  // want type assertions
+	apply(fibonacci)        // want function values
+	it.Local[0] = 1         // want cannot change its Item
+	_ = z / z               // want conjugate
+	_ = [2]int32(out)       // want cannot convert
+	_ = out == nil          // want compare its length
+	_ = [65]int8{} == big() // want write a loop
+	for range sequence {    // want function values
+		out[2] = int32(fibonacci(3))
+	}
+again:
+	if out[0] > 0 {
+		goto again // want write a for loop
+	}
+	panic(out[0]) // want only with a constant
+}
+
+func big() [65]int8          { return [65]int8{} }
+func apply(func(int) int)    {}
+func sequence(func() bool)   {}
+func fibonacci(n int) int    { return n + smaller(n) }
+func smaller(n int) int      { return fibonacci(n - 1) }  // want recursion, as this call of fibonacci
+func newTile(it kernel.Item) { kernel.Shared[int32](it) } // want call it before the loop
+
+//tidemark:kernel
+func shared(it kernel.Item) {
+	for range 2 {
+		newTile(it)
+	}
+	kernel.Shared[holder](it)           // want store indices
+	kernel.Shared[[1 << 14]float32](it) // want 65536 bytes
+}
+
+//tidemark:kernel
+func pointers(it kernel.Item, out []int32) {
+	var own int32
+	p := &out[0]
+	if it.X > 0 {
+		p = &own // want both to a buffer and to a local variable
+	}
+	var last, holding = &own, holder{} // want beyond its round
+	for i := range int32(3) {
+		*p, last, holding.p = *last, &i, &i
+	}
+	kernel.AtomicAdd(&own, 1) // want use it directly
+}
+
+//tidemark:kernel
+func barrierInIf(it kernel.Item, n int) {
+	if it.X < n {
+		it.Barrier() // want the item's place (refused.go:101)
+	}
+	if it.Group[0] < n {
+		it.Barrier()
+	}
+}
+
+//tidemark:kernel
+func barrierAfterReturn(it kernel.Item, out []int32) {
+	if out[it.Local[0]] > 0 {
+		return
+	}
+	kernel.GroupSum(it, out[0]) // want not all items of a group may reach this GroupSum
+}
+
+//tidemark:kernel
+func barriersInLoops(it kernel.Item, out []int32) {
+	rounds := 1
+	if it.Local[1] == 0 {
+		rounds = 2
+	}
+	for range rounds {
+		it.Barrier() // want the item's place (refused.go:120)
+	}
+	for i := range 4 {
+		if i == it.X {
+			continue
+		}
+		it.Barrier() // want the item's place
+	}
+	for kernel.AtomicAdd(&out[0], 1) < 9 {
+		it.Barrier() // want an atomic operation
+	}
+	if kernel.WarpSum(it, out[0]) > 0 {
+		it.Barrier() // want a warp's sum
+	}
+	var counts [2]int
+	view := counts[:]
+	if view[0] = it.X; counts[0] > 0 {
+		it.Barrier() // want pointed to
+	}
+	for kernel.GroupSum(it, out[it.X]) > 0 {
+		it.Barrier()
+	}
+}
+
+//tidemark:kernel
+func noItem(out []int32) {} // want first parameter must be a kernel.Item
+
+//tidemark:kernel
+func withResult(it kernel.Item) int { return 0 } // want store them in a slice
+
+//tidemark:kernel
+func variadic(it kernel.Item, x ...int32) {} // want variadic
+
+//tidemark:kernel
+func (holder) method(it kernel.Item) {} // want cannot be a method
+
+//tidemark:kernel
+func takesPointers(it kernel.Item,
+	p *int32, // want cannot take *int32
+	all []holder, // want cannot take []refused.holder
+) {
+}
+
+//tidemark:kernel
+func anyType[T any](it kernel.Item, x []T) {} // want numbers alone
+
+//tidemark:kernel
+func manyTypes[A, B, C kernel.Number](it kernel.Item) {} // want narrow the constraints
+
+//tidemark:kernel
+func mistyped(it kernel.Item, out []int32) {
+	out[0] = it.X // want cannot use it.X
+}
+
+func launchMistyped() {} // want generated for the kernel mistyped
+
+func cap() {} // want hides Go's own cap
+
+//tidemark:kernel group=2048 // want 1 to 1024 items
+func hugeGroup(it kernel.Item) {}
+
+//tidemark:kernel out=y // want no slice parameter named "y"
+func noOutput(it kernel.Item, x []int32) {}
+
+//tidemark:kernel fast // want no such option
+func noOption(it kernel.Item) {}
+
+//tidemark:kernal // want there is no directive
+func misspelt(it kernel.Item) {}
+
+// tidemark:kernel // want no space after its slashes
+func spaced(it kernel.Item) {}
+
+//tidemark:kernel // want marks no function
+
+func apart(it kernel.Item) {}
