@@ -1,0 +1,55 @@
+package random_test
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidemark/tidemark/internal/gen/random"
+	"github.com/tidemark/tidemark/internal/testenv"
+)
+
+func TestTheCPUAgreesWithPlainGo(t *testing.T) {
+	t.Parallel()
+	program := build(t, 200)
+	if out, err := exec.CommandContext(t.Context(), program, "-device", "cpu").CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+	out, err := exec.CommandContext(t.Context(), program, "-seed", "3", "-kernels", "1", "-corrupt").CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "MISMATCH k3 (-seed 3)") {
+		t.Errorf("a wrong bit gave %v, want a mismatch that names the kernel:\n%s", err, out)
+	}
+}
+
+func TestPoCLAgreesWithPlainGo(t *testing.T) {
+	t.Parallel()
+	env := testenv.PoCL.Env(t)
+	command := exec.CommandContext(t.Context(), build(t, 25), "-device", "opencl", "-v")
+	command.Env = append(os.Environ(), env...)
+	if out, err := command.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
+
+func build(t *testing.T, kernels int) string {
+	t.Helper()
+	testenv.NeedTool(t, "go")
+	dir := t.TempDir()
+	program := filepath.Join(dir, "random")
+	testenv.Must(t, random.Write(t.Context(), dir, 1, kernels))
+	testenv.Must(t, random.Build(t.Context(), dir, program))
+	return program
+}
+
+func TestASeedGivesOneKernel(t *testing.T) {
+	for seed := range uint64(50) {
+		first, err := random.Source(seed)
+		testenv.Must(t, err)
+		if second, _ := random.Source(seed); !bytes.Equal(first, second) {
+			t.Errorf("seed %d gave\n%s\nand then\n%s", seed, first, second)
+		}
+	}
+}
