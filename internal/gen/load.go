@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
-	"go/parser"
 	"go/token"
 	"go/types"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
@@ -33,8 +33,18 @@ func load(dir string, patterns []string) (_ *program, err error) {
 	if p.dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	p.roots, err = packages.Load(&packages.Config{Mode: packages.LoadAllSyntax | packages.NeedModule, Dir: dir, Fset: p.fset, ParseFile: parse}, patterns...)
+	listed, err := packages.Load(&packages.Config{Mode: packages.NeedFiles, Dir: dir}, patterns...)
 	if err != nil {
+		return nil, err
+	}
+	// The files to be replaced are hidden, since they may be stale or damaged.
+	config := &packages.Config{Mode: packages.LoadAllSyntax | packages.NeedModule, Dir: dir, Fset: p.fset, Overlay: map[string][]byte{}}
+	for _, pkg := range listed {
+		if path := filepath.Join(pkg.Dir, FileName); slices.Contains(pkg.GoFiles, path) {
+			config.Overlay[path] = []byte("//go:build ignore\n\npackage hidden\n")
+		}
+	}
+	if p.roots, err = packages.Load(config, patterns...); err != nil {
 		return nil, err
 	}
 	if len(p.roots) == 0 {
@@ -43,7 +53,7 @@ func load(dir string, patterns []string) (_ *program, err error) {
 	var problems []error
 	for pkg := range packages.Postorder(p.roots) {
 		for _, problem := range pkg.Errors {
-			if problem.Kind != packages.TypeError && !strings.Contains(problem.Pos, FileName) {
+			if problem.Kind != packages.TypeError {
 				problems = append(problems, errors.New(strings.TrimPrefix(problem.Error(), "-: ")))
 			}
 		}
@@ -52,18 +62,6 @@ func load(dir string, patterns []string) (_ *program, err error) {
 		}
 	}
 	return p, errors.Join(problems...)
-}
-
-// parse leaves out generated files, which may be stale or damaged.
-func parse(fset *token.FileSet, path string, text []byte) (*ast.File, error) {
-	if filepath.Base(path) == FileName {
-		file, err := parser.ParseFile(fset, path, text, parser.PackageClauseOnly)
-		if err != nil {
-			return nil, nil
-		}
-		return file, nil
-	}
-	return parser.ParseFile(fset, path, text, parser.ParseComments|parser.SkipObjectResolution)
 }
 
 func (p *program) addSources(pkg *packages.Package) {

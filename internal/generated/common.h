@@ -59,6 +59,8 @@ typedef u64 tm_own_word_i64, tm_own_word_u64, tm_own_word_f64;
 #define tm_rem(T, a, b) ((b) == -1 ? (T)0 : (T)((a) % (b)))
 #define tm_shl(T, a, n) ((u64)(n) < 8 * sizeof(T) ? tm_wrap(T, a, <<, n) : (T)0)
 #define tm_shr(T, a, n) ((u64)(n) < 8 * sizeof(T) ? (T)((a) >> (n)) : (T)((a) < 0 ? -1 : 0))
+// The right shift has two steps, since LLVM 15 crashes on the usual form of a narrow rotation.
+#define tm_rotate(T, a, n) (tm_wrap(T, a, <<, (n) & (8 * sizeof(T) - 1)) | tm_wrap(T, (a) >> 1, >>, ~(u64)(n) & (8 * sizeof(T) - 1)))
 
 #define tm_add(T, a, b) tm_wrap(T, a, +, b)
 #define tm_min(T, a, b) ((T)((a) < (b) ? (a) : (b)))

@@ -91,9 +91,14 @@ func (k *Kernel) Source(hardware driver.Kind) driver.Source {
 			fmt.Fprintf(&settings, "#define TM_OWN_%s\n", flag.name)
 		}
 	}
-	return driver.Source{
+	source := driver.Source{
 		Go:   map[string]driver.GoKernel{k.Entry(): k.CPU},
 		CUDA: settings.String() + cudaPrelude + commonPrelude + k.C, CUDAFlags: []string{fmt.Sprint("--fmad=", k.FMA)},
 		OpenCL: settings.String() + openCLPrelude + commonPrelude + k.C, RoundsExactly: true,
 	}
+	// PoCL 3 runs a group of two by copying its code, and crashes on optimised code with barriers.
+	if hardware == driver.CPU && k.WholeGroups && k.Group[0]*k.Group[1]*k.Group[2] == 2 {
+		source.OpenCLFlags = []string{"-cl-opt-disable"}
+	}
+	return source
 }

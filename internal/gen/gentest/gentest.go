@@ -63,8 +63,14 @@ func LacksWideAtomics(s *tm.Stream) bool { return isRusticl(s) }
 
 // NeedLargeGroups skips the rest of a test on a device that has none of over 32 items.
 func NeedLargeGroups(t *testing.T, s *tm.Stream) {
+	t.Helper()
+	SkipOnRusticl(t, s, "takes only 32 items in a group")
+}
+
+// SkipOnRusticl is for what that driver gets wrong in plain OpenCL C too, or cannot compile.
+func SkipOnRusticl(t *testing.T, s *tm.Stream, why string) {
 	if t.Helper(); isRusticl(s) {
-		t.Skip("rusticl on llvmpipe takes only 32 items in a group")
+		t.Skip("rusticl 22.3 " + why)
 	}
 }
 

@@ -19,18 +19,21 @@ func numbers(it kernel.Item, out []results, in [][2]int64, which int) {
 	case 1:
 		out[it.X] = shifts(a, b)
 	case 2:
-		out[it.X] = division(a, b)
-	case 3:
 		out[it.X] = narrowArithmetic(a, b)
-	case 4:
+	case 3:
 		out[it.X] = precedence(a, b)
-	case 5:
+	case 4:
 		out[it.X] = floats(a, b)
-	case 6:
+	case 5:
 		out[it.X] = bitCounts(a, b)
-	case 7:
+	case 6:
 		out[it.X] = wideArithmetic(a, b)
 	}
+}
+
+//tidemark:kernel
+func divisions(it kernel.Item, out []results, in [][2]int64, _ int) {
+	out[it.X] = division(in[it.X][0], in[it.X][1])
 }
 
 //tidemark:kernel

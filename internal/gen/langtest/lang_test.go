@@ -33,6 +33,9 @@ func sameAsGo(plain function, launch launcher, cases ...string) func(*testing.T,
 		in, out, want := gentest.Buffer(t, s, pairs...), gentest.Zeros[results](t, s, len(pairs)), make([]results, len(pairs))
 		for which, name := range cases {
 			t.Run(name, func(t *testing.T) {
+				if name == "Composites" {
+					gentest.SkipOnRusticl(t, s, "copies only the first byte of a struct that starts with one")
+				}
 				launch(s, tm.Grid{X: len(pairs)}, out, in, which)
 				for i, got := range gentest.Read(t, s, out) {
 					if plain(kernel.Item{X: i}, want, pairs, which); got != want[i] {
@@ -47,7 +50,11 @@ func sameAsGo(plain function, launch launcher, cases ...string) func(*testing.T,
 func TestDevices(t *testing.T) {
 	gentest.EachDevice(t, []gentest.Case{
 		{Name: "Numbers", Run: sameAsGo(numbers, launchNumbers,
-			"Overflow", "Shifts", "Division", "NarrowArithmetic", "Precedence", "Floats", "BitCounts", "WideArithmetic")},
+			"Overflow", "Shifts", "NarrowArithmetic", "Precedence", "Floats", "BitCounts", "WideArithmetic")},
+		{Name: "Division", Run: func(t *testing.T, s *tm.Stream) {
+			gentest.SkipOnRusticl(t, s, "crashes on this kernel")
+			sameAsGo(divisions, launchDivisions, "AllSizes")(t, s)
+		}},
 		{Name: "Statements", Run: sameAsGo(statements, launchStatements, "Scopes", "Loops", "Switches", "Assignments", "Composites", "Calls", "Pointers")},
 		{Name: "Doubles", Run: func(t *testing.T, s *tm.Stream) {
 			if !s.Device().Info().Float64 {

@@ -23,6 +23,17 @@ func compileNumbers(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkNumbers[0].Compile(ctx, d)
 }
 
+// launchDivisions adds a run of divisions over a grid to a stream.
+func launchDivisions(s *tidemark.Stream, grid tidemark.Grid, out *tidemark.Buffer[results], in *tidemark.Buffer[[2]int64], _Arg int) tidemark.Event {
+	var _ func(kernel.Item, []results, [][2]int64, int) = divisions // if this fails, run go generate
+	return tidemarkDivisions[0].Launch(s, grid, tidemark.InOut(out), tidemark.In(in), tidemark.Value(int64(_Arg)))
+}
+
+// compileDivisions compiles divisions for a device, which its first launch there would otherwise wait for.
+func compileDivisions(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkDivisions[0].Compile(ctx, d)
+}
+
 // launchStatements adds a run of statements over a grid to a stream.
 func launchStatements(s *tidemark.Stream, grid tidemark.Grid, out *tidemark.Buffer[results], in *tidemark.Buffer[[2]int64], which int) tidemark.Event {
 	var _ func(kernel.Item, []results, [][2]int64, int) = statements // if this fails, run go generate
@@ -85,15 +96,11 @@ var tidemarkNumbers = [...]genv1.Kernel{
 			{At: "kernels.go:16", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:18", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:20", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "numbers.go:32", Text: "runtime error: integer divide by zero", Values: 0},
-			{At: "numbers.go:35", Text: "runtime error: integer divide by zero", Values: 0},
-			{At: "numbers.go:38", Text: "runtime error: integer divide by zero", Values: 0},
 			{At: "kernels.go:22", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:24", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:26", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:28", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:30", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:32", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { i64 at[12]; } array12_type; TM_ASSERT_SIZE(array12_type, 96);
@@ -200,492 +207,434 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 			} else {
 #line 21 "kernels.go"
 				if (which_ == 2) {
+#line 45 "numbers.go"
+					i8 x2_ = (i8)a_;
+					i8 y2_ = (i8)b_;
+					u16 u_ = (u16)a_;
+					u16 v_ = (u16)b_;
+#line 46 "numbers.go"
+					array12_type literal3_ = {0};
+					literal3_.at[0] = (i64)((i8)(tm_wrap(i8, x2_, +, y2_) / 2));
+					literal3_.at[1] = (i64)((i8)(tm_wrap(i8, x2_, *, y2_) >> ((u64)1u)));
+					literal3_.at[2] = (i64)((i8)(tm_wrap(i8, 0, -, x2_) / 2));
+					literal3_.at[3] = (i64)((u16)(tm_wrap(u16, u_, *, v_) / 3));
+					literal3_.at[4] = (i64)((u16)(tm_wrap(u16, u_, -, v_) >> ((u64)4u)));
+					literal3_.at[5] = (i64)((u16)(((u16)~u_) >> ((u64)1u)));
+					u8 holds4_ = tm_wrap(i8, x2_, +, y2_) < x2_;
+					i64 oneIf4_ = 0;
+					{
+#line 11 "numbers.go"
+						if (holds4_) {
+#line 12 "numbers.go"
+							oneIf4_ = 1;
+							goto end5;
+						}
+#line 14 "numbers.go"
+						oneIf4_ = 0;
+					} end5:;
+#line 46 "numbers.go"
+					literal3_.at[6] = oneIf4_;
+					u8 holds5_ = tm_wrap(u16, u_, -, v_) > u_;
+					i64 oneIf5_ = 0;
+					{
+#line 11 "numbers.go"
+						if (holds5_) {
+#line 12 "numbers.go"
+							oneIf5_ = 1;
+							goto end6;
+						}
+#line 14 "numbers.go"
+						oneIf5_ = 0;
+					} end6:;
+#line 46 "numbers.go"
+					literal3_.at[7] = oneIf5_;
+					literal3_.at[8] = (i64)((u8)x2_);
+					literal3_.at[9] = (i64)((u32)x2_);
+					literal3_.at[10] = (i64)((i8)tm_min(i8, x2_, y2_));
+					u16 t2_ = (u16)tm_max(u16, u_, v_);
+					literal3_.at[11] = (i64)((u16)tm_max(u16, t2_, ((u16)300)));
+					array12_type narrowArithmetic_ = literal3_;
 #line 22 "kernels.go"
-					array12_type r_ = {0};
-#line 31 "numbers.go"
-					if (b_ != 0) {
-#line 32 "numbers.go"
-						TM_CHECK(b_ != 0, end1, 4, 0, 0);
-						i64 t2_ = tm_div(i64, a_, b_);
-						TM_CHECK(b_ != 0, end1, 4, 0, 0);
-						i64 t3_ = tm_rem(i64, a_, b_);
-						TM_CHECK(((u64)b_) != 0, end1, 4, 0, 0);
-						i64 t4_ = (i64)(((u64)a_) / ((u64)b_));
-						TM_CHECK(((u64)b_) != 0, end1, 4, 0, 0);
-						i64 t5_ = (i64)(((u64)a_) % ((u64)b_));
-						r_.at[0] = t2_;
-						r_.at[1] = t3_;
-						r_.at[2] = t4_;
-						r_.at[3] = t5_;
-					}
-#line 34 "numbers.go"
-					i32 x2_ = (i32)a_;
-					i32 y2_ = (i32)b_;
-					if (y2_ != 0) {
-#line 35 "numbers.go"
-						TM_CHECK(y2_ != 0, end1, 5, 0, 0);
-						i64 t6_ = (i64)tm_div(i32, x2_, y2_);
-						TM_CHECK(y2_ != 0, end1, 5, 0, 0);
-						i64 t7_ = (i64)tm_rem(i32, x2_, y2_);
-						r_.at[4] = t6_;
-						r_.at[5] = t7_;
-					}
-#line 37 "numbers.go"
-					i8 x3_ = (i8)a_;
-					i8 y3_ = (i8)b_;
-					if (y3_ != 0) {
-#line 38 "numbers.go"
-						TM_CHECK(y3_ != 0, end1, 6, 0, 0);
-						i64 t8_ = (i64)tm_div(i8, x3_, y3_);
-						TM_CHECK(y3_ != 0, end1, 6, 0, 0);
-						i64 t9_ = (i64)tm_rem(i8, x3_, y3_);
-						r_.at[6] = t8_;
-						r_.at[7] = t9_;
-					}
-#line 40 "numbers.go"
-					i64 t10_ = tm_div(i64, a_, (-1));
-					i64 t11_ = tm_rem(i64, a_, (-1));
-					i64 t12_ = a_ / 4;
-					i64 t13_ = a_ % 4;
-					r_.at[8] = t10_;
-					r_.at[9] = t11_;
-					r_.at[10] = t12_;
-					r_.at[11] = t13_;
-#line 22 "kernels.go"
-					TM_CHECK((u64)X_ < (u64)out_.len, end1, 7, X_, out_.len);
-					out_.data[X_] = r_;
+					TM_CHECK((u64)X_ < (u64)out_.len, end1, 4, X_, out_.len);
+					out_.data[X_] = narrowArithmetic_;
 				} else {
 #line 23 "kernels.go"
 					if (which_ == 3) {
-#line 45 "numbers.go"
-						i8 x4_ = (i8)a_;
-						i8 y4_ = (i8)b_;
-						u16 u_ = (u16)a_;
-						u16 v_ = (u16)b_;
-#line 46 "numbers.go"
-						array12_type literal3_ = {0};
-						literal3_.at[0] = (i64)((i8)(tm_wrap(i8, x4_, +, y4_) / 2));
-						literal3_.at[1] = (i64)((i8)(tm_wrap(i8, x4_, *, y4_) >> ((u64)1u)));
-						literal3_.at[2] = (i64)((i8)(tm_wrap(i8, 0, -, x4_) / 2));
-						literal3_.at[3] = (i64)((u16)(tm_wrap(u16, u_, *, v_) / 3));
-						literal3_.at[4] = (i64)((u16)(tm_wrap(u16, u_, -, v_) >> ((u64)4u)));
-						literal3_.at[5] = (i64)((u16)(((u16)~u_) >> ((u64)1u)));
-						u8 holds4_ = tm_wrap(i8, x4_, +, y4_) < x4_;
-						i64 oneIf4_ = 0;
+#line 53 "numbers.go"
+						array12_type literal4_ = {0};
+						literal4_.at[0] = tm_wrap(i64, a_, +, (b_ & 7));
+						literal4_.at[1] = tm_wrap(i64, (a_ | b_), +, 1);
+						literal4_.at[2] = a_ ^ tm_wrap(i64, b_, *, 3);
+						literal4_.at[3] = tm_wrap(i64, a_, +, tm_wrap(i64, b_, <<, ((u64)2u)));
+						literal4_.at[4] = tm_wrap(i64, tm_wrap(i64, a_, <<, ((u64)2u)), +, b_);
+						u8 holds6_ = (a_ & 1) == (b_ & 1);
+						i64 oneIf6_ = 0;
 						{
 #line 11 "numbers.go"
-							if (holds4_) {
+							if (holds6_) {
 #line 12 "numbers.go"
-								oneIf4_ = 1;
-								goto end5;
+								oneIf6_ = 1;
+								goto end7;
 							}
 #line 14 "numbers.go"
-							oneIf4_ = 0;
-						} end5:;
-#line 46 "numbers.go"
-						literal3_.at[6] = oneIf4_;
-						u8 holds5_ = tm_wrap(u16, u_, -, v_) > u_;
-						i64 oneIf5_ = 0;
+							oneIf6_ = 0;
+						} end7:;
+#line 53 "numbers.go"
+						literal4_.at[5] = oneIf6_;
+						literal4_.at[6] = a_ & ~b_;
+						literal4_.at[7] = (i64)(((u64)a_) & ~((u64)5u));
+						literal4_.at[8] = (a_ & ~b_) | ((b_ >> ((u64)3u)) & 1);
+						literal4_.at[9] = tm_wrap(i64, a_, -, tm_wrap(i64, b_, -, 1));
+						literal4_.at[10] = tm_wrap(i64, ((i64)~a_), +, 1);
+						u8 holds7_ = (a_ < b_) == (b_ > 0);
+						i64 oneIf7_ = 0;
 						{
 #line 11 "numbers.go"
-							if (holds5_) {
+							if (holds7_) {
 #line 12 "numbers.go"
-								oneIf5_ = 1;
-								goto end6;
+								oneIf7_ = 1;
+								goto end8;
 							}
 #line 14 "numbers.go"
-							oneIf5_ = 0;
-						} end6:;
-#line 46 "numbers.go"
-						literal3_.at[7] = oneIf5_;
-						literal3_.at[8] = (i64)((u8)x4_);
-						literal3_.at[9] = (i64)((u32)x4_);
-						literal3_.at[10] = (i64)((i8)tm_min(i8, x4_, y4_));
-						u16 t14_ = (u16)tm_max(u16, u_, v_);
-						literal3_.at[11] = (i64)((u16)tm_max(u16, t14_, ((u16)300)));
-						array12_type narrowArithmetic_ = literal3_;
+							oneIf7_ = 0;
+						} end8:;
+#line 53 "numbers.go"
+						literal4_.at[11] = oneIf7_;
+						array12_type precedence_ = literal4_;
 #line 24 "kernels.go"
-						TM_CHECK((u64)X_ < (u64)out_.len, end1, 8, X_, out_.len);
-						out_.data[X_] = narrowArithmetic_;
+						TM_CHECK((u64)X_ < (u64)out_.len, end1, 5, X_, out_.len);
+						out_.data[X_] = precedence_;
 					} else {
 #line 25 "kernels.go"
 						if (which_ == 4) {
-#line 53 "numbers.go"
-							array12_type literal4_ = {0};
-							literal4_.at[0] = tm_wrap(i64, a_, +, (b_ & 7));
-							literal4_.at[1] = tm_wrap(i64, (a_ | b_), +, 1);
-							literal4_.at[2] = a_ ^ tm_wrap(i64, b_, *, 3);
-							literal4_.at[3] = tm_wrap(i64, a_, +, tm_wrap(i64, b_, <<, ((u64)2u)));
-							literal4_.at[4] = tm_wrap(i64, tm_wrap(i64, a_, <<, ((u64)2u)), +, b_);
-							u8 holds6_ = (a_ & 1) == (b_ & 1);
-							i64 oneIf6_ = 0;
+#line 65 "numbers.go"
+							f32 x3_ = (f32)tm_from_bits_f32(((u32)a_));
+							f32 y3_ = (f32)tm_from_bits_f32(((u32)b_));
+#line 66 "numbers.go"
+							f32 p_ = (((f32)((i16)a_)) / 7.0f) + 1.0f;
+							f32 q_ = ((f32)((i16)b_)) / 3.0f;
+#line 67 "numbers.go"
+							array12_type literal5_ = {0};
+							f32 x4_ = (f32)tm_fmin(f32, x3_, y3_);
+							i64 bitsOf_ = 0;
+							{
+#line 58 "numbers.go"
+								if (x4_ != x4_) {
+#line 59 "numbers.go"
+									bitsOf_ = -1;
+									goto end9;
+								}
+#line 61 "numbers.go"
+								bitsOf_ = (i64)((u32)tm_bits_f32(((f32)x4_)));
+							} end9:;
+#line 67 "numbers.go"
+							literal5_.at[0] = bitsOf_;
+							f32 x5_ = (f32)tm_fmax(f32, x3_, y3_);
+							i64 bitsOf2_ = 0;
+							{
+#line 58 "numbers.go"
+								if (x5_ != x5_) {
+#line 59 "numbers.go"
+									bitsOf2_ = -1;
+									goto end10;
+								}
+#line 61 "numbers.go"
+								bitsOf2_ = (i64)((u32)tm_bits_f32(((f32)x5_)));
+							} end10:;
+#line 67 "numbers.go"
+							literal5_.at[1] = bitsOf2_;
+							f32 x6_ = -x3_;
+							i64 bitsOf3_ = 0;
+							{
+#line 58 "numbers.go"
+								if (x6_ != x6_) {
+#line 59 "numbers.go"
+									bitsOf3_ = -1;
+									goto end11;
+								}
+#line 61 "numbers.go"
+								bitsOf3_ = (i64)((u32)tm_bits_f32(((f32)x6_)));
+							} end11:;
+#line 67 "numbers.go"
+							literal5_.at[2] = bitsOf3_;
+							u8 holds8_ = !(x3_ < y3_);
+							i64 oneIf8_ = 0;
 							{
 #line 11 "numbers.go"
-								if (holds6_) {
+								if (holds8_) {
 #line 12 "numbers.go"
-									oneIf6_ = 1;
-									goto end7;
+									oneIf8_ = 1;
+									goto end12;
 								}
 #line 14 "numbers.go"
-								oneIf6_ = 0;
-							} end7:;
-#line 53 "numbers.go"
-							literal4_.at[5] = oneIf6_;
-							literal4_.at[6] = a_ & ~b_;
-							literal4_.at[7] = (i64)(((u64)a_) & ~((u64)5u));
-							literal4_.at[8] = (a_ & ~b_) | ((b_ >> ((u64)3u)) & 1);
-							literal4_.at[9] = tm_wrap(i64, a_, -, tm_wrap(i64, b_, -, 1));
-							literal4_.at[10] = tm_wrap(i64, ((i64)~a_), +, 1);
-							u8 holds7_ = (a_ < b_) == (b_ > 0);
-							i64 oneIf7_ = 0;
+								oneIf8_ = 0;
+							} end12:;
+#line 67 "numbers.go"
+							literal5_.at[3] = oneIf8_;
+							f32 x7_ = ((f32)(p_ * q_)) - ((f32)(q_ * p_));
+							i64 bitsOf4_ = 0;
 							{
-#line 11 "numbers.go"
-								if (holds7_) {
-#line 12 "numbers.go"
-									oneIf7_ = 1;
-									goto end8;
+#line 58 "numbers.go"
+								if (x7_ != x7_) {
+#line 59 "numbers.go"
+									bitsOf4_ = -1;
+									goto end13;
 								}
-#line 14 "numbers.go"
-								oneIf7_ = 0;
-							} end8:;
-#line 53 "numbers.go"
-							literal4_.at[11] = oneIf7_;
-							array12_type precedence_ = literal4_;
+#line 61 "numbers.go"
+								bitsOf4_ = (i64)((u32)tm_bits_f32(((f32)x7_)));
+							} end13:;
+#line 67 "numbers.go"
+							literal5_.at[4] = bitsOf4_;
+							f32 x8_ = ((f32)(p_ * 0.1f)) + q_;
+							i64 bitsOf5_ = 0;
+							{
+#line 58 "numbers.go"
+								if (x8_ != x8_) {
+#line 59 "numbers.go"
+									bitsOf5_ = -1;
+									goto end14;
+								}
+#line 61 "numbers.go"
+								bitsOf5_ = (i64)((u32)tm_bits_f32(((f32)x8_)));
+							} end14:;
+#line 67 "numbers.go"
+							literal5_.at[5] = bitsOf5_;
+							f32 x9_ = p_ / (q_ + 0.5f);
+							i64 bitsOf6_ = 0;
+							{
+#line 58 "numbers.go"
+								if (x9_ != x9_) {
+#line 59 "numbers.go"
+									bitsOf6_ = -1;
+									goto end15;
+								}
+#line 61 "numbers.go"
+								bitsOf6_ = (i64)((u32)tm_bits_f32(((f32)x9_)));
+							} end15:;
+#line 67 "numbers.go"
+							literal5_.at[6] = bitsOf6_;
+							f32 t3_ = (f32)fabs(p_);
+							f32 x10_ = (f32)sqrt(t3_);
+							i64 bitsOf7_ = 0;
+							{
+#line 58 "numbers.go"
+								if (x10_ != x10_) {
+#line 59 "numbers.go"
+									bitsOf7_ = -1;
+									goto end16;
+								}
+#line 61 "numbers.go"
+								bitsOf7_ = (i64)((u32)tm_bits_f32(((f32)x10_)));
+							} end16:;
+#line 67 "numbers.go"
+							literal5_.at[7] = bitsOf7_;
+							literal5_.at[8] = tm_wrap(i64, ((i64)((i32)tm_i32_from_f32(p_))), +, ((i64)tm_i64_from_f32(q_)));
+							f32 x11_ = (f32)a_;
+							i64 bitsOf8_ = 0;
+							{
+#line 58 "numbers.go"
+								if (x11_ != x11_) {
+#line 59 "numbers.go"
+									bitsOf8_ = -1;
+									goto end17;
+								}
+#line 61 "numbers.go"
+								bitsOf8_ = (i64)((u32)tm_bits_f32(((f32)x11_)));
+							} end17:;
+#line 67 "numbers.go"
+							f32 x12_ = (f32)((u64)b_);
+							i64 bitsOf9_ = 0;
+							{
+#line 58 "numbers.go"
+								if (x12_ != x12_) {
+#line 59 "numbers.go"
+									bitsOf9_ = -1;
+									goto end18;
+								}
+#line 61 "numbers.go"
+								bitsOf9_ = (i64)((u32)tm_bits_f32(((f32)x12_)));
+							} end18:;
+#line 67 "numbers.go"
+							literal5_.at[9] = tm_wrap(i64, bitsOf8_, +, bitsOf9_);
+							Float16_type ToFloat16_ = {0};
+							{
+#line 19 "github.com/tidemark/tidemark/kernel/float16.go"
+								u32 bits_ = (u32)tm_bits_f32(x3_);
+#line 20 "github.com/tidemark/tidemark/kernel/float16.go"
+								u16 sign_ = (u16)(((u16)(bits_ >> ((u64)16u))) & 32768);
+								u32 size_ = bits_ & 2147483647u;
+#line 22 "github.com/tidemark/tidemark/kernel/float16.go"
+								if (size_ > 2139095040u) {
+#line 23 "github.com/tidemark/tidemark/kernel/float16.go"
+									Float16_type literal6_ = {0};
+									literal6_.Bits_ = (u16)(sign_ | 32256);
+									ToFloat16_ = literal6_;
+									goto end19;
+								} else {
+#line 24 "github.com/tidemark/tidemark/kernel/float16.go"
+									if (((f32)fabs(x3_)) >= 65520.0f) {
+#line 25 "github.com/tidemark/tidemark/kernel/float16.go"
+										Float16_type literal7_ = {0};
+										literal7_.Bits_ = (u16)(sign_ | 31744);
+										ToFloat16_ = literal7_;
+										goto end19;
+									} else {
+#line 26 "github.com/tidemark/tidemark/kernel/float16.go"
+										if (((f32)fabs(x3_)) < 6.1035156e-05f) {
+#line 28 "github.com/tidemark/tidemark/kernel/float16.go"
+											Float16_type literal8_ = {0};
+											f32 t4_ = ((f32)fabs(x3_)) + 0.5f;
+											literal8_.Bits_ = (u16)(sign_ | ((u16)((u32)tm_bits_f32(t4_))));
+											ToFloat16_ = literal8_;
+											goto end19;
+										}
+									}
+								}
+#line 30 "github.com/tidemark/tidemark/kernel/float16.go"
+								Float16_type literal9_ = {0};
+								u32 bits2_ = size_ - 939524096u;
+								u32 n2_ = 13u;
+#line 62 "github.com/tidemark/tidemark/kernel/float16.go"
+								u32 t5_ = ((bits2_ + tm_wrap(u32, 1u, <<, (n2_ - 1u))) - 1u) + ((bits2_ >> n2_) & 1u);
+								u16 shiftToEven_ = (u16)(t5_ >> n2_);
+#line 30 "github.com/tidemark/tidemark/kernel/float16.go"
+								literal9_.Bits_ = (u16)(sign_ | shiftToEven_);
+								ToFloat16_ = literal9_;
+							} end19:;
+#line 67 "numbers.go"
+							Float16_type ToBFloat16_ = {0};
+							{
+#line 50 "github.com/tidemark/tidemark/kernel/float16.go"
+								u32 bits3_ = (u32)tm_bits_f32(y3_);
+#line 51 "github.com/tidemark/tidemark/kernel/float16.go"
+								if ((bits3_ & 2147483647u) > 2139095040u) {
+#line 52 "github.com/tidemark/tidemark/kernel/float16.go"
+									Float16_type literal10_ = {0};
+									literal10_.Bits_ = (u16)(((u16)(bits3_ >> ((u64)16u))) | 64);
+									ToBFloat16_ = literal10_;
+									goto end20;
+								}
+#line 54 "github.com/tidemark/tidemark/kernel/float16.go"
+								Float16_type literal11_ = {0};
+								u32 n3_ = 16u;
+#line 62 "github.com/tidemark/tidemark/kernel/float16.go"
+								u32 t6_ = ((bits3_ + tm_wrap(u32, 1u, <<, (n3_ - 1u))) - 1u) + ((bits3_ >> n3_) & 1u);
+								u16 shiftToEven2_ = (u16)(t6_ >> n3_);
+#line 54 "github.com/tidemark/tidemark/kernel/float16.go"
+								literal11_.Bits_ = shiftToEven2_;
+								ToBFloat16_ = literal11_;
+							} end20:;
+#line 67 "numbers.go"
+							literal5_.at[10] = tm_wrap(i64, ((i64)ToFloat16_.Bits_), <<, ((u64)16u)) | ((i64)ToBFloat16_.Bits_);
+							Float16_type literal12_ = {0};
+							literal12_.Bits_ = (u16)a_;
+							Float16_type h_ = literal12_;
+							f32 Float32_ = 0;
+							{
+#line 35 "github.com/tidemark/tidemark/kernel/float16.go"
+								u32 sign2_ = tm_wrap(u32, ((u32)((u16)(h_.Bits_ & 32768))), <<, ((u64)16u));
+								u32 size2_ = (u32)((u16)(h_.Bits_ & 32767));
+#line 37 "github.com/tidemark/tidemark/kernel/float16.go"
+								if (size2_ >= 31744u) {
+#line 38 "github.com/tidemark/tidemark/kernel/float16.go"
+									Float32_ = (f32)tm_from_bits_f32(((sign2_ | 2139095040u) | tm_wrap(u32, size2_, <<, ((u64)13u))));
+									goto end21;
+								} else {
+#line 39 "github.com/tidemark/tidemark/kernel/float16.go"
+									if (size2_ < 1024u) {
+#line 40 "github.com/tidemark/tidemark/kernel/float16.go"
+										u32 t7_ = sign2_ | ((u32)tm_bits_f32((((f32)size2_) * 5.9604645e-08f)));
+										Float32_ = (f32)tm_from_bits_f32(t7_);
+										goto end21;
+									}
+								}
+#line 42 "github.com/tidemark/tidemark/kernel/float16.go"
+								Float32_ = (f32)tm_from_bits_f32((sign2_ | (tm_wrap(u32, size2_, <<, ((u64)13u)) + 939524096u)));
+							} end21:;
+#line 67 "numbers.go"
+							f32 x15_ = Float32_;
+							i64 bitsOf10_ = 0;
+							{
+#line 58 "numbers.go"
+								if (x15_ != x15_) {
+#line 59 "numbers.go"
+									bitsOf10_ = -1;
+									goto end22;
+								}
+#line 61 "numbers.go"
+								bitsOf10_ = (i64)((u32)tm_bits_f32(((f32)x15_)));
+							} end22:;
+#line 67 "numbers.go"
+							literal5_.at[11] = bitsOf10_;
+							array12_type floats_ = literal5_;
 #line 26 "kernels.go"
-							TM_CHECK((u64)X_ < (u64)out_.len, end1, 9, X_, out_.len);
-							out_.data[X_] = precedence_;
+							TM_CHECK((u64)X_ < (u64)out_.len, end1, 6, X_, out_.len);
+							out_.data[X_] = floats_;
 						} else {
 #line 27 "kernels.go"
 							if (which_ == 5) {
-#line 65 "numbers.go"
-								f32 x5_ = (f32)tm_from_bits_f32(((u32)a_));
-								f32 y5_ = (f32)tm_from_bits_f32(((u32)b_));
-#line 66 "numbers.go"
-								f32 p_ = (((f32)((i16)a_)) / 7.0f) + 1.0f;
-								f32 q_ = ((f32)((i16)b_)) / 3.0f;
-#line 67 "numbers.go"
-								array12_type literal5_ = {0};
-								f32 x6_ = (f32)tm_fmin(f32, x5_, y5_);
-								i64 bitsOf_ = 0;
-								{
-#line 58 "numbers.go"
-									if (x6_ != x6_) {
-#line 59 "numbers.go"
-										bitsOf_ = -1;
-										goto end9;
-									}
-#line 61 "numbers.go"
-									bitsOf_ = (i64)((u32)tm_bits_f32(((f32)x6_)));
-								} end9:;
-#line 67 "numbers.go"
-								literal5_.at[0] = bitsOf_;
-								f32 x7_ = (f32)tm_fmax(f32, x5_, y5_);
-								i64 bitsOf2_ = 0;
-								{
-#line 58 "numbers.go"
-									if (x7_ != x7_) {
-#line 59 "numbers.go"
-										bitsOf2_ = -1;
-										goto end10;
-									}
-#line 61 "numbers.go"
-									bitsOf2_ = (i64)((u32)tm_bits_f32(((f32)x7_)));
-								} end10:;
-#line 67 "numbers.go"
-								literal5_.at[1] = bitsOf2_;
-								f32 x8_ = -x5_;
-								i64 bitsOf3_ = 0;
-								{
-#line 58 "numbers.go"
-									if (x8_ != x8_) {
-#line 59 "numbers.go"
-										bitsOf3_ = -1;
-										goto end11;
-									}
-#line 61 "numbers.go"
-									bitsOf3_ = (i64)((u32)tm_bits_f32(((f32)x8_)));
-								} end11:;
-#line 67 "numbers.go"
-								literal5_.at[2] = bitsOf3_;
-								u8 holds8_ = !(x5_ < y5_);
-								i64 oneIf8_ = 0;
-								{
-#line 11 "numbers.go"
-									if (holds8_) {
-#line 12 "numbers.go"
-										oneIf8_ = 1;
-										goto end12;
-									}
-#line 14 "numbers.go"
-									oneIf8_ = 0;
-								} end12:;
-#line 67 "numbers.go"
-								literal5_.at[3] = oneIf8_;
-								f32 x9_ = ((f32)(p_ * q_)) - ((f32)(q_ * p_));
-								i64 bitsOf4_ = 0;
-								{
-#line 58 "numbers.go"
-									if (x9_ != x9_) {
-#line 59 "numbers.go"
-										bitsOf4_ = -1;
-										goto end13;
-									}
-#line 61 "numbers.go"
-									bitsOf4_ = (i64)((u32)tm_bits_f32(((f32)x9_)));
-								} end13:;
-#line 67 "numbers.go"
-								literal5_.at[4] = bitsOf4_;
-								f32 x10_ = ((f32)(p_ * 0.1f)) + q_;
-								i64 bitsOf5_ = 0;
-								{
-#line 58 "numbers.go"
-									if (x10_ != x10_) {
-#line 59 "numbers.go"
-										bitsOf5_ = -1;
-										goto end14;
-									}
-#line 61 "numbers.go"
-									bitsOf5_ = (i64)((u32)tm_bits_f32(((f32)x10_)));
-								} end14:;
-#line 67 "numbers.go"
-								literal5_.at[5] = bitsOf5_;
-								f32 x11_ = p_ / (q_ + 0.5f);
-								i64 bitsOf6_ = 0;
-								{
-#line 58 "numbers.go"
-									if (x11_ != x11_) {
-#line 59 "numbers.go"
-										bitsOf6_ = -1;
-										goto end15;
-									}
-#line 61 "numbers.go"
-									bitsOf6_ = (i64)((u32)tm_bits_f32(((f32)x11_)));
-								} end15:;
-#line 67 "numbers.go"
-								literal5_.at[6] = bitsOf6_;
-								f32 t15_ = (f32)fabs(p_);
-								f32 x12_ = (f32)sqrt(t15_);
-								i64 bitsOf7_ = 0;
-								{
-#line 58 "numbers.go"
-									if (x12_ != x12_) {
-#line 59 "numbers.go"
-										bitsOf7_ = -1;
-										goto end16;
-									}
-#line 61 "numbers.go"
-									bitsOf7_ = (i64)((u32)tm_bits_f32(((f32)x12_)));
-								} end16:;
-#line 67 "numbers.go"
-								literal5_.at[7] = bitsOf7_;
-								literal5_.at[8] = tm_wrap(i64, ((i64)((i32)tm_i32_from_f32(p_))), +, ((i64)tm_i64_from_f32(q_)));
-								f32 x13_ = (f32)a_;
-								i64 bitsOf8_ = 0;
-								{
-#line 58 "numbers.go"
-									if (x13_ != x13_) {
-#line 59 "numbers.go"
-										bitsOf8_ = -1;
-										goto end17;
-									}
-#line 61 "numbers.go"
-									bitsOf8_ = (i64)((u32)tm_bits_f32(((f32)x13_)));
-								} end17:;
-#line 67 "numbers.go"
-								f32 x14_ = (f32)((u64)b_);
-								i64 bitsOf9_ = 0;
-								{
-#line 58 "numbers.go"
-									if (x14_ != x14_) {
-#line 59 "numbers.go"
-										bitsOf9_ = -1;
-										goto end18;
-									}
-#line 61 "numbers.go"
-									bitsOf9_ = (i64)((u32)tm_bits_f32(((f32)x14_)));
-								} end18:;
-#line 67 "numbers.go"
-								literal5_.at[9] = tm_wrap(i64, bitsOf8_, +, bitsOf9_);
-								Float16_type ToFloat16_ = {0};
-								{
-#line 19 "github.com/tidemark/tidemark/kernel/float16.go"
-									u32 bits_ = (u32)tm_bits_f32(x5_);
-#line 20 "github.com/tidemark/tidemark/kernel/float16.go"
-									u16 sign_ = (u16)(((u16)(bits_ >> ((u64)16u))) & 32768);
-									u32 size_ = bits_ & 2147483647u;
-#line 22 "github.com/tidemark/tidemark/kernel/float16.go"
-									if (size_ > 2139095040u) {
-#line 23 "github.com/tidemark/tidemark/kernel/float16.go"
-										Float16_type literal6_ = {0};
-										literal6_.Bits_ = (u16)(sign_ | 32256);
-										ToFloat16_ = literal6_;
-										goto end19;
-									} else {
-#line 24 "github.com/tidemark/tidemark/kernel/float16.go"
-										if (((f32)fabs(x5_)) >= 65520.0f) {
-#line 25 "github.com/tidemark/tidemark/kernel/float16.go"
-											Float16_type literal7_ = {0};
-											literal7_.Bits_ = (u16)(sign_ | 31744);
-											ToFloat16_ = literal7_;
-											goto end19;
-										} else {
-#line 26 "github.com/tidemark/tidemark/kernel/float16.go"
-											if (((f32)fabs(x5_)) < 6.1035156e-05f) {
-#line 28 "github.com/tidemark/tidemark/kernel/float16.go"
-												Float16_type literal8_ = {0};
-												f32 t16_ = ((f32)fabs(x5_)) + 0.5f;
-												literal8_.Bits_ = (u16)(sign_ | ((u16)((u32)tm_bits_f32(t16_))));
-												ToFloat16_ = literal8_;
-												goto end19;
-											}
-										}
-									}
-#line 30 "github.com/tidemark/tidemark/kernel/float16.go"
-									Float16_type literal9_ = {0};
-									u32 bits2_ = size_ - 939524096u;
-									u32 n2_ = 13u;
-#line 62 "github.com/tidemark/tidemark/kernel/float16.go"
-									u32 t17_ = ((bits2_ + tm_wrap(u32, 1u, <<, (n2_ - 1u))) - 1u) + ((bits2_ >> n2_) & 1u);
-									u16 shiftToEven_ = (u16)(t17_ >> n2_);
-#line 30 "github.com/tidemark/tidemark/kernel/float16.go"
-									literal9_.Bits_ = (u16)(sign_ | shiftToEven_);
-									ToFloat16_ = literal9_;
-								} end19:;
-#line 67 "numbers.go"
-								Float16_type ToBFloat16_ = {0};
-								{
-#line 50 "github.com/tidemark/tidemark/kernel/float16.go"
-									u32 bits3_ = (u32)tm_bits_f32(y5_);
-#line 51 "github.com/tidemark/tidemark/kernel/float16.go"
-									if ((bits3_ & 2147483647u) > 2139095040u) {
-#line 52 "github.com/tidemark/tidemark/kernel/float16.go"
-										Float16_type literal10_ = {0};
-										literal10_.Bits_ = (u16)(((u16)(bits3_ >> ((u64)16u))) | 64);
-										ToBFloat16_ = literal10_;
-										goto end20;
-									}
-#line 54 "github.com/tidemark/tidemark/kernel/float16.go"
-									Float16_type literal11_ = {0};
-									u32 n3_ = 16u;
-#line 62 "github.com/tidemark/tidemark/kernel/float16.go"
-									u32 t18_ = ((bits3_ + tm_wrap(u32, 1u, <<, (n3_ - 1u))) - 1u) + ((bits3_ >> n3_) & 1u);
-									u16 shiftToEven2_ = (u16)(t18_ >> n3_);
-#line 54 "github.com/tidemark/tidemark/kernel/float16.go"
-									literal11_.Bits_ = shiftToEven2_;
-									ToBFloat16_ = literal11_;
-								} end20:;
-#line 67 "numbers.go"
-								literal5_.at[10] = tm_wrap(i64, ((i64)ToFloat16_.Bits_), <<, ((u64)16u)) | ((i64)ToBFloat16_.Bits_);
-								Float16_type literal12_ = {0};
-								literal12_.Bits_ = (u16)a_;
-								Float16_type h_ = literal12_;
-								f32 Float32_ = 0;
-								{
-#line 35 "github.com/tidemark/tidemark/kernel/float16.go"
-									u32 sign2_ = tm_wrap(u32, ((u32)((u16)(h_.Bits_ & 32768))), <<, ((u64)16u));
-									u32 size2_ = (u32)((u16)(h_.Bits_ & 32767));
-#line 37 "github.com/tidemark/tidemark/kernel/float16.go"
-									if (size2_ >= 31744u) {
-#line 38 "github.com/tidemark/tidemark/kernel/float16.go"
-										Float32_ = (f32)tm_from_bits_f32(((sign2_ | 2139095040u) | tm_wrap(u32, size2_, <<, ((u64)13u))));
-										goto end21;
-									} else {
-#line 39 "github.com/tidemark/tidemark/kernel/float16.go"
-										if (size2_ < 1024u) {
-#line 40 "github.com/tidemark/tidemark/kernel/float16.go"
-											u32 t19_ = sign2_ | ((u32)tm_bits_f32((((f32)size2_) * 5.9604645e-08f)));
-											Float32_ = (f32)tm_from_bits_f32(t19_);
-											goto end21;
-										}
-									}
-#line 42 "github.com/tidemark/tidemark/kernel/float16.go"
-									Float32_ = (f32)tm_from_bits_f32((sign2_ | (tm_wrap(u32, size2_, <<, ((u64)13u)) + 939524096u)));
-								} end21:;
-#line 67 "numbers.go"
-								f32 x17_ = Float32_;
-								i64 bitsOf10_ = 0;
-								{
-#line 58 "numbers.go"
-									if (x17_ != x17_) {
-#line 59 "numbers.go"
-										bitsOf10_ = -1;
-										goto end22;
-									}
-#line 61 "numbers.go"
-									bitsOf10_ = (i64)((u32)tm_bits_f32(((f32)x17_)));
-								} end22:;
-#line 67 "numbers.go"
-								literal5_.at[11] = bitsOf10_;
-								array12_type floats_ = literal5_;
+#line 76 "numbers.go"
+								u64 u2_ = (u64)a_;
+#line 77 "numbers.go"
+								array12_type literal13_ = {0};
+								literal13_.at[0] = (i64)tm_ones(u2_);
+								literal13_.at[1] = (i64)(64 - (64 - tm_leading_zeros(u2_)));
+								literal13_.at[2] = (i64)(8 - (64 - tm_leading_zeros(((u8)u2_))));
+								literal13_.at[3] = (i64)tm_ones((u64)(~u2_ & (u2_ - 1)));
+								literal13_.at[4] = (i64)tm_ones((u16)(~((u16)u2_) & (((u16)u2_) - 1)));
+								literal13_.at[5] = (i64)(64 - tm_leading_zeros(((u32)u2_)));
+								literal13_.at[6] = (i64)((u64)tm_rotate(u64, u2_, b_));
+								literal13_.at[7] = (i64)((u8)tm_rotate(u8, ((u8)u2_), b_));
+								literal13_.at[8] = (i64)((u64)(tm_reverse_bits(u2_) >> (64 - 64)));
+								literal13_.at[9] = (i64)((u16)(tm_reverse_bits(((u16)u2_)) >> (64 - 16)));
+								literal13_.at[10] = (i64)((u64)(tm_reverse_bytes(u2_) >> (64 - 64)));
+								literal13_.at[11] = (i64)((u32)(tm_reverse_bytes(((u32)u2_)) >> (64 - 32)));
+								array12_type bitCounts_ = literal13_;
 #line 28 "kernels.go"
-								TM_CHECK((u64)X_ < (u64)out_.len, end1, 10, X_, out_.len);
-								out_.data[X_] = floats_;
+								TM_CHECK((u64)X_ < (u64)out_.len, end1, 7, X_, out_.len);
+								out_.data[X_] = bitCounts_;
 							} else {
 #line 29 "kernels.go"
 								if (which_ == 6) {
-#line 76 "numbers.go"
-									u64 u2_ = (u64)a_;
-#line 77 "numbers.go"
-									array12_type literal13_ = {0};
-									literal13_.at[0] = (i64)tm_ones(u2_);
-									literal13_.at[1] = (i64)(64 - (64 - tm_leading_zeros(u2_)));
-									literal13_.at[2] = (i64)(8 - (64 - tm_leading_zeros(((u8)u2_))));
-									literal13_.at[3] = (i64)tm_ones((u64)(~u2_ & (u2_ - 1)));
-									literal13_.at[4] = (i64)tm_ones((u16)(~((u16)u2_) & (((u16)u2_) - 1)));
-									literal13_.at[5] = (i64)(64 - tm_leading_zeros(((u32)u2_)));
-									literal13_.at[6] = (i64)((u64)(tm_wrap(u64, u2_, <<, b_ & (64 - 1)) | tm_wrap(u64, u2_, >>, (0 - (u64)b_) & (64 - 1))));
-									literal13_.at[7] = (i64)((u8)(tm_wrap(u8, ((u8)u2_), <<, b_ & (8 - 1)) | tm_wrap(u8, ((u8)u2_), >>, (0 - (u64)b_) & (8 - 1))));
-									literal13_.at[8] = (i64)((u64)(tm_reverse_bits(u2_) >> (64 - 64)));
-									literal13_.at[9] = (i64)((u16)(tm_reverse_bits(((u16)u2_)) >> (64 - 16)));
-									literal13_.at[10] = (i64)((u64)(tm_reverse_bytes(u2_) >> (64 - 64)));
-									literal13_.at[11] = (i64)((u32)(tm_reverse_bytes(((u32)u2_)) >> (64 - 32)));
-									array12_type bitCounts_ = literal13_;
-#line 30 "kernels.go"
-									TM_CHECK((u64)X_ < (u64)out_.len, end1, 11, X_, out_.len);
-									out_.data[X_] = bitCounts_;
-								} else {
-#line 31 "kernels.go"
-									if (which_ == 7) {
 #line 85 "numbers.go"
-										u64 u3_ = (u64)a_;
-										u64 v2_ = (u64)b_;
+									u64 u3_ = (u64)a_;
+									u64 v2_ = (u64)b_;
 #line 86 "numbers.go"
-										u64 high_ = (u64)(64 == 64 ? tm_high_product(u3_, v2_) : (u64)u3_ * v2_ >> 32);
-										u64 low_ = (u64)(u3_ * v2_);
+									u64 high_ = (u64)(64 == 64 ? tm_high_product(u3_, v2_) : (u64)u3_ * v2_ >> 32);
+									u64 low_ = (u64)(u3_ * v2_);
 #line 87 "numbers.go"
-										u64 sum_ = (u64)(u3_ + v2_ + (v2_ & ((u64)1u)));
-										u64 carry_ = (u64)((u64)(u3_ + v2_) < u3_ || (u64)(u3_ + v2_ + (v2_ & ((u64)1u))) < (v2_ & ((u64)1u)));
+									u64 sum_ = (u64)(u3_ + v2_ + (v2_ & ((u64)1u)));
+									u64 carry_ = (u64)((u64)(u3_ + v2_) < u3_ || (u64)(u3_ + v2_ + (v2_ & ((u64)1u))) < (v2_ & ((u64)1u)));
 #line 88 "numbers.go"
-										u64 difference_ = (u64)(u3_ - v2_ - (u3_ & ((u64)1u)));
-										u64 borrow_ = (u64)(u3_ < v2_ || (u64)(u3_ - v2_) < (u3_ & ((u64)1u)));
+									u64 difference_ = (u64)(u3_ - v2_ - (u3_ & ((u64)1u)));
+									u64 borrow_ = (u64)(u3_ < v2_ || (u64)(u3_ - v2_) < (u3_ & ((u64)1u)));
 #line 89 "numbers.go"
-										u32 high32_ = (u32)(32 == 64 ? tm_high_product(((u32)u3_), ((u32)v2_)) : (u64)((u32)u3_) * ((u32)v2_) >> 32);
-										u32 low32_ = (u32)(((u32)u3_) * ((u32)v2_));
+									u32 high32_ = (u32)(32 == 64 ? tm_high_product(((u32)u3_), ((u32)v2_)) : (u64)((u32)u3_) * ((u32)v2_) >> 32);
+									u32 low32_ = (u32)(((u32)u3_) * ((u32)v2_));
 #line 90 "numbers.go"
-										u32 sum32_ = (u32)(((u32)u3_) + ((u32)v2_) + ((u32)1u));
-										u32 carry32_ = (u32)((u32)(((u32)u3_) + ((u32)v2_)) < ((u32)u3_) || (u32)(((u32)u3_) + ((u32)v2_) + ((u32)1u)) < ((u32)1u));
+									u32 sum32_ = (u32)(((u32)u3_) + ((u32)v2_) + ((u32)1u));
+									u32 carry32_ = (u32)((u32)(((u32)u3_) + ((u32)v2_)) < ((u32)u3_) || (u32)(((u32)u3_) + ((u32)v2_) + ((u32)1u)) < ((u32)1u));
 #line 91 "numbers.go"
-										u32 difference32_ = (u32)(((u32)u3_) - ((u32)v2_) - ((u32)1u));
-										u32 borrow32_ = (u32)(((u32)u3_) < ((u32)v2_) || (u32)(((u32)u3_) - ((u32)v2_)) < ((u32)1u));
+									u32 difference32_ = (u32)(((u32)u3_) - ((u32)v2_) - ((u32)1u));
+									u32 borrow32_ = (u32)(((u32)u3_) < ((u32)v2_) || (u32)(((u32)u3_) - ((u32)v2_)) < ((u32)1u));
 #line 92 "numbers.go"
-										array12_type literal14_ = {0};
-										literal14_.at[0] = (i64)high_;
-										literal14_.at[1] = (i64)low_;
-										literal14_.at[2] = (i64)sum_;
-										literal14_.at[3] = (i64)carry_;
-										literal14_.at[4] = (i64)difference_;
-										literal14_.at[5] = (i64)borrow_;
-										literal14_.at[6] = (i64)high32_;
-										literal14_.at[7] = (i64)low32_;
-										literal14_.at[8] = (i64)sum32_;
-										literal14_.at[9] = (i64)carry32_;
-										literal14_.at[10] = (i64)difference32_;
-										literal14_.at[11] = (i64)borrow32_;
-										array12_type wideArithmetic_ = literal14_;
-#line 32 "kernels.go"
-										TM_CHECK((u64)X_ < (u64)out_.len, end1, 12, X_, out_.len);
-										out_.data[X_] = wideArithmetic_;
-									}
+									array12_type literal14_ = {0};
+									literal14_.at[0] = (i64)high_;
+									literal14_.at[1] = (i64)low_;
+									literal14_.at[2] = (i64)sum_;
+									literal14_.at[3] = (i64)carry_;
+									literal14_.at[4] = (i64)difference_;
+									literal14_.at[5] = (i64)borrow_;
+									literal14_.at[6] = (i64)high32_;
+									literal14_.at[7] = (i64)low32_;
+									literal14_.at[8] = (i64)sum32_;
+									literal14_.at[9] = (i64)carry32_;
+									literal14_.at[10] = (i64)difference32_;
+									literal14_.at[11] = (i64)borrow32_;
+									array12_type wideArithmetic_ = literal14_;
+#line 30 "kernels.go"
+									TM_CHECK((u64)X_ < (u64)out_.len, end1, 8, X_, out_.len);
+									out_.data[X_] = wideArithmetic_;
 								}
 							}
 						}
@@ -781,389 +730,341 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 							out_[X_] = shifts_
 						} else {
 							if which_ == int64(2) {
-								var r_ [12]int64
-								if b_ != int64(0) {
-//line numbers.go:32
-									t2_ := a_ / b_
-//line numbers.go:32
-									t3_ := a_ % b_
-//line numbers.go:32
-									t4_ := int64(uint64(a_) / uint64(b_))
-//line numbers.go:32
-									t5_ := int64(uint64(a_) % uint64(b_))
-									r_[int64(0)] = t2_
-									r_[int64(1)] = t3_
-									r_[int64(2)] = t4_
-									r_[int64(3)] = t5_
+								x2_ := int8(a_)
+								y2_ := int8(b_)
+								u_ := uint16(a_)
+								v_ := uint16(b_)
+								var literal3_ [12]int64
+								literal3_[int64(0)] = int64((x2_ + y2_) / int8(2))
+								literal3_[int64(1)] = int64((x2_ * y2_) >> uint64(1))
+								literal3_[int64(2)] = int64((-x2_) / int8(2))
+								literal3_[int64(3)] = int64((u_ * v_) / uint16(3))
+								literal3_[int64(4)] = int64((u_ - v_) >> uint64(4))
+								literal3_[int64(5)] = int64((^u_) >> uint64(1))
+								holds4_ := (x2_ + y2_) < x2_
+								var oneIf4_ int64
+								{
+									if holds4_ {
+										oneIf4_ = int64(1)
+										goto end4
+									}
+									oneIf4_ = int64(0)
 								}
-								x2_ := int32(a_)
-								y2_ := int32(b_)
-								if y2_ != int32(0) {
-//line numbers.go:35
-									t6_ := int64(x2_ / y2_)
-//line numbers.go:35
-									t7_ := int64(x2_ % y2_)
-									r_[int64(4)] = t6_
-									r_[int64(5)] = t7_
+							end4:
+								literal3_[int64(6)] = oneIf4_
+								holds5_ := (u_ - v_) > u_
+								var oneIf5_ int64
+								{
+									if holds5_ {
+										oneIf5_ = int64(1)
+										goto end5
+									}
+									oneIf5_ = int64(0)
 								}
-								x3_ := int8(a_)
-								y3_ := int8(b_)
-								if y3_ != int8(0) {
-//line numbers.go:38
-									t8_ := int64(x3_ / y3_)
-//line numbers.go:38
-									t9_ := int64(x3_ % y3_)
-									r_[int64(6)] = t8_
-									r_[int64(7)] = t9_
-								}
-								t10_ := a_ / int64(-1)
-								t11_ := a_ % int64(-1)
-								t12_ := a_ / int64(4)
-								t13_ := a_ % int64(4)
-								r_[int64(8)] = t10_
-								r_[int64(9)] = t11_
-								r_[int64(10)] = t12_
-								r_[int64(11)] = t13_
+							end5:
+								literal3_[int64(7)] = oneIf5_
+								literal3_[int64(8)] = int64(uint8(x2_))
+								literal3_[int64(9)] = int64(uint32(x2_))
+								literal3_[int64(10)] = int64(int8(genv1.Min(x2_, y2_)))
+								t2_ := uint16(genv1.Max(u_, v_))
+								literal3_[int64(11)] = int64(uint16(genv1.Max(t2_, uint16(300))))
+								narrowArithmetic_ := literal3_
 //line kernels.go:22
-								out_[X_] = r_
+								out_[X_] = narrowArithmetic_
 							} else {
 								if which_ == int64(3) {
-									x4_ := int8(a_)
-									y4_ := int8(b_)
-									u_ := uint16(a_)
-									v_ := uint16(b_)
-									var literal3_ [12]int64
-									literal3_[int64(0)] = int64((x4_ + y4_) / int8(2))
-									literal3_[int64(1)] = int64((x4_ * y4_) >> uint64(1))
-									literal3_[int64(2)] = int64((-x4_) / int8(2))
-									literal3_[int64(3)] = int64((u_ * v_) / uint16(3))
-									literal3_[int64(4)] = int64((u_ - v_) >> uint64(4))
-									literal3_[int64(5)] = int64((^u_) >> uint64(1))
-									holds4_ := (x4_ + y4_) < x4_
-									var oneIf4_ int64
+									var literal4_ [12]int64
+									literal4_[int64(0)] = a_ + (b_ & int64(7))
+									literal4_[int64(1)] = (a_ | b_) + int64(1)
+									literal4_[int64(2)] = a_ ^ (b_ * int64(3))
+									literal4_[int64(3)] = a_ + (b_ << uint64(2))
+									literal4_[int64(4)] = (a_ << uint64(2)) + b_
+									holds6_ := (a_ & int64(1)) == (b_ & int64(1))
+									var oneIf6_ int64
 									{
-										if holds4_ {
-											oneIf4_ = int64(1)
-											goto end4
+										if holds6_ {
+											oneIf6_ = int64(1)
+											goto end6
 										}
-										oneIf4_ = int64(0)
+										oneIf6_ = int64(0)
 									}
-								end4:
-									literal3_[int64(6)] = oneIf4_
-									holds5_ := (u_ - v_) > u_
-									var oneIf5_ int64
+								end6:
+									literal4_[int64(5)] = oneIf6_
+									literal4_[int64(6)] = a_ &^ b_
+									literal4_[int64(7)] = int64(uint64(a_) &^ uint64(5))
+									literal4_[int64(8)] = (a_ &^ b_) | ((b_ >> uint64(3)) & int64(1))
+									literal4_[int64(9)] = a_ - (b_ - int64(1))
+									literal4_[int64(10)] = (^a_) + int64(1)
+									holds7_ := (a_ < b_) == (b_ > int64(0))
+									var oneIf7_ int64
 									{
-										if holds5_ {
-											oneIf5_ = int64(1)
-											goto end5
+										if holds7_ {
+											oneIf7_ = int64(1)
+											goto end7
 										}
-										oneIf5_ = int64(0)
+										oneIf7_ = int64(0)
 									}
-								end5:
-									literal3_[int64(7)] = oneIf5_
-									literal3_[int64(8)] = int64(uint8(x4_))
-									literal3_[int64(9)] = int64(uint32(x4_))
-									literal3_[int64(10)] = int64(int8(genv1.Min(x4_, y4_)))
-									t14_ := uint16(genv1.Max(u_, v_))
-									literal3_[int64(11)] = int64(uint16(genv1.Max(t14_, uint16(300))))
-									narrowArithmetic_ := literal3_
+								end7:
+									literal4_[int64(11)] = oneIf7_
+									precedence_ := literal4_
 //line kernels.go:24
-									out_[X_] = narrowArithmetic_
+									out_[X_] = precedence_
 								} else {
 									if which_ == int64(4) {
-										var literal4_ [12]int64
-										literal4_[int64(0)] = a_ + (b_ & int64(7))
-										literal4_[int64(1)] = (a_ | b_) + int64(1)
-										literal4_[int64(2)] = a_ ^ (b_ * int64(3))
-										literal4_[int64(3)] = a_ + (b_ << uint64(2))
-										literal4_[int64(4)] = (a_ << uint64(2)) + b_
-										holds6_ := (a_ & int64(1)) == (b_ & int64(1))
-										var oneIf6_ int64
+										x3_ := math.Float32frombits(uint32(a_))
+										y3_ := math.Float32frombits(uint32(b_))
+										p_ := float32(float32(int16(a_))/float32(7.0)) + float32(1.0)
+										q_ := float32(float32(int16(b_)) / float32(3.0))
+										var literal5_ [12]int64
+										x4_ := genv1.Min(x3_, y3_)
+										var bitsOf_ int64
 										{
-											if holds6_ {
-												oneIf6_ = int64(1)
-												goto end6
+											if x4_ != x4_ {
+												bitsOf_ = int64(-1)
+												goto end8
 											}
-											oneIf6_ = int64(0)
+											bitsOf_ = int64(uint32(math.Float32bits(float32(x4_))))
 										}
-									end6:
-										literal4_[int64(5)] = oneIf6_
-										literal4_[int64(6)] = a_ &^ b_
-										literal4_[int64(7)] = int64(uint64(a_) &^ uint64(5))
-										literal4_[int64(8)] = (a_ &^ b_) | ((b_ >> uint64(3)) & int64(1))
-										literal4_[int64(9)] = a_ - (b_ - int64(1))
-										literal4_[int64(10)] = (^a_) + int64(1)
-										holds7_ := (a_ < b_) == (b_ > int64(0))
-										var oneIf7_ int64
+									end8:
+										literal5_[int64(0)] = bitsOf_
+										x5_ := genv1.Max(x3_, y3_)
+										var bitsOf2_ int64
 										{
-											if holds7_ {
-												oneIf7_ = int64(1)
-												goto end7
+											if x5_ != x5_ {
+												bitsOf2_ = int64(-1)
+												goto end9
 											}
-											oneIf7_ = int64(0)
+											bitsOf2_ = int64(uint32(math.Float32bits(float32(x5_))))
 										}
-									end7:
-										literal4_[int64(11)] = oneIf7_
-										precedence_ := literal4_
-//line kernels.go:26
-										out_[X_] = precedence_
-									} else {
-										if which_ == int64(5) {
-											x5_ := math.Float32frombits(uint32(a_))
-											y5_ := math.Float32frombits(uint32(b_))
-											p_ := float32(float32(int16(a_))/float32(7.0)) + float32(1.0)
-											q_ := float32(float32(int16(b_)) / float32(3.0))
-											var literal5_ [12]int64
-											x6_ := genv1.Min(x5_, y5_)
-											var bitsOf_ int64
-											{
-												if x6_ != x6_ {
-													bitsOf_ = int64(-1)
-													goto end8
-												}
-												bitsOf_ = int64(uint32(math.Float32bits(float32(x6_))))
+									end9:
+										literal5_[int64(1)] = bitsOf2_
+										x6_ := -x3_
+										var bitsOf3_ int64
+										{
+											if x6_ != x6_ {
+												bitsOf3_ = int64(-1)
+												goto end10
 											}
-										end8:
-											literal5_[int64(0)] = bitsOf_
-											x7_ := genv1.Max(x5_, y5_)
-											var bitsOf2_ int64
-											{
-												if x7_ != x7_ {
-													bitsOf2_ = int64(-1)
-													goto end9
-												}
-												bitsOf2_ = int64(uint32(math.Float32bits(float32(x7_))))
+											bitsOf3_ = int64(uint32(math.Float32bits(float32(x6_))))
+										}
+									end10:
+										literal5_[int64(2)] = bitsOf3_
+										holds8_ := !(x3_ < y3_)
+										var oneIf8_ int64
+										{
+											if holds8_ {
+												oneIf8_ = int64(1)
+												goto end11
 											}
-										end9:
-											literal5_[int64(1)] = bitsOf2_
-											x8_ := -x5_
-											var bitsOf3_ int64
-											{
-												if x8_ != x8_ {
-													bitsOf3_ = int64(-1)
-													goto end10
-												}
-												bitsOf3_ = int64(uint32(math.Float32bits(float32(x8_))))
+											oneIf8_ = int64(0)
+										}
+									end11:
+										literal5_[int64(3)] = oneIf8_
+										x7_ := float32(float32(p_*q_)) - float32(float32(q_*p_))
+										var bitsOf4_ int64
+										{
+											if x7_ != x7_ {
+												bitsOf4_ = int64(-1)
+												goto end12
 											}
-										end10:
-											literal5_[int64(2)] = bitsOf3_
-											holds8_ := !(x5_ < y5_)
-											var oneIf8_ int64
-											{
-												if holds8_ {
-													oneIf8_ = int64(1)
-													goto end11
-												}
-												oneIf8_ = int64(0)
+											bitsOf4_ = int64(uint32(math.Float32bits(float32(x7_))))
+										}
+									end12:
+										literal5_[int64(4)] = bitsOf4_
+										x8_ := float32(float32(p_*float32(0.1))) + q_
+										var bitsOf5_ int64
+										{
+											if x8_ != x8_ {
+												bitsOf5_ = int64(-1)
+												goto end13
 											}
-										end11:
-											literal5_[int64(3)] = oneIf8_
-											x9_ := float32(float32(p_*q_)) - float32(float32(q_*p_))
-											var bitsOf4_ int64
-											{
-												if x9_ != x9_ {
-													bitsOf4_ = int64(-1)
-													goto end12
-												}
-												bitsOf4_ = int64(uint32(math.Float32bits(float32(x9_))))
+											bitsOf5_ = int64(uint32(math.Float32bits(float32(x8_))))
+										}
+									end13:
+										literal5_[int64(5)] = bitsOf5_
+										x9_ := float32(p_ / (q_ + float32(0.5)))
+										var bitsOf6_ int64
+										{
+											if x9_ != x9_ {
+												bitsOf6_ = int64(-1)
+												goto end14
 											}
-										end12:
-											literal5_[int64(4)] = bitsOf4_
-											x10_ := float32(float32(p_*float32(0.1))) + q_
-											var bitsOf5_ int64
-											{
-												if x10_ != x10_ {
-													bitsOf5_ = int64(-1)
-													goto end13
-												}
-												bitsOf5_ = int64(uint32(math.Float32bits(float32(x10_))))
+											bitsOf6_ = int64(uint32(math.Float32bits(float32(x9_))))
+										}
+									end14:
+										literal5_[int64(6)] = bitsOf6_
+										t3_ := kernel.Abs(p_)
+										x10_ := kernel.Sqrt(t3_)
+										var bitsOf7_ int64
+										{
+											if x10_ != x10_ {
+												bitsOf7_ = int64(-1)
+												goto end15
 											}
-										end13:
-											literal5_[int64(5)] = bitsOf5_
-											x11_ := float32(p_ / (q_ + float32(0.5)))
-											var bitsOf6_ int64
-											{
-												if x11_ != x11_ {
-													bitsOf6_ = int64(-1)
-													goto end14
-												}
-												bitsOf6_ = int64(uint32(math.Float32bits(float32(x11_))))
+											bitsOf7_ = int64(uint32(math.Float32bits(float32(x10_))))
+										}
+									end15:
+										literal5_[int64(7)] = bitsOf7_
+										literal5_[int64(8)] = int64(int32(p_)) + int64(q_)
+										x11_ := float32(a_)
+										var bitsOf8_ int64
+										{
+											if x11_ != x11_ {
+												bitsOf8_ = int64(-1)
+												goto end16
 											}
-										end14:
-											literal5_[int64(6)] = bitsOf6_
-											t15_ := kernel.Abs(p_)
-											x12_ := kernel.Sqrt(t15_)
-											var bitsOf7_ int64
-											{
-												if x12_ != x12_ {
-													bitsOf7_ = int64(-1)
-													goto end15
-												}
-												bitsOf7_ = int64(uint32(math.Float32bits(float32(x12_))))
+											bitsOf8_ = int64(uint32(math.Float32bits(float32(x11_))))
+										}
+									end16:
+										x12_ := float32(uint64(b_))
+										var bitsOf9_ int64
+										{
+											if x12_ != x12_ {
+												bitsOf9_ = int64(-1)
+												goto end17
 											}
-										end15:
-											literal5_[int64(7)] = bitsOf7_
-											literal5_[int64(8)] = int64(int32(p_)) + int64(q_)
-											x13_ := float32(a_)
-											var bitsOf8_ int64
-											{
-												if x13_ != x13_ {
-													bitsOf8_ = int64(-1)
-													goto end16
-												}
-												bitsOf8_ = int64(uint32(math.Float32bits(float32(x13_))))
-											}
-										end16:
-											x14_ := float32(uint64(b_))
-											var bitsOf9_ int64
-											{
-												if x14_ != x14_ {
-													bitsOf9_ = int64(-1)
-													goto end17
-												}
-												bitsOf9_ = int64(uint32(math.Float32bits(float32(x14_))))
-											}
-										end17:
-											literal5_[int64(9)] = bitsOf8_ + bitsOf9_
-											var ToFloat16_ Float16_type
-											{
-												bits_ := uint32(math.Float32bits(x5_))
-												sign_ := uint16(bits_>>uint64(16)) & uint16(32768)
-												size_ := bits_ & uint32(2147483647)
-												if size_ > uint32(2139095040) {
-													var literal6_ Float16_type
-													literal6_.Bits_ = sign_ | uint16(32256)
-													ToFloat16_ = literal6_
+											bitsOf9_ = int64(uint32(math.Float32bits(float32(x12_))))
+										}
+									end17:
+										literal5_[int64(9)] = bitsOf8_ + bitsOf9_
+										var ToFloat16_ Float16_type
+										{
+											bits_ := uint32(math.Float32bits(x3_))
+											sign_ := uint16(bits_>>uint64(16)) & uint16(32768)
+											size_ := bits_ & uint32(2147483647)
+											if size_ > uint32(2139095040) {
+												var literal6_ Float16_type
+												literal6_.Bits_ = sign_ | uint16(32256)
+												ToFloat16_ = literal6_
+												goto end18
+											} else {
+												if kernel.Abs(x3_) >= float32(65520.0) {
+													var literal7_ Float16_type
+													literal7_.Bits_ = sign_ | uint16(31744)
+													ToFloat16_ = literal7_
 													goto end18
 												} else {
-													if kernel.Abs(x5_) >= float32(65520.0) {
-														var literal7_ Float16_type
-														literal7_.Bits_ = sign_ | uint16(31744)
-														ToFloat16_ = literal7_
+													if kernel.Abs(x3_) < float32(6.1035156e-05) {
+														var literal8_ Float16_type
+														t4_ := kernel.Abs(x3_) + float32(0.5)
+														literal8_.Bits_ = sign_ | uint16(uint32(math.Float32bits(t4_)))
+														ToFloat16_ = literal8_
 														goto end18
-													} else {
-														if kernel.Abs(x5_) < float32(6.1035156e-05) {
-															var literal8_ Float16_type
-															t16_ := kernel.Abs(x5_) + float32(0.5)
-															literal8_.Bits_ = sign_ | uint16(uint32(math.Float32bits(t16_)))
-															ToFloat16_ = literal8_
-															goto end18
-														}
 													}
 												}
-												var literal9_ Float16_type
-												bits2_ := size_ - uint32(939524096)
-												n2_ := uint32(13)
-												t17_ := ((bits2_ + (uint32(1) << (n2_ - uint32(1)))) - uint32(1)) + ((bits2_ >> n2_) & uint32(1))
-												shiftToEven_ := uint16(t17_ >> n2_)
-												literal9_.Bits_ = sign_ | shiftToEven_
-												ToFloat16_ = literal9_
 											}
-										end18:
-											var ToBFloat16_ Float16_type
-											{
-												bits3_ := uint32(math.Float32bits(y5_))
-												if (bits3_ & uint32(2147483647)) > uint32(2139095040) {
-													var literal10_ Float16_type
-													literal10_.Bits_ = uint16(bits3_>>uint64(16)) | uint16(64)
-													ToBFloat16_ = literal10_
-													goto end19
-												}
-												var literal11_ Float16_type
-												n3_ := uint32(16)
-												t18_ := ((bits3_ + (uint32(1) << (n3_ - uint32(1)))) - uint32(1)) + ((bits3_ >> n3_) & uint32(1))
-												shiftToEven2_ := uint16(t18_ >> n3_)
-												literal11_.Bits_ = shiftToEven2_
-												ToBFloat16_ = literal11_
+											var literal9_ Float16_type
+											bits2_ := size_ - uint32(939524096)
+											n2_ := uint32(13)
+											t5_ := ((bits2_ + (uint32(1) << (n2_ - uint32(1)))) - uint32(1)) + ((bits2_ >> n2_) & uint32(1))
+											shiftToEven_ := uint16(t5_ >> n2_)
+											literal9_.Bits_ = sign_ | shiftToEven_
+											ToFloat16_ = literal9_
+										}
+									end18:
+										var ToBFloat16_ Float16_type
+										{
+											bits3_ := uint32(math.Float32bits(y3_))
+											if (bits3_ & uint32(2147483647)) > uint32(2139095040) {
+												var literal10_ Float16_type
+												literal10_.Bits_ = uint16(bits3_>>uint64(16)) | uint16(64)
+												ToBFloat16_ = literal10_
+												goto end19
 											}
-										end19:
-											literal5_[int64(10)] = (int64(ToFloat16_.Bits_) << uint64(16)) | int64(ToBFloat16_.Bits_)
-											var literal12_ Float16_type
-											literal12_.Bits_ = uint16(a_)
-											h_ := literal12_
-											var Float32_ float32
-											{
-												sign2_ := uint32(h_.Bits_&uint16(32768)) << uint64(16)
-												size2_ := uint32(h_.Bits_ & uint16(32767))
-												if size2_ >= uint32(31744) {
-													Float32_ = math.Float32frombits((sign2_ | uint32(2139095040)) | (size2_ << uint64(13)))
+											var literal11_ Float16_type
+											n3_ := uint32(16)
+											t6_ := ((bits3_ + (uint32(1) << (n3_ - uint32(1)))) - uint32(1)) + ((bits3_ >> n3_) & uint32(1))
+											shiftToEven2_ := uint16(t6_ >> n3_)
+											literal11_.Bits_ = shiftToEven2_
+											ToBFloat16_ = literal11_
+										}
+									end19:
+										literal5_[int64(10)] = (int64(ToFloat16_.Bits_) << uint64(16)) | int64(ToBFloat16_.Bits_)
+										var literal12_ Float16_type
+										literal12_.Bits_ = uint16(a_)
+										h_ := literal12_
+										var Float32_ float32
+										{
+											sign2_ := uint32(h_.Bits_&uint16(32768)) << uint64(16)
+											size2_ := uint32(h_.Bits_ & uint16(32767))
+											if size2_ >= uint32(31744) {
+												Float32_ = math.Float32frombits((sign2_ | uint32(2139095040)) | (size2_ << uint64(13)))
+												goto end20
+											} else {
+												if size2_ < uint32(1024) {
+													t7_ := sign2_ | uint32(math.Float32bits(float32(float32(size2_)*float32(5.9604645e-08))))
+													Float32_ = math.Float32frombits(t7_)
 													goto end20
-												} else {
-													if size2_ < uint32(1024) {
-														t19_ := sign2_ | uint32(math.Float32bits(float32(float32(size2_)*float32(5.9604645e-08))))
-														Float32_ = math.Float32frombits(t19_)
-														goto end20
-													}
 												}
-												Float32_ = math.Float32frombits(sign2_ | ((size2_ << uint64(13)) + uint32(939524096)))
 											}
-										end20:
-											x17_ := Float32_
-											var bitsOf10_ int64
-											{
-												if x17_ != x17_ {
-													bitsOf10_ = int64(-1)
-													goto end21
-												}
-												bitsOf10_ = int64(uint32(math.Float32bits(float32(x17_))))
+											Float32_ = math.Float32frombits(sign2_ | ((size2_ << uint64(13)) + uint32(939524096)))
+										}
+									end20:
+										x15_ := Float32_
+										var bitsOf10_ int64
+										{
+											if x15_ != x15_ {
+												bitsOf10_ = int64(-1)
+												goto end21
 											}
-										end21:
-											literal5_[int64(11)] = bitsOf10_
-											floats_ := literal5_
+											bitsOf10_ = int64(uint32(math.Float32bits(float32(x15_))))
+										}
+									end21:
+										literal5_[int64(11)] = bitsOf10_
+										floats_ := literal5_
+//line kernels.go:26
+										out_[X_] = floats_
+									} else {
+										if which_ == int64(5) {
+											u2_ := uint64(a_)
+											var literal13_ [12]int64
+											literal13_[int64(0)] = int64(bits.OnesCount64(u2_))
+											literal13_[int64(1)] = int64(bits.LeadingZeros64(u2_))
+											literal13_[int64(2)] = int64(bits.LeadingZeros8(uint8(u2_)))
+											literal13_[int64(3)] = int64(bits.TrailingZeros64(u2_))
+											literal13_[int64(4)] = int64(bits.TrailingZeros16(uint16(u2_)))
+											literal13_[int64(5)] = int64(bits.Len32(uint32(u2_)))
+											literal13_[int64(6)] = int64(uint64(bits.RotateLeft64(u2_, int(b_))))
+											literal13_[int64(7)] = int64(uint8(bits.RotateLeft8(uint8(u2_), int(b_))))
+											literal13_[int64(8)] = int64(uint64(bits.Reverse64(u2_)))
+											literal13_[int64(9)] = int64(uint16(bits.Reverse16(uint16(u2_))))
+											literal13_[int64(10)] = int64(uint64(bits.ReverseBytes64(u2_)))
+											literal13_[int64(11)] = int64(uint32(bits.ReverseBytes32(uint32(u2_))))
+											bitCounts_ := literal13_
 //line kernels.go:28
-											out_[X_] = floats_
+											out_[X_] = bitCounts_
 										} else {
 											if which_ == int64(6) {
-												u2_ := uint64(a_)
-												var literal13_ [12]int64
-												literal13_[int64(0)] = int64(bits.OnesCount64(u2_))
-												literal13_[int64(1)] = int64(bits.LeadingZeros64(u2_))
-												literal13_[int64(2)] = int64(bits.LeadingZeros8(uint8(u2_)))
-												literal13_[int64(3)] = int64(bits.TrailingZeros64(u2_))
-												literal13_[int64(4)] = int64(bits.TrailingZeros16(uint16(u2_)))
-												literal13_[int64(5)] = int64(bits.Len32(uint32(u2_)))
-												literal13_[int64(6)] = int64(uint64(bits.RotateLeft64(u2_, int(b_))))
-												literal13_[int64(7)] = int64(uint8(bits.RotateLeft8(uint8(u2_), int(b_))))
-												literal13_[int64(8)] = int64(uint64(bits.Reverse64(u2_)))
-												literal13_[int64(9)] = int64(uint16(bits.Reverse16(uint16(u2_))))
-												literal13_[int64(10)] = int64(uint64(bits.ReverseBytes64(u2_)))
-												literal13_[int64(11)] = int64(uint32(bits.ReverseBytes32(uint32(u2_))))
-												bitCounts_ := literal13_
+												u3_ := uint64(a_)
+												v2_ := uint64(b_)
+												high_ := uint64(genv1.First(bits.Mul64(u3_, v2_)))
+												low_ := uint64(genv1.Second(bits.Mul64(u3_, v2_)))
+												sum_ := uint64(genv1.First(bits.Add64(u3_, v2_, v2_&uint64(1))))
+												carry_ := uint64(genv1.Second(bits.Add64(u3_, v2_, v2_&uint64(1))))
+												difference_ := uint64(genv1.First(bits.Sub64(u3_, v2_, u3_&uint64(1))))
+												borrow_ := uint64(genv1.Second(bits.Sub64(u3_, v2_, u3_&uint64(1))))
+												high32_ := uint32(genv1.First(bits.Mul32(uint32(u3_), uint32(v2_))))
+												low32_ := uint32(genv1.Second(bits.Mul32(uint32(u3_), uint32(v2_))))
+												sum32_ := uint32(genv1.First(bits.Add32(uint32(u3_), uint32(v2_), uint32(1))))
+												carry32_ := uint32(genv1.Second(bits.Add32(uint32(u3_), uint32(v2_), uint32(1))))
+												difference32_ := uint32(genv1.First(bits.Sub32(uint32(u3_), uint32(v2_), uint32(1))))
+												borrow32_ := uint32(genv1.Second(bits.Sub32(uint32(u3_), uint32(v2_), uint32(1))))
+												var literal14_ [12]int64
+												literal14_[int64(0)] = int64(high_)
+												literal14_[int64(1)] = int64(low_)
+												literal14_[int64(2)] = int64(sum_)
+												literal14_[int64(3)] = int64(carry_)
+												literal14_[int64(4)] = int64(difference_)
+												literal14_[int64(5)] = int64(borrow_)
+												literal14_[int64(6)] = int64(high32_)
+												literal14_[int64(7)] = int64(low32_)
+												literal14_[int64(8)] = int64(sum32_)
+												literal14_[int64(9)] = int64(carry32_)
+												literal14_[int64(10)] = int64(difference32_)
+												literal14_[int64(11)] = int64(borrow32_)
+												wideArithmetic_ := literal14_
 //line kernels.go:30
-												out_[X_] = bitCounts_
-											} else {
-												if which_ == int64(7) {
-													u3_ := uint64(a_)
-													v2_ := uint64(b_)
-													high_ := uint64(genv1.First(bits.Mul64(u3_, v2_)))
-													low_ := uint64(genv1.Second(bits.Mul64(u3_, v2_)))
-													sum_ := uint64(genv1.First(bits.Add64(u3_, v2_, v2_&uint64(1))))
-													carry_ := uint64(genv1.Second(bits.Add64(u3_, v2_, v2_&uint64(1))))
-													difference_ := uint64(genv1.First(bits.Sub64(u3_, v2_, u3_&uint64(1))))
-													borrow_ := uint64(genv1.Second(bits.Sub64(u3_, v2_, u3_&uint64(1))))
-													high32_ := uint32(genv1.First(bits.Mul32(uint32(u3_), uint32(v2_))))
-													low32_ := uint32(genv1.Second(bits.Mul32(uint32(u3_), uint32(v2_))))
-													sum32_ := uint32(genv1.First(bits.Add32(uint32(u3_), uint32(v2_), uint32(1))))
-													carry32_ := uint32(genv1.Second(bits.Add32(uint32(u3_), uint32(v2_), uint32(1))))
-													difference32_ := uint32(genv1.First(bits.Sub32(uint32(u3_), uint32(v2_), uint32(1))))
-													borrow32_ := uint32(genv1.Second(bits.Sub32(uint32(u3_), uint32(v2_), uint32(1))))
-													var literal14_ [12]int64
-													literal14_[int64(0)] = int64(high_)
-													literal14_[int64(1)] = int64(low_)
-													literal14_[int64(2)] = int64(sum_)
-													literal14_[int64(3)] = int64(carry_)
-													literal14_[int64(4)] = int64(difference_)
-													literal14_[int64(5)] = int64(borrow_)
-													literal14_[int64(6)] = int64(high32_)
-													literal14_[int64(7)] = int64(low32_)
-													literal14_[int64(8)] = int64(sum32_)
-													literal14_[int64(9)] = int64(carry32_)
-													literal14_[int64(10)] = int64(difference32_)
-													literal14_[int64(11)] = int64(borrow32_)
-													wideArithmetic_ := literal14_
-//line kernels.go:32
-													out_[X_] = wideArithmetic_
-												}
+												out_[X_] = wideArithmetic_
 											}
 										}
 									}
@@ -1177,18 +1078,160 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 	},
 }
 
+var tidemarkDivisions = [...]genv1.Kernel{
+	{
+		Name: "divisions",
+		Faults: []genv1.Fault{
+			{At: "kernels.go:36", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "numbers.go:32", Text: "runtime error: integer divide by zero", Values: 0},
+			{At: "numbers.go:35", Text: "runtime error: integer divide by zero", Values: 0},
+			{At: "numbers.go:38", Text: "runtime error: integer divide by zero", Values: 0},
+		},
+		C: `
+typedef struct { i64 at[12]; } array12_type; TM_ASSERT_SIZE(array12_type, 96);
+typedef struct { TM_GLOBAL array12_type *data; i64 len, cap; } global_slice_of_array12_type;
+typedef struct { i64 at[2]; } array2_type; TM_ASSERT_SIZE(array2_type, 16);
+typedef struct { TM_GLOBAL array2_type *data; i64 len, cap; } global_slice_of_array2_type;
+TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL array2_type *in_data, u64 in_bytes, i64 v_) {
+	TM_BEGIN;
+	global_slice_of_array12_type out_ = {out_data, (i64)(out_bytes / sizeof(array12_type)), (i64)(out_bytes / sizeof(array12_type))};
+	global_slice_of_array2_type in_ = {in_data, (i64)(in_bytes / sizeof(array2_type)), (i64)(in_bytes / sizeof(array2_type))};
+	if (TM_OUTSIDE_GRID) return;
+	i64 X_ = TM_PLACE(0);
+	{
+#line 36 "kernels.go"
+		TM_CHECK((u64)X_ < (u64)in_.len, end1, 1, X_, in_.len);
+		i64 a_ = in_.data[X_].at[0];
+		i64 b_ = in_.data[X_].at[1];
+		array12_type r_ = {0};
+#line 31 "numbers.go"
+		if (b_ != 0) {
+#line 32 "numbers.go"
+			TM_CHECK(b_ != 0, end1, 2, 0, 0);
+			i64 t_ = tm_div(i64, a_, b_);
+			TM_CHECK(b_ != 0, end1, 2, 0, 0);
+			i64 t2_ = tm_rem(i64, a_, b_);
+			TM_CHECK(((u64)b_) != 0, end1, 2, 0, 0);
+			i64 t3_ = (i64)(((u64)a_) / ((u64)b_));
+			TM_CHECK(((u64)b_) != 0, end1, 2, 0, 0);
+			i64 t4_ = (i64)(((u64)a_) % ((u64)b_));
+			r_.at[0] = t_;
+			r_.at[1] = t2_;
+			r_.at[2] = t3_;
+			r_.at[3] = t4_;
+		}
+#line 34 "numbers.go"
+		i32 x_ = (i32)a_;
+		i32 y_ = (i32)b_;
+		if (y_ != 0) {
+#line 35 "numbers.go"
+			TM_CHECK(y_ != 0, end1, 3, 0, 0);
+			i64 t5_ = (i64)tm_div(i32, x_, y_);
+			TM_CHECK(y_ != 0, end1, 3, 0, 0);
+			i64 t6_ = (i64)tm_rem(i32, x_, y_);
+			r_.at[4] = t5_;
+			r_.at[5] = t6_;
+		}
+#line 37 "numbers.go"
+		i8 x2_ = (i8)a_;
+		i8 y2_ = (i8)b_;
+		if (y2_ != 0) {
+#line 38 "numbers.go"
+			TM_CHECK(y2_ != 0, end1, 4, 0, 0);
+			i64 t7_ = (i64)tm_div(i8, x2_, y2_);
+			TM_CHECK(y2_ != 0, end1, 4, 0, 0);
+			i64 t8_ = (i64)tm_rem(i8, x2_, y2_);
+			r_.at[6] = t7_;
+			r_.at[7] = t8_;
+		}
+#line 40 "numbers.go"
+		i64 t9_ = tm_div(i64, a_, (-1));
+		i64 t10_ = tm_rem(i64, a_, (-1));
+		i64 t11_ = a_ / 4;
+		i64 t12_ = a_ % 4;
+		r_.at[8] = t9_;
+		r_.at[9] = t10_;
+		r_.at[10] = t11_;
+		r_.at[11] = t12_;
+#line 36 "kernels.go"
+		TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len);
+		out_.data[X_] = r_;
+	} end1: TM_REPORT();
+}
+`,
+		CPU: func(w genv1.Work) {
+			out_ := genv1.Slice[[12]int64](w, 0)
+			in_ := genv1.Slice[[2]int64](w, 1)
+			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
+				for x := row.Lo; x < row.Hi; x++ {
+					X_ := int64(x)
+//line kernels.go:36
+					a_ := in_[X_][int64(0)]
+//line kernels.go:36
+					b_ := in_[X_][int64(1)]
+					var r_ [12]int64
+					if b_ != int64(0) {
+//line numbers.go:32
+						t_ := a_ / b_
+//line numbers.go:32
+						t2_ := a_ % b_
+//line numbers.go:32
+						t3_ := int64(uint64(a_) / uint64(b_))
+//line numbers.go:32
+						t4_ := int64(uint64(a_) % uint64(b_))
+						r_[int64(0)] = t_
+						r_[int64(1)] = t2_
+						r_[int64(2)] = t3_
+						r_[int64(3)] = t4_
+					}
+					x_ := int32(a_)
+					y_ := int32(b_)
+					if y_ != int32(0) {
+//line numbers.go:35
+						t5_ := int64(x_ / y_)
+//line numbers.go:35
+						t6_ := int64(x_ % y_)
+						r_[int64(4)] = t5_
+						r_[int64(5)] = t6_
+					}
+					x2_ := int8(a_)
+					y2_ := int8(b_)
+					if y2_ != int8(0) {
+//line numbers.go:38
+						t7_ := int64(x2_ / y2_)
+//line numbers.go:38
+						t8_ := int64(x2_ % y2_)
+						r_[int64(6)] = t7_
+						r_[int64(7)] = t8_
+					}
+					t9_ := a_ / int64(-1)
+					t10_ := a_ % int64(-1)
+					t11_ := a_ / int64(4)
+					t12_ := a_ % int64(4)
+					r_[int64(8)] = t9_
+					r_[int64(9)] = t10_
+					r_[int64(10)] = t11_
+					r_[int64(11)] = t12_
+//line kernels.go:36
+					out_[X_] = r_
+				}
+			}
+		},
+	},
+}
+
 var tidemarkStatements = [...]genv1.Kernel{
 	{
 		Name: "statements",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:38", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:40", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:41", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:43", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "statements.go:39", Text: "runtime error: slice bounds out of range [:%d] with capacity %d", Values: 2},
-			{At: "kernels.go:42", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:44", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:46", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:48", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:50", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:45", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:47", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:49", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:51", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:53", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "statements.go:184", Text: "runtime error: invalid memory address or nil pointer dereference", Values: 0},
 			{At: "statements.go:189", Text: "runtime error: slice bounds out of range [::%d] with capacity %d", Values: 2},
 			{At: "statements.go:189", Text: "runtime error: slice bounds out of range [:%d:%d]", Values: 2},
@@ -1197,7 +1240,7 @@ var tidemarkStatements = [...]genv1.Kernel{
 			{At: "statements.go:190", Text: "runtime error: slice bounds out of range [%d:%d]", Values: 2},
 			{At: "statements.go:191", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "statements.go:172", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:52", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:55", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { i64 at[12]; } array12_type; TM_ASSERT_SIZE(array12_type, 96);
@@ -1231,13 +1274,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 	i64 v5_ = 0;
 	array6_type array7_ = {0};
 	{
-#line 38 "kernels.go"
+#line 41 "kernels.go"
 		TM_CHECK((u64)X_ < (u64)in_.len, end1, 1, X_, in_.len);
 		i64 a_ = in_.data[X_].at[0];
 		i64 b_ = in_.data[X_].at[1];
-#line 39 "kernels.go"
+#line 42 "kernels.go"
 		if (which_ == 0) {
-#line 40 "kernels.go"
+#line 43 "kernels.go"
 			array12_type r_ = {0};
 #line 7 "statements.go"
 			i64 a3_ = tm_wrap(i64, a_, +, 1);
@@ -1281,13 +1324,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 			i64 t5_ = tm_wrap(i64, u_, -, u2_);
 			r_.at[6] = t4_;
 			r_.at[7] = t5_;
-#line 40 "kernels.go"
+#line 43 "kernels.go"
 			TM_CHECK((u64)X_ < (u64)out_.len, end1, 2, X_, out_.len);
 			out_.data[X_] = r_;
 		} else {
-#line 41 "kernels.go"
+#line 44 "kernels.go"
 			if (which_ == 1) {
-#line 42 "kernels.go"
+#line 45 "kernels.go"
 				array12_type r2_ = {0};
 #line 27 "statements.go"
 				i64 n_ = a_ & 7;
@@ -1405,13 +1448,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				} end4:;
 #line 68 "statements.go"
 				r2_.at[8] = 1;
-#line 42 "kernels.go"
+#line 45 "kernels.go"
 				TM_CHECK((u64)X_ < (u64)out_.len, end1, 4, X_, out_.len);
 				out_.data[X_] = r2_;
 			} else {
-#line 43 "kernels.go"
+#line 46 "kernels.go"
 				if (which_ == 2) {
-#line 44 "kernels.go"
+#line 47 "kernels.go"
 					{ array12_type fresh = {0}; r3_ = fresh; }
 #line 78 "statements.go"
 					i64 i11_ = 0;
@@ -1486,13 +1529,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 95 "statements.go"
 						r3_.at[7] = 1;
 					}
-#line 44 "kernels.go"
+#line 47 "kernels.go"
 					TM_CHECK((u64)X_ < (u64)out_.len, end1, 5, X_, out_.len);
 					out_.data[X_] = r3_;
 				} else {
-#line 45 "kernels.go"
+#line 48 "kernels.go"
 					if (which_ == 3) {
-#line 46 "kernels.go"
+#line 49 "kernels.go"
 						array12_type r4_ = {0};
 #line 101 "statements.go"
 						i64 i12_ = a_ & 3;
@@ -1541,11 +1584,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						i64 t30_ = y_;
 						r4_.at[10] = t29_;
 						r4_.at[11] = t30_;
-#line 46 "kernels.go"
+#line 49 "kernels.go"
 						TM_CHECK((u64)X_ < (u64)out_.len, end1, 6, X_, out_.len);
 						out_.data[X_] = r4_;
 					} else {
-#line 47 "kernels.go"
+#line 50 "kernels.go"
 						if (which_ == 4) {
 #line 134 "statements.go"
 							padded_type literal2_ = {0};
@@ -1627,11 +1670,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 							literal5_.at[7] = oneIf2_;
 							literal5_.at[8] = 4;
 							array12_type composites_ = literal5_;
-#line 48 "kernels.go"
+#line 51 "kernels.go"
 							TM_CHECK((u64)X_ < (u64)out_.len, end1, 7, X_, out_.len);
 							out_.data[X_] = composites_;
 						} else {
-#line 49 "kernels.go"
+#line 52 "kernels.go"
 							if (which_ == 5) {
 #line 8 "github.com/tidemark/tidemark/internal/gen/langtest/geometry/geometry.go"
 								Point_type literal6_ = {0};
@@ -1782,13 +1825,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 163 "statements.go"
 								literal8_.at[8] = sum3_;
 								array12_type calls_ = literal8_;
-#line 50 "kernels.go"
+#line 53 "kernels.go"
 								TM_CHECK((u64)X_ < (u64)out_.len, end1, 8, X_, out_.len);
 								out_.data[X_] = calls_;
 							} else {
-#line 51 "kernels.go"
+#line 54 "kernels.go"
 								if (which_ == 6) {
-#line 52 "kernels.go"
+#line 55 "kernels.go"
 									global_slice_of_i64 t59_ = {(&in_.data[X_])->at, 2, 2};
 									a14_ = a_;
 									b12_ = b_;
@@ -1889,7 +1932,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 193 "statements.go"
 									literal11_.at[10] = *at_;
 									array12_type pointers_ = literal11_;
-#line 52 "kernels.go"
+#line 55 "kernels.go"
 									TM_CHECK((u64)X_ < (u64)out_.len, end1, 17, X_, out_.len);
 									out_.data[X_] = pointers_;
 								}
@@ -1927,9 +1970,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:38
+//line kernels.go:41
 					a_ := in_[X_][int64(0)]
-//line kernels.go:38
+//line kernels.go:41
 					b_ := in_[X_][int64(1)]
 					if which_ == int64(0) {
 						var r_ [12]int64
@@ -1962,7 +2005,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						t5_ := u_ - u2_
 						r_[int64(6)] = t4_
 						r_[int64(7)] = t5_
-//line kernels.go:40
+//line kernels.go:43
 						out_[X_] = r_
 					} else {
 						if which_ == int64(1) {
@@ -2056,7 +2099,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 							}
 						end3:
 							r2_[int64(8)] = int64(1)
-//line kernels.go:42
+//line kernels.go:45
 							out_[X_] = r2_
 						} else {
 							if which_ == int64(2) {
@@ -2107,7 +2150,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if holds2_ {
 									r3_[int64(7)] = int64(1)
 								}
-//line kernels.go:44
+//line kernels.go:47
 								out_[X_] = r3_
 							} else {
 								if which_ == int64(3) {
@@ -2150,7 +2193,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 									t30_ := y_
 									r4_[int64(10)] = t29_
 									r4_[int64(11)] = t30_
-//line kernels.go:46
+//line kernels.go:49
 									out_[X_] = r4_
 								} else {
 									if which_ == int64(4) {
@@ -2213,7 +2256,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 										literal5_[int64(7)] = oneIf2_
 										literal5_[int64(8)] = int64(4)
 										composites_ := literal5_
-//line kernels.go:48
+//line kernels.go:51
 										out_[X_] = composites_
 									} else {
 										if which_ == int64(5) {
@@ -2333,11 +2376,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 											}
 											literal8_[int64(8)] = sum3_
 											calls_ := literal8_
-//line kernels.go:50
+//line kernels.go:53
 											out_[X_] = calls_
 										} else {
 											if which_ == int64(6) {
-//line kernels.go:52
+//line kernels.go:55
 												t59_ := (&in_[X_])[:]
 												a14_ := a_
 												b12_ := b_
@@ -2413,7 +2456,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 												at_ := &t63_.cells_[t65_]
 												literal11_[int64(10)] = *at_
 												pointers_ := literal11_
-//line kernels.go:52
+//line kernels.go:55
 												out_[X_] = pointers_
 											}
 										}
@@ -2433,10 +2476,10 @@ var tidemarkDoubles = [...]genv1.Kernel{
 		Name:    "doubles",
 		Float64: true,
 		Faults: []genv1.Fault{
-			{At: "kernels.go:58", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:60", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:62", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:64", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:61", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:63", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:65", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:67", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { i64 at[12]; } array12_type; TM_ASSERT_SIZE(array12_type, 96);
@@ -2452,11 +2495,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
-#line 58 "kernels.go"
+#line 61 "kernels.go"
 		TM_CHECK((u64)X_ < (u64)in_.len, end1, 1, X_, in_.len);
 		i64 a_ = in_.data[X_].at[0];
 		i64 b_ = in_.data[X_].at[1];
-#line 59 "kernels.go"
+#line 62 "kernels.go"
 		if (which_ == 0) {
 #line 106 "numbers.go"
 			f64 x_ = ((f64)((i32)a_)) / 4.0;
@@ -2633,11 +2676,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 108 "numbers.go"
 			literal_.at[11] = bitsOf_;
 			array12_type exactMath_ = literal_;
-#line 60 "kernels.go"
+#line 63 "kernels.go"
 			TM_CHECK((u64)X_ < (u64)out_.len, end1, 2, X_, out_.len);
 			out_.data[X_] = exactMath_;
 		} else {
-#line 61 "kernels.go"
+#line 64 "kernels.go"
 			if (which_ == 1) {
 #line 116 "numbers.go"
 				f64 x14_ = (f64)tm_from_bits_f64(((u64)a_));
@@ -2813,11 +2856,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 117 "numbers.go"
 				literal2_.at[11] = bits6420_;
 				array12_type specialValues_ = literal2_;
-#line 62 "kernels.go"
+#line 65 "kernels.go"
 				TM_CHECK((u64)X_ < (u64)out_.len, end1, 3, X_, out_.len);
 				out_.data[X_] = specialValues_;
 			} else {
-#line 63 "kernels.go"
+#line 66 "kernels.go"
 				if (which_ == 2) {
 #line 124 "numbers.go"
 					complex64_type z_ = {0};
@@ -2936,7 +2979,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 127 "numbers.go"
 					literal3_.at[4] = oneIf3_;
 					array12_type complexNumbers_ = literal3_;
-#line 64 "kernels.go"
+#line 67 "kernels.go"
 					TM_CHECK((u64)X_ < (u64)out_.len, end1, 4, X_, out_.len);
 					out_.data[X_] = complexNumbers_;
 				}
@@ -2960,9 +3003,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:58
+//line kernels.go:61
 					a_ := in_[X_][int64(0)]
-//line kernels.go:58
+//line kernels.go:61
 					b_ := in_[X_][int64(1)]
 					if which_ == int64(0) {
 						x_ := float64(float64(int32(a_)) / float64(4.0))
@@ -3101,7 +3144,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					end12:
 						literal_[int64(11)] = bitsOf_
 						exactMath_ := literal_
-//line kernels.go:60
+//line kernels.go:63
 						out_[X_] = exactMath_
 					} else {
 						if which_ == int64(1) {
@@ -3241,7 +3284,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						end24:
 							literal2_[int64(11)] = bits6420_
 							specialValues_ := literal2_
-//line kernels.go:62
+//line kernels.go:65
 							out_[X_] = specialValues_
 						} else {
 							if which_ == int64(2) {
@@ -3343,7 +3386,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 							end29:
 								literal3_[int64(4)] = oneIf3_
 								complexNumbers_ := literal3_
-//line kernels.go:64
+//line kernels.go:67
 								out_[X_] = complexNumbers_
 							}
 						}
@@ -3358,7 +3401,7 @@ var tidemarkNames = [...]genv1.Kernel{
 	{
 		Name: "names",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:72", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:75", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
@@ -3368,7 +3411,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *s_data, u64 s_bytes, f32 v_, i32 grid_, i32 
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
-#line 72 "kernels.go"
+#line 75 "kernels.go"
 		TM_CHECK((u64)X_ < (u64)s_.len, end1, 1, X_, s_.len);
 		s_.data[X_] = tm_wrap(i32, tm_wrap(i32, tm_wrap(i32, tm_wrap(i32, tm_wrap(i32, grid_, +, tm_wrap(i32, 10, *, s_len_)), +, tm_wrap(i32, 100, *, genv1_)), +, tm_wrap(i32, 1000, *, half_)), +, tm_wrap(i32, 10000, *, local_)), +, tm_wrap(i32, 100000, *, int32_));
 	} end1: TM_REPORT();
@@ -3385,7 +3428,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *s_data, u64 s_bytes, f32 v_, i32 grid_, i32 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:72
+//line kernels.go:75
 					s_[X_] = ((((grid_ + (int32(10) * s_len_)) + (int32(100) * genv1_)) + (int32(1000) * half_)) + (int32(10000) * local_)) + (int32(100000) * int32_)
 				}
 			}
@@ -3399,7 +3442,7 @@ var tidemarkTwoShared = [...]genv1.Kernel{
 		Group:       [3]int{4, 1, 1},
 		WholeGroups: true,
 		Faults: []genv1.Fault{
-			{At: "kernels.go:82", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:85", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
@@ -3416,16 +3459,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *out_data, u64 out_bytes) {
 	TM_BARRIER();
 	{
 		TM_SECTION {
-#line 80 "kernels.go"
+#line 83 "kernels.go"
 			i32 t3_ = 1;
 			i32 t6_ = 20;
 			shared_.at[localX_] = t3_;
 			shared2_.at[localX_] = t6_;
 		} TM_END_SECTION();
-#line 81 "kernels.go"
+#line 84 "kernels.go"
 		TM_BARRIER();
 		TM_SECTION {
-#line 82 "kernels.go"
+#line 85 "kernels.go"
 			TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len);
 			out_.data[X_] = tm_wrap(i32, shared_.at[3 - localX_], +, shared2_.at[0]);
 		} end1: TM_REPORT(); TM_END_SECTION();
@@ -3447,9 +3490,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *out_data, u64 out_bytes) {
 					_ = item
 					t3_ := int32(1)
 					t6_ := int32(20)
-//line kernels.go:80
+//line kernels.go:83
 					shared_[localX_] = t3_
-//line kernels.go:80
+//line kernels.go:83
 					shared2_[localX_] = t6_
 				}
 				for i := range items {
@@ -3457,7 +3500,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *out_data, u64 out_bytes) {
 					X_ := int64(group[0]*size[0] + i)
 					item := &items[i]
 					_ = item
-//line kernels.go:82
+//line kernels.go:85
 					out_[X_] = shared_[int64(3)-localX_] + shared2_[int64(0)]
 				}
 			}
@@ -3469,8 +3512,8 @@ var tidemarkApproximate = [...]genv1.Kernel{
 	{
 		Name: "approximate",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:87", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:88", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:90", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:91", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { f32 at[16]; } array16_type; TM_ASSERT_SIZE(array16_type, 64);
@@ -3483,10 +3526,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array16_type *out_data, u64 out_bytes, TM_GLOBAL 
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
-#line 87 "kernels.go"
+#line 90 "kernels.go"
 		TM_CHECK((u64)X_ < (u64)in_.len, end1, 1, X_, in_.len);
 		f32 x_ = in_.data[X_];
-#line 88 "kernels.go"
+#line 91 "kernels.go"
 		array16_type literal_ = {0};
 		literal_.at[0] = (f32)exp(x_);
 		literal_.at[1] = (f32)exp2(x_);
@@ -3515,7 +3558,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array16_type *out_data, u64 out_bytes, TM_GLOBAL 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:87
+//line kernels.go:90
 					x_ := in_[X_]
 					var literal_ [16]float32
 					literal_[int64(0)] = kernel.Exp(x_)
@@ -3534,7 +3577,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array16_type *out_data, u64 out_bytes, TM_GLOBAL 
 					literal_[int64(13)] = kernel.Rsqrt(x_)
 					literal_[int64(14)] = kernel.Atan2(x_, float32(2.0))
 					literal_[int64(15)] = kernel.Pow(x_, float32(1.5))
-//line kernels.go:88
+//line kernels.go:91
 					out_[X_] = literal_
 				}
 			}

@@ -119,7 +119,7 @@ func defineBits(suffix string) {
 		{"Len", "$0", length},
 		{"LeadingZeros", "$0", "(N - " + length + ")"},
 		{"TrailingZeros", "$0", "tm_ones((uN)(~$0 & ($0 - 1)))"},
-		{"RotateLeft", "$0, int($1)", "(tm_wrap(uN, $0, <<, $1 & (N - 1)) | tm_wrap(uN, $0, >>, (0 - (u64)$1) & (N - 1)))"},
+		{"RotateLeft", "$0, int($1)", "tm_rotate(uN, $0, $1)"},
 		{"Reverse", "$0", "(tm_reverse_bits($0) >> (64 - N))"},
 		{"ReverseBytes", "$0", "(tm_reverse_bytes($0) >> (64 - N))"},
 		{"Add", "$0, $1, $2", "($0 + $1 + $2)", "((uN)($0 + $1) < $0 || (uN)($0 + $1 + $2) < $2)"},

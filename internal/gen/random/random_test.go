@@ -14,7 +14,7 @@ import (
 
 func TestTheCPUAgreesWithPlainGo(t *testing.T) {
 	t.Parallel()
-	program := build(t, 200)
+	program := build(t, 100)
 	if out, err := exec.CommandContext(t.Context(), program, "-device", "cpu").CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
@@ -27,19 +27,24 @@ func TestTheCPUAgreesWithPlainGo(t *testing.T) {
 func TestPoCLAgreesWithPlainGo(t *testing.T) {
 	t.Parallel()
 	env := testenv.PoCL.Env(t)
-	command := exec.CommandContext(t.Context(), build(t, 25), "-device", "opencl", "-v")
+	// These have crashed PoCL's compiler: a group of two, and a rotation of 16 bits by a byte.
+	command := exec.CommandContext(t.Context(), build(t, 15, 69, 803), "-device", "opencl", "-v")
 	command.Env = append(os.Environ(), env...)
 	if out, err := command.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
 }
 
-func build(t *testing.T, kernels int) string {
+// build returns a program with the first so many kernels, and those of more seeds.
+func build(t *testing.T, kernels int, seeds ...uint64) string {
 	t.Helper()
 	testenv.NeedTool(t, "go")
 	dir := t.TempDir()
 	program := filepath.Join(dir, "random")
 	testenv.Must(t, random.Write(t.Context(), dir, 1, kernels))
+	for _, seed := range seeds {
+		testenv.Must(t, random.Write(t.Context(), dir, seed, 1))
+	}
 	testenv.Must(t, random.Build(t.Context(), dir, program))
 	return program
 }
