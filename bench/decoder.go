@@ -1,6 +1,9 @@
 package main
 
-import tm "github.com/tidemark/tidemark"
+import (
+	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/bench/kernels"
+)
 
 // The model has 15 million weights, and takes 100 kernels for a token.
 const (
@@ -10,32 +13,37 @@ const (
 	decodedTokens           = 128 // in a sample
 )
 
+const perToken = "ns a token"
+
 var decoderProgram = newProgram("decoder")
 
-func decoderRace() race { return decoderProgram.race("decoder", "ns a token", decode, decodedTokens) }
+func decoderRace() race {
+	return decoderProgram.race("decoder", perToken, decode(decoderInC), decodedTokens)
+}
 
 // decode reads each token back, and makes the next input from it.
-func decode(r rig) func() sample {
-	d, token := newDecoder(r), 0
-	return func() sample {
-		var result digest
-		cost := timed(decodedTokens, nil, func() {
-			for position := range decodedTokens {
-				best := d.predict(token, position)
-				result.add(float32(best))
-				token = (best + position) % vocabulary // random weights alone could repeat one token for ever
-			}
-		})
-		addBuffer(&result, d.logits, d.s)
-		return sample{cost, float64(result)}
+func decode(load func(rig) kernels.Decoder) workload {
+	return func(r rig) func() sample {
+		d, token := newDecoder(r, load(r)), 0
+		return func() sample {
+			var result digest
+			cost := timed(decodedTokens, nil, func() {
+				for position := range decodedTokens {
+					best := d.predict(token, position)
+					result.add(float32(best))
+					token = (best + position) % vocabulary // random weights alone could repeat one token for ever
+				}
+			})
+			addBuffer(&result, d.logits, d.s)
+			return sample{cost, float64(result)}
+		}
 	}
 }
 
 // A decoder is a transformer with random weights.
 type decoder struct {
 	s *tm.Stream
-
-	embed, normalize, multiply, rotate, score, softmax, attend, add, swiglu, pick *tm.Kernel
+	k kernels.Decoder
 
 	embeddings *floats
 	layers     [modelLayers]layer
@@ -49,14 +57,13 @@ type decoder struct {
 type layer struct {
 	query, key, value, output, gate, up, down *floats // weights
 	keys, values                              *floats // a row for each position
+	// These views are made ahead, or each call of a launcher would allocate one.
+	keyRows, valueRows [decodedTokens]*floats
 }
 
-func newDecoder(r rig) *decoder {
+func newDecoder(r rig, k kernels.Decoder) *decoder {
 	d := &decoder{
-		s:     r.NewStream(ctx),
-		embed: r.kernel("embed"), normalize: r.kernel("normalize"), multiply: r.kernel("multiply"), rotate: r.kernel("rotate"),
-		score: r.kernel("score"), softmax: r.kernel("softmax"), attend: r.kernel("attend"), add: r.kernel("add"),
-		swiglu: r.kernel("swiglu"), pick: r.kernel("pick"),
+		s: r.NewStream(ctx), k: k,
 		x: r.floats(modelDim), normal: r.floats(modelDim), query: r.floats(modelDim), attended: r.floats(modelDim), change: r.floats(modelDim),
 		scores: r.floats(modelHeads * decodedTokens), gate: r.floats(modelHidden), up: r.floats(modelHidden), logits: r.floats(vocabulary),
 		picked: must(tm.NewBuffer[int32](r.Device, 1)),
@@ -68,10 +75,15 @@ func newDecoder(r rig) *decoder {
 	}
 	d.embeddings = weights(vocabulary)
 	for i := range d.layers {
-		d.layers[i] = layer{
+		l := &d.layers[i]
+		*l = layer{
 			query: weights(modelDim), key: weights(modelDim), value: weights(modelDim), output: weights(modelDim),
 			gate: weights(modelHidden), up: weights(modelHidden), down: weights(modelHidden),
 			keys: r.floats(decodedTokens * modelDim), values: r.floats(decodedTokens * modelDim),
+		}
+		for position := range decodedTokens {
+			row, end := position*modelDim, (position+1)*modelDim
+			l.keyRows[position], l.valueRows[position] = l.keys.Slice(row, end), l.values.Slice(row, end)
 		}
 	}
 	return d
@@ -79,22 +91,21 @@ func newDecoder(r rig) *decoder {
 
 // predict returns the likeliest token to follow.
 func (d *decoder) predict(token, position int) int {
-	d.s.Launch(d.embed, inBlocks(modelDim), tm.Out(d.x), tm.In(d.embeddings), integer(token), integer(modelDim))
-	for _, l := range d.layers {
-		d.attention(l, position)
-		d.feedForward(l)
+	d.k.Embed(d.s, inBlocks(modelDim), d.x, d.embeddings, token)
+	for i := range d.layers {
+		d.attention(&d.layers[i], position)
+		d.feedForward(&d.layers[i])
 	}
 	d.normalizeX()
 	d.product(d.logits, d.embeddings, d.normal)
-	d.s.Launch(d.pick, inBlocks(threads), tm.Out(d.picked), tm.In(d.logits), integer(vocabulary))
+	d.k.Pick(d.s, inBlocks(threads), d.picked, d.logits)
 	check(d.picked.Download(d.s, d.best[:]).Wait(ctx))
 	return int(d.best[0])
 }
 
-func (d *decoder) attention(l layer, position int) {
+func (d *decoder) attention(l *layer, position int) {
 	length := position + 1
-	row, end := position*modelDim, length*modelDim
-	key, value := l.keys.Slice(row, end), l.values.Slice(row, end)
+	key, value := l.keyRows[position], l.valueRows[position]
 	eachScore := inBlocks(length * warp)
 	eachScore.Y = modelHeads
 
@@ -102,31 +113,31 @@ func (d *decoder) attention(l layer, position int) {
 	d.product(d.query, l.query, d.normal)
 	d.product(key, l.key, d.normal)
 	d.product(value, l.value, d.normal)
-	d.s.Launch(d.rotate, inBlocks(modelDim/2), tm.InOut(d.query), tm.InOut(key), integer(position), integer(modelDim))
-	d.s.Launch(d.score, eachScore, tm.Out(d.scores), tm.In(d.query), tm.In(l.keys.Slice(0, end)), integer(length), integer(modelDim))
-	d.s.Launch(d.softmax, inBlocks(modelHeads*threads), tm.InOut(d.scores), integer(length))
-	d.s.Launch(d.attend, inBlocks(modelDim*warp), tm.Out(d.attended), tm.In(d.scores), tm.In(l.values.Slice(0, end)), integer(length), integer(modelDim))
+	d.k.Rotate(d.s, inBlocks(modelDim/2), d.query, key, position)
+	d.k.Score(d.s, eachScore, d.scores, d.query, l.keys, length)
+	d.k.Softmax(d.s, inBlocks(modelHeads*threads), d.scores, length)
+	d.k.Attend(d.s, inBlocks(modelDim*warp), d.attended, d.scores, l.values, length)
 	d.product(d.change, l.output, d.attended)
 	d.addChange()
 }
 
-func (d *decoder) feedForward(l layer) {
+func (d *decoder) feedForward(l *layer) {
 	d.normalizeX()
 	d.product(d.gate, l.gate, d.normal)
 	d.product(d.up, l.up, d.normal)
-	d.s.Launch(d.swiglu, inBlocks(modelHidden), tm.InOut(d.gate), tm.In(d.up), integer(modelHidden))
+	d.k.Swiglu(d.s, inBlocks(modelHidden), d.gate, d.up)
 	d.product(d.change, l.down, d.gate)
 	d.addChange()
 }
 
 func (d *decoder) normalizeX() {
-	d.s.Launch(d.normalize, inBlocks(threads), tm.Out(d.normal), tm.In(d.x), integer(modelDim))
+	d.k.Normalize(d.s, inBlocks(threads), d.normal, d.x)
 }
 
 func (d *decoder) product(out, matrix, in *floats) {
-	d.s.Launch(d.multiply, inBlocks(out.Len()*warp), tm.Out(out), tm.In(matrix), tm.In(in), integer(out.Len()), integer(in.Len()))
+	d.k.Multiply(d.s, inBlocks(out.Len()*warp), out, matrix, in)
 }
 
 func (d *decoder) addChange() {
-	d.s.Launch(d.add, inBlocks(modelDim), tm.InOut(d.x), tm.In(d.change), integer(modelDim))
+	d.k.Add(d.s, inBlocks(modelDim), d.x, d.change)
 }

@@ -5,30 +5,30 @@ import (
 	"math"
 
 	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/bench/kernels"
 )
 
-const perStep = "ns a step"
+const perStep, fdtdSteps = "ns a step", 6400
 
 var fdtdProgram = newProgram("fdtd")
 
 func fdtdRace(side int) race {
-	const steps = 6400
-	return fdtdProgram.race(fmt.Sprint("fdtd/", side), perStep, fdtd(side, steps), side, steps)
+	return fdtdProgram.race(fmt.Sprint("fdtd/", side), perStep, fdtd(side, fdtdSteps, fdtdInC), side, fdtdSteps)
 }
 
 // fdtd drives an electromagnetic field from its centre, and reads it only at the end.
-func fdtd(side, steps int) workload {
+func fdtd(side, steps int, load func(rig) kernels.FDTD) workload {
 	cells := side * side
 	centre := cells/2 + side/2
 	return func(r rig) func() sample {
-		updateH, updateE, addSource, s := r.kernel("update_h"), r.kernel("update_e"), r.kernel("add_source"), r.NewStream(ctx)
+		k, s := load(r), r.NewStream(ctx)
 		ez, hx, hy := r.randomFloats(s, cells, 1), r.floats(cells), r.floats(cells)
 		return func() sample {
 			cost := timed(steps, []*tm.Stream{s}, func() {
 				for step := range steps {
-					s.Launch(updateH, inBlocks(cells), tm.InOut(hx), tm.InOut(hy), tm.In(ez), integer(side))
-					s.Launch(updateE, inBlocks(cells), tm.InOut(ez), tm.In(hx), tm.In(hy), integer(side))
-					s.Launch(addSource, inBlocks(1), tm.InOut(ez), integer(centre), tm.Value(wave(step)))
+					k.UpdateH(s, inBlocks(cells), hx, hy, ez, uint32(side))
+					k.UpdateE(s, inBlocks(cells), ez, hx, hy, uint32(side))
+					k.AddSource(s, inBlocks(1), ez, centre, wave(step))
 				}
 			})
 			var result digest

@@ -66,7 +66,7 @@ func run() (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
 	races := slices.Concat(
-		programRaces(), []race{cudaStepRace(), simulationRace(), randomRace(), unbatchedRace()},
+		programRaces(), goRaces(), opsRaces(), []race{cudaStepRace(), simulationRace(), randomRace(), unbatchedRace()},
 		latencyRaces(), copyRaces(), sweepRaces(), sharingRaces("cuda"), overheadRaces("cuda"),
 		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, sharingRaces("cpu"), overheadRaces("cpu"),
 	)

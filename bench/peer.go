@@ -84,10 +84,11 @@ func cudaPeer(name string) artefact {
 	return builtFromC(name, "nvcc", "-O2", "-cudart=none", peersDir+name+".c", "-lcuda", "-lpthread")
 }
 
-// cubin compiles for $CUDA_ARCH, such as sm_90, or else for this machine's GPU.
+// archFlag compiles for $CUDA_ARCH, such as sm_90, or else for this machine's GPU.
+var archFlag = "-arch=" + cmp.Or(os.Getenv("CUDA_ARCH"), "native")
+
 func cubin(name, source string, flags ...string) artefact {
-	arch := cmp.Or(os.Getenv("CUDA_ARCH"), "native")
-	return builtFromC(name+".cubin", append([]string{"nvcc", "-cubin", "-arch=" + arch, source}, flags...)...)
+	return builtFromC(name+".cubin", append([]string{"nvcc", "-cubin", archFlag, source}, flags...)...)
 }
 
 var kernelsCubin = cubin("kernels", peersDir+"kernels.cu")

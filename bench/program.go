@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/bench/kernels"
 )
 
 // The sizes of a warp and of every block, as in peers/program.cuh.
@@ -37,21 +38,30 @@ func (p program) inC(name, mode string, sizes ...any) contender {
 	return peer(name, slices.Concat([]any{p.peer, p.cubin, runs(), mode}, sizes)...)
 }
 
-func (p program) source() (source tm.Source, err error) {
-	path, err := p.cubin()
+func (p program) source() (tm.Source, error) { return sourceIn(p.cubin) }
+
+func sourceIn(cubin artefact) (source tm.Source, err error) {
+	path, err := cubin()
 	if err == nil {
 		source.Cubin, err = os.ReadFile(path)
 	}
 	return source, err
 }
 
-type floats = tm.Buffer[float32]
+type (
+	floats  = tm.Buffer[float32]
+	doubles = tm.Buffer[float64]
+)
 
 func (r rig) floats(n int) *floats { return must(tm.NewBuffer[float32](r.Device, n)) }
 
 func (r rig) randomFloats(s *tm.Stream, n, seed int) *floats {
 	x := r.floats(n)
-	check(s.Launch(r.kernel("randomize"), inBlocks(n), tm.Out(x), integer(n), integer(seed)).Wait(ctx))
+	if r.program == nil {
+		check(kernels.LaunchRandomize(s, inBlocks(n), x, uint32(seed)).Wait(ctx))
+	} else {
+		check(s.Launch(r.kernel("randomize"), inBlocks(n), tm.Out(x), integer(n), integer(seed)).Wait(ctx))
+	}
 	return x
 }
 

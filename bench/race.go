@@ -17,7 +17,9 @@ type race struct {
 	device     string
 	// turns is how often each contender runs, if more than once. Taking turns
 	// spreads the machine's noise over all of them.
-	turns      int
+	turns int
+	// tolerance is by what fraction results may differ, if by more than a double's rounding.
+	tolerance  float64
 	contenders []contender
 }
 
@@ -44,11 +46,12 @@ func (r race) run(out io.Writer) (medians []float64, err error) {
 
 	results, errs := r.takeTurns()
 	for i, c := range r.contenders {
-		if problem := cmp.Or(errs[i], disagreement(results[i], results[0])); problem != nil {
+		problem := cmp.Or(errs[i], r.disagreement(results[i], results[0]))
+		if problem != nil && !errors.Is(problem, errAbsent) {
+			err = errors.Join(err, fmt.Errorf("%s: %s failed", r.name, c.name))
+		}
+		if errs[i] != nil {
 			fmt.Fprintf(out, "  %-34s %v\n", c.name, problem)
-			if !errors.Is(problem, errAbsent) {
-				err = errors.Join(err, fmt.Errorf("%s: %s failed", r.name, c.name))
-			}
 			continue
 		}
 		runs := slices.SortedFunc(slices.Values(results[i]), func(a, b sample) int { return cmp.Compare(a.cost, b.cost) })
@@ -57,14 +60,17 @@ func (r race) run(out io.Writer) (medians []float64, err error) {
 		if i > 0 && medians[0] > 0 {
 			fmt.Fprintf(out, "  %.3f×", medians[i]/medians[0])
 		}
+		if problem != nil {
+			fmt.Fprintf(out, "  WRONG: %v", problem)
+		}
 		fmt.Fprintln(out)
 	}
 	return medians, err
 }
 
-func disagreement(got, want []sample) error {
+func (r race) disagreement(got, want []sample) error {
 	for i := range min(len(got), len(want)) {
-		if a, b := got[i].result, want[i].result; !(math.Abs(a-b) <= 1e-9*math.Abs(b)) {
+		if a, b := got[i].result, want[i].result; !(math.Abs(a-b) <= max(1e-9, r.tolerance)*math.Abs(b)) {
 			return fmt.Errorf("the result of sample %d is %v, not %v", i, a, b)
 		}
 	}

@@ -59,7 +59,7 @@ type buffer = tm.Buffer[uint32]
 // A rig is an open device with the kernels. Its methods panic on an error.
 type rig struct {
 	*tm.Device
-	program *tm.Program
+	program *tm.Program // nil if the kernels are written in Go
 }
 
 // A workload prepares a device, and returns the function that takes one sample.
@@ -81,20 +81,31 @@ func commonSource() (source tm.Source, err error) {
 
 // ownFrom is own for a workload with kernels of its own.
 func ownFrom(name, device string, load func() (tm.Source, error), prepare workload, opts ...tm.Option) contender {
-	return contender{name, func() (taken []sample, err error) {
+	return contender{name, func() ([]sample, error) {
 		source, err := load()
 		if err != nil {
 			return nil, err
 		}
-		dev, err := tm.Open(device, opts...)
-		if err != nil {
-			return nil, err
-		}
-		guard.Run(func() {
-			taken = repeat(prepare(rig{dev, must(dev.Compile(ctx, source))}))
-		}, func(panicked error) { err = panicked })
-		return taken, errors.Join(err, dev.Close())
+		return onDevice(device, func(dev *tm.Device) []sample {
+			return repeat(prepare(rig{dev, must(dev.Compile(ctx, source))}))
+		}, opts...)
 	}}
+}
+
+// ownInGo is own for a workload whose kernels are written in Go. They compile in its warm-up.
+func ownInGo(name, device string, prepare workload) contender {
+	return contender{name, func() ([]sample, error) {
+		return onDevice(device, func(dev *tm.Device) []sample { return repeat(prepare(rig{Device: dev})) })
+	}}
+}
+
+func onDevice(device string, take func(*tm.Device) []sample, opts ...tm.Option) (taken []sample, err error) {
+	dev, err := tm.Open(device, opts...)
+	if err != nil {
+		return nil, err
+	}
+	guard.Run(func() { taken = take(dev) }, func(panicked error) { err = panicked })
+	return taken, errors.Join(err, dev.Close())
 }
 
 // repeat takes the samples, after a warm-up.

@@ -8,7 +8,7 @@ import (
 
 var (
 	nbodyProgram   = built("nbody", "go build", "./examples/nbody")
-	nbodyCubin     = cubin("nbody", "examples/nbody/kernels.cu", "-DREAL=double")
+	nbodyCubin     = cubin("nbody", peersDir+"nbody.cu", "--fmad=false") // as for Go kernels, so the bits agree
 	cudaSimulation = cudaPeer("cuda_simulation")
 )
 
