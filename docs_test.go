@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,34 +20,67 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-// goCode returns all the Go blocks of a page.
-func goCode(t *testing.T, page string) string {
+// blocks returns a page's blocks of code in a language.
+func blocks(t *testing.T, page, language string) (code []string) {
 	t.Helper()
-	var code strings.Builder
-	for _, block := range regexp.MustCompile("(?s)```go(.*?)```").FindAllStringSubmatch(read(t, page), -1) {
-		code.WriteString(block[1])
+	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(read(t, page), -1) {
+		code = append(code, block[1])
 	}
-	return code.String()
+	return code
 }
 
-// output runs a program on the CPU, and returns what it prints.
-func output(t *testing.T, program string) string {
+// folderWith returns a new folder that holds a program as main.go.
+func folderWith(t *testing.T, program string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "main.go")
-	testenv.Must(t, os.WriteFile(path, []byte(program), 0o600))
-	run := exec.CommandContext(t.Context(), "go", "run", path)
-	run.Env = append(os.Environ(), "TIDEMARK_DEVICE=cpu")
-	out, err := run.CombinedOutput()
+	dir := t.TempDir()
+	testenv.Must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(program), 0o600))
+	return dir
+}
+
+// output runs a command in a folder, with more variables, and returns what it prints.
+func output(t *testing.T, dir string, env []string, command ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	run := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	run.Dir, run.Stderr = dir, &stderr
+	run.Env = append(run.Environ(), env...)
+	out, err := run.Output()
 	if err != nil {
-		t.Fatalf("%v: %s", err, out)
+		t.Fatalf("%s: %v: %s%s", command, err, out, &stderr)
 	}
 	return strings.TrimSpace(string(out))
 }
 
-func TestTheREADMEsProgramPrintsWhatItSays(t *testing.T) {
-	program := goCode(t, "README.md")
-	if printed := output(t, program); printed == "" || !strings.Contains(program, "// "+printed) {
-		t.Errorf("it printed %q", printed)
+// Here the module is the working tree, and nothing is downloaded for the steps.
+// .ci/install follows them from a git URL.
+func TestTheREADMEsStepsPrintWhatItSays(t *testing.T) {
+	program := blocks(t, "README.md", "go")[0]
+	dir := folderWith(t, program)
+	root, err := os.Getwd()
+	testenv.Must(t, err)
+	output(t, root, nil, "go", "mod", "download")
+	cache := filepath.ToSlash(output(t, root, nil, "go", "env", "GOMODCACHE"))
+	offline := []string{"GOPROXY=file:///" + strings.TrimPrefix(cache, "/") + "/cache/download", "GONOPROXY=none", "GOSUMDB=off"}
+
+	var steps [][]string
+	for line := range strings.Lines(blocks(t, "README.md", "sh")[0]) {
+		command, _, _ := strings.Cut(line, "#")
+		steps = append(steps, strings.Fields(command))
+	}
+	steps = slices.Insert(steps, 1, []string{"go", "mod", "edit", "-replace", modulePath + "=" + root})
+	last := len(steps) - 1
+	for _, step := range steps[:last] {
+		output(t, dir, offline, step...)
+	}
+
+	check := func(t *testing.T, env ...string) {
+		if printed := output(t, dir, append(env, offline...), steps[last]...); !strings.Contains(program, "// "+printed+"\n") {
+			t.Errorf("it printed %q", printed)
+		}
+	}
+	t.Run("cpu", func(t *testing.T) { check(t, "TIDEMARK_DEVICE=cpu") })
+	for _, d := range []testenv.OpenCLDriver{testenv.PoCL, testenv.Rusticl} {
+		t.Run(d.Name, func(t *testing.T) { check(t, append(d.Env(t), "TIDEMARK_DEVICE=opencl")...) })
 	}
 }
 
@@ -56,7 +90,8 @@ func TestTheGuidesCodeWorks(t *testing.T) {
 	}
 	// Halving falls below 1e-6 in round 20. As many doublings undo that.
 	const expected = "20 rounds <nil>\nthe residual is NaN\nno convergence in 3 rounds\n[5] <nil>\n20 steps <nil> <nil> [1]"
-	if printed := output(t, read(t, "testdata/guide.go")+goCode(t, "docs/guide.md")); printed != expected {
+	dir := folderWith(t, read(t, "testdata/guide.go")+strings.Join(blocks(t, "docs/guide.md", "go"), "\n"))
+	if printed := output(t, ".", []string{"TIDEMARK_DEVICE=cpu"}, "go", "run", filepath.Join(dir, "main.go")); printed != expected {
 		t.Errorf("it printed %q", printed)
 	}
 }
@@ -65,7 +100,8 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	pages, err := filepath.Glob("docs/*.md")
 	testenv.Must(t, err)
 	for _, page := range append(pages, "README.md") {
-		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[#)]`).FindAllStringSubmatch(read(t, page), -1) {
+		prose := regexp.MustCompile("(?s)```.*?```|`[^`]*`").ReplaceAllString(read(t, page), "")
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+)[#)]`).FindAllStringSubmatch(prose, -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
 				t.Errorf("%s: %v", page, err)
 			}

@@ -2,6 +2,9 @@
 
 // Command blas mixes a vendor's library with a kernel of its own: cuBLAS on
 // CUDA, and CLBlast on OpenCL. Their buffers order the two.
+//
+// It is the one example whose kernel is in CUDA C and OpenCL C, with Source and
+// Launch. The others write theirs in Go.
 package main
 
 import (

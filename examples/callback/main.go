@@ -11,18 +11,18 @@ import (
 	"log"
 
 	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/kernel"
 )
 
-var source = tm.Source{
-	CUDA:   `extern "C" __global__ void collatz(int *x) { *x = *x % 2 ? 3 * *x + 1 : *x / 2; }`,
-	OpenCL: `__kernel void collatz(__global int *x) { *x = *x % 2 ? 3 * *x + 1 : *x / 2; }`,
-	Go: map[string]tm.GoKernel{"collatz": func(w tm.Work) {
-		if x := tm.SliceArg[int32](w, 0); x[0]%2 == 1 {
-			x[0] = 3*x[0] + 1
-		} else {
-			x[0] /= 2
-		}
-	}},
+//go:generate go run ../../cmd/tidemark gen
+
+//tidemark:kernel
+func collatz(_ kernel.Item, x []int32) {
+	if x[0]%2 == 1 {
+		x[0] = 3*x[0] + 1
+	} else {
+		x[0] /= 2
+	}
 }
 
 func main() {
@@ -41,14 +41,6 @@ func stepsToOne(device string, start int32) (steps int, err error) {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, dev.Close()) }()
-	program, err := dev.Compile(context.Background(), source)
-	if err != nil {
-		return 0, err
-	}
-	collatz, err := program.Kernel("collatz")
-	if err != nil {
-		return 0, err
-	}
 	x, err := tm.NewBuffer[int32](dev, 1)
 	if err != nil {
 		return 0, err
@@ -62,7 +54,7 @@ func stepsToOne(device string, start int32) (steps int, err error) {
 			return
 		}
 		steps++
-		stream.Launch(collatz, tm.Grid{X: 1}, tm.InOut(x))
+		launchCollatz(stream, tm.Grid{X: 1}, x)
 		x.Download(stream, value).AfterFunc(next)
 	}
 	x.Upload(stream, value).AfterFunc(next)

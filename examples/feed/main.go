@@ -8,41 +8,33 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"math/rand/v2"
 
 	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/kernel"
 )
+
+//go:generate go run ../../cmd/tidemark gen
 
 const batchSize = 1 << 15
 
 type point struct{ X, Y float32 }
 
-var source = tm.Source{
-	Go: map[string]tm.GoKernel{
-		"draw": func(w tm.Work) {
-			points, batch := tm.SliceArg[point](w, 0), tm.ValueArg[uint64](w, 1)
-			random := rand.New(rand.NewPCG(batch, uint64(w.Lo)))
-			for i := w.Lo; i < w.Hi; i++ {
-				points[i] = point{random.Float32(), random.Float32()}
-			}
-		},
-		"count": func(w tm.Work) {
-			hits, points := tm.SliceArg[int32](w, 0), tm.SliceArg[point](w, 1)
-			for i := w.Lo; i < w.Hi; i++ {
-				if p := points[i]; p.X*p.X+p.Y*p.Y < 1 {
-					hits[i]++
-				}
-			}
-		},
-	},
-	CUDA: `extern "C" __global__ void count(int *hits, const float2 *p, int n) {
-		int i = blockIdx.x * blockDim.x + threadIdx.x;
-		if (i < n) hits[i] += p[i].x * p[i].x + p[i].y * p[i].y < 1;
-	}`,
-	OpenCL: `__kernel void count(__global int *hits, __global const float2 *p, int n) {
-		int i = get_global_id(0);
-		if (i < n) hits[i] += dot(p[i], p[i]) < 1;
-	}`,
+// draw makes each point from its number alone, with SplitMix64, so items share no state.
+//
+//tidemark:kernel out=points
+func draw(it kernel.Item, points []point, batch uint64) {
+	z := (batch*batchSize + uint64(it.X) + 1) * 0x9e3779b97f4a7c15
+	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
+	z = (z ^ z>>27) * 0x94d049bb133111eb
+	z ^= z >> 31
+	points[it.X] = point{float32(uint32(z)>>8) / (1 << 24), float32(z>>40) / (1 << 24)}
+}
+
+//tidemark:kernel
+func count(it kernel.Item, hits []int32, points []point) {
+	if p := points[it.X]; p.X*p.X+p.Y*p.Y < 1 {
+		hits[it.X]++
+	}
 }
 
 func main() {
@@ -55,27 +47,19 @@ func main() {
 	fmt.Printf("π is about %.4f\n", pi)
 }
 
-// A side is a device with a stream, a kernel and room for a batch.
+// A side is a device with a stream and room for a batch.
 type side struct {
 	*tm.Device
 	stream *tm.Stream
-	kernel *tm.Kernel
 	points *tm.Buffer[point]
 }
 
-func open(ctx context.Context, device, kernel string) (s side, err error) {
+func open(ctx context.Context, device, name string) (s side, err error) {
 	if s.Device, err = tm.Open(device); err != nil {
 		return s, err
 	}
-	s.stream = s.NewStream(ctx, tm.Named(kernel))
-	program, err := s.Compile(ctx, source)
-	if err == nil {
-		s.kernel, err = program.Kernel(kernel)
-	}
-	if err == nil {
-		s.points, err = tm.NewBuffer[point](s.Device, batchSize)
-	}
-	if err != nil {
+	s.stream = s.NewStream(ctx, tm.Named(name))
+	if s.points, err = tm.NewBuffer[point](s.Device, batchSize); err != nil {
 		err = errors.Join(err, s.Close())
 	}
 	return s, err
@@ -101,9 +85,9 @@ func estimate(ctx context.Context, device string, batches uint64) (pi float64, e
 	// the next draw for the copy, but not for the count.
 	all := tm.Grid{X: batchSize}
 	for batch := range batches {
-		cpu.stream.Launch(cpu.kernel, all, tm.Out(cpu.points), tm.Value(batch))
+		launchDraw(cpu.stream, all, cpu.points, batch)
 		gpu.points.CopyFrom(gpu.stream, cpu.points)
-		gpu.stream.Launch(gpu.kernel, all, tm.InOut(hits), tm.In(gpu.points), tm.Value(int32(batchSize)))
+		launchCount(gpu.stream, all, hits, gpu.points)
 	}
 	counts := make([]int32, batchSize)
 	if err := hits.Download(gpu.stream, counts).Wait(ctx); err != nil {

@@ -1,94 +1,74 @@
 package main
 
-import (
-	_ "embed"
-	"math"
+import "github.com/tidemark/tidemark/kernel"
 
-	tm "github.com/tidemark/tidemark"
-)
-
-//go:embed kernels.cu
-var kernelText string
-
-// source returns the kernels for every kind of device.
-func source[R float]() tm.Source {
-	flags := []string{"-DREAL=double"}
-	if precisionOf[R]() == single {
-		flags = []string{"-DREAL=float"}
-	}
-	return tm.Source{
-		CUDA: kernelText, CUDAFlags: flags,
-		OpenCL: kernelText, OpenCLFlags: flags,
-		Go: map[string]tm.GoKernel{
-			"pairs": pairs[R], "row_sums": rowSums[R], "scale": scale[R], "add_half": addHalf[R],
-			"add": add[R], "add_weighted": addWeighted[R], "record": record[R],
-		},
-	}
-}
+//go:generate go run ../../cmd/tidemark gen
 
 // Row j of pull is the acceleration that body j gives each body.
-func pairs[R float](w tm.Work) {
-	pull, x, mass := tm.SliceArg[R](w, 0), tm.SliceArg[R](w, 1), tm.SliceArg[R](w, 2)
-	i, j := w.Lo%len(mass), w.Lo/len(mass)
-	for item := w.Lo; item < w.Hi; item++ {
-		dx, dy, dz := x[3*j]-x[3*i], x[3*j+1]-x[3*i+1], x[3*j+2]-x[3*i+2]
-		var strength R
-		if squared := dx*dx + dy*dy + dz*dz; i != j {
-			strength = mass[j] / (squared * R(math.Sqrt(float64(squared))))
+//
+//tidemark:kernel out=pull
+func pairs[R float](it kernel.Item, pull, x, mass []R) {
+	i, j := it.X, it.Y
+	dx, dy, dz := x[3*j]-x[3*i], x[3*j+1]-x[3*i+1], x[3*j+2]-x[3*i+2]
+	var strength R
+	if squared := dx*dx + dy*dy + dz*dz; i != j {
+		strength = mass[j] / (squared * kernel.Sqrt(squared))
+	}
+	at := 3 * (j*len(mass) + i)
+	pull[at], pull[at+1], pull[at+2] = dx*strength, dy*strength, dz*strength
+}
+
+// rowSums adds up the rows of pull, with an item for each column. Without checks
+// between them, a GPU can overlap the loads.
+//
+//tidemark:kernel out=dv unchecked
+func rowSums[R float](it kernel.Item, dv, pull []R, dt R) {
+	var sum R
+	for i := it.X; i < len(pull); i += len(dv) {
+		sum += pull[i]
+	}
+	dv[it.X] = sum * dt
+}
+
+// rowSumsInStep is rowSums for many bodies, where a CPU that ran each item down its
+// whole column would miss the cache at every row. The barrier takes a group through
+// memory a few rows at a time.
+//
+//tidemark:kernel out=dv unchecked
+func rowSumsInStep[R float](it kernel.Item, dv, pull []R, dt R) {
+	const rowsAtOnce = 8
+	width := len(dv)
+	var sum R
+	for top := 0; top < len(pull); top += rowsAtOnce * width {
+		if it.X < width { // the grid is rounded up to whole groups
+			end := min(top+rowsAtOnce*width, len(pull))
+			for i := top + it.X; i < end; i += width {
+				sum += pull[i]
+			}
 		}
-		pull[3*item], pull[3*item+1], pull[3*item+2] = dx*strength, dy*strength, dz*strength
-		if i++; i == len(mass) {
-			i, j = 0, j+1
-		}
+		it.Barrier()
+	}
+	if it.X < width {
+		dv[it.X] = sum * dt
 	}
 }
 
-func rowSums[R float](w tm.Work) {
-	dv, pull, dt := tm.SliceArg[R](w, 0), tm.SliceArg[R](w, 1), tm.ValueArg[R](w, 2)
-	sums := dv[w.Lo:w.Hi]
-	clear(sums)
-	for ; len(pull) > 0; pull = pull[len(dv):] {
-		for i, term := range pull[w.Lo:w.Hi] {
-			sums[i] += term
-		}
-	}
-	for i := range sums {
-		sums[i] *= dt
-	}
+//tidemark:kernel out=dx
+func scale[R float](it kernel.Item, dx, v []R, dt R) { dx[it.X] = v[it.X] * dt }
+
+//tidemark:kernel out=out
+func addHalf[R float](it kernel.Item, out, base, k []R) { out[it.X] = base[it.X] + k[it.X]/2 }
+
+//tidemark:kernel out=out
+func add[R float](it kernel.Item, out, base, k []R) { out[it.X] = base[it.X] + k[it.X] }
+
+//tidemark:kernel
+func addWeighted[R float](it kernel.Item, state, k1, k2, k3, k4 []R) {
+	i := it.X
+	state[i] += (k1[i] + 2*k2[i] + 2*k3[i] + k4[i]) / 6
 }
 
-// share returns this call's part of argument i.
-func share[R float](w tm.Work, i int) []R { return tm.SliceArg[R](w, i)[w.Lo:w.Hi] }
-
-func scale[R float](w tm.Work) {
-	dx, dt := share[R](w, 0), tm.ValueArg[R](w, 2)
-	for i, v := range share[R](w, 1) {
-		dx[i] = v * dt
-	}
-}
-
-func addHalf[R float](w tm.Work) {
-	out, base, k := share[R](w, 0), share[R](w, 1), share[R](w, 2)
-	for i := range out {
-		out[i] = base[i] + k[i]/2
-	}
-}
-
-func add[R float](w tm.Work) {
-	out, base, k := share[R](w, 0), share[R](w, 1), share[R](w, 2)
-	for i := range out {
-		out[i] = base[i] + k[i]
-	}
-}
-
-func addWeighted[R float](w tm.Work) {
-	state, k1, k2, k3, k4 := share[R](w, 0), share[R](w, 1), share[R](w, 2), share[R](w, 3), share[R](w, 4)
-	for i := range state {
-		state[i] += (k1[i] + 2*k2[i] + 2*k3[i] + k4[i]) / 6
-	}
-}
-
-func record[R float](w tm.Work) {
-	history, row := tm.SliceArg[R](w, 0), int(tm.ValueArg[int32](w, 2))
-	copy(history[row*w.Grid().X+w.Lo:], share[R](w, 1))
+//tidemark:kernel
+func record[R float](it kernel.Item, history, state []R, row int) {
+	history[row*len(state)+it.X] = state[it.X]
 }

@@ -30,8 +30,6 @@ func precisionOf[R float]() precision {
 type simulation[R float] struct {
 	a, b *tm.Stream // a works on velocities, and b on positions
 
-	pairs, rowSums, scale, addHalf, add, addWeighted, record *tm.Kernel
-
 	mass, x, v         *tm.Buffer[R]    // mass is multiplied by G
 	pull               *tm.Buffer[R]    // of each body on each
 	trialX, trialV     [4]*tm.Buffer[R] // the state that each stage starts from
@@ -39,7 +37,7 @@ type simulation[R float] struct {
 	historyX, historyV *tm.Buffer[R]
 
 	square, vector tm.Grid // n by n, and 3n
-	n, dt          tm.Arg
+	dt             R
 	steps, rows    int // of the whole run, and of its history
 }
 
@@ -47,36 +45,47 @@ type simulation[R float] struct {
 // and names no event: the buffers order the two streams.
 func (s *simulation[R]) rk4() {
 	x, v, dx, dv := s.trialX, s.trialV, s.dx, s.dv
-	for stage, advance := range [...]*tm.Kernel{s.addHalf, s.addHalf, s.add, nil} {
+	for stage := range dx {
 		s.accelerate(dv[stage], x[stage])
-		s.b.Launch(s.scale, s.vector, tm.Out(dx[stage]), tm.In(v[stage]), s.dt, s.n)
-		if advance != nil {
-			s.a.Launch(advance, s.vector, tm.Out(v[stage+1]), tm.In(s.v), tm.In(dv[stage]), s.n)
-			s.b.Launch(advance, s.vector, tm.Out(x[stage+1]), tm.In(s.x), tm.In(dx[stage]), s.n)
+		launchScale(s.b, s.vector, dx[stage], v[stage], s.dt)
+		switch stage {
+		case 0, 1:
+			launchAddHalf(s.a, s.vector, v[stage+1], s.v, dv[stage])
+			launchAddHalf(s.b, s.vector, x[stage+1], s.x, dx[stage])
+		case 2:
+			launchAdd(s.a, s.vector, v[stage+1], s.v, dv[stage])
+			launchAdd(s.b, s.vector, x[stage+1], s.x, dx[stage])
 		}
 	}
-	s.a.Launch(s.addWeighted, s.vector, tm.InOut(s.v), tm.In(dv[0]), tm.In(dv[1]), tm.In(dv[2]), tm.In(dv[3]), s.n)
-	s.b.Launch(s.addWeighted, s.vector, tm.InOut(s.x), tm.In(dx[0]), tm.In(dx[1]), tm.In(dx[2]), tm.In(dx[3]), s.n)
+	launchAddWeighted(s.a, s.vector, s.v, dv[0], dv[1], dv[2], dv[3])
+	launchAddWeighted(s.b, s.vector, s.x, dx[0], dx[1], dx[2], dx[3])
 }
 
 // euler queues one step of the symplectic Euler method.
 func (s *simulation[R]) euler() {
 	s.accelerate(s.dv[0], s.x)
-	s.a.Launch(s.add, s.vector, tm.Out(s.v), tm.In(s.v), tm.In(s.dv[0]), s.n)
-	s.b.Launch(s.scale, s.vector, tm.Out(s.dx[0]), tm.In(s.v), s.dt, s.n)
-	s.b.Launch(s.add, s.vector, tm.Out(s.x), tm.In(s.x), tm.In(s.dx[0]), s.n)
+	launchAdd(s.a, s.vector, s.v, s.v, s.dv[0])
+	launchScale(s.b, s.vector, s.dx[0], s.v, s.dt)
+	launchAdd(s.b, s.vector, s.x, s.x, s.dx[0])
 }
+
+// fewBodies is how many have pulls that fit in a CPU's nearest caches.
+const fewBodies = 64
 
 // accelerate sets dv to the change in velocity over dt, at the positions x.
 func (s *simulation[R]) accelerate(dv, x *tm.Buffer[R]) {
-	s.a.Launch(s.pairs, s.square, tm.Out(s.pull), tm.In(x), tm.In(s.mass), s.n)
-	s.a.Launch(s.rowSums, s.vector, tm.Out(dv), tm.In(s.pull), s.dt, s.n)
+	launchPairs(s.a, s.square, s.pull, x, s.mass)
+	if s.mass.Len() <= fewBodies {
+		launchRowSums(s.a, s.vector, dv, s.pull, s.dt)
+	} else {
+		launchRowSumsInStep(s.a, s.vector, dv, s.pull, s.dt)
+	}
 }
 
 // remember copies the state into a row of the history.
-func (s *simulation[R]) remember(row int32) {
-	s.a.Launch(s.record, s.vector, tm.InOut(s.historyV), tm.In(s.v), tm.Value(row), s.n)
-	s.b.Launch(s.record, s.vector, tm.InOut(s.historyX), tm.In(s.x), tm.Value(row), s.n)
+func (s *simulation[R]) remember(row int) {
+	launchRecord(s.a, s.vector, s.historyV, s.v, row)
+	launchRecord(s.b, s.vector, s.historyX, s.x, row)
 }
 
 // launchesPerStep counts those of each method, with remember's.
@@ -92,7 +101,7 @@ func (s *simulation[R]) run(ctx context.Context, method string, done int, mayGoO
 	}
 	for queued = done; queued < s.steps && s.a.Err() == nil && mayGoOn(queued); queued++ {
 		step()
-		s.remember(int32(finishedRows(queued, s.steps, s.rows)))
+		s.remember(finishedRows(queued, s.steps, s.rows))
 	}
 	return queued, cmp.Or(s.a.Sync(ctx), s.b.Sync(ctx))
 }
@@ -101,16 +110,7 @@ func (s *simulation[R]) run(ctx context.Context, method string, done int, mayGoO
 // stops the streams, and ahead, unless zero, limits the work that each holds.
 // Closing the device frees everything.
 func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, from progress, steps, rows int, ahead time.Duration) (*simulation[R], error) {
-	program, err := dev.Compile(ctx, source[R]())
-	if err != nil {
-		return nil, err
-	}
-	kernel := func(name string) (k *tm.Kernel) {
-		if err == nil {
-			k, err = program.Kernel(name)
-		}
-		return k
-	}
+	err := compileKernels[R](ctx, dev)
 	buffer := func(length int) (b *tm.Buffer[R]) {
 		if err == nil {
 			b, err = tm.NewBuffer[R](dev, length)
@@ -123,13 +123,10 @@ func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, fro
 		a: dev.NewStream(ctx, tm.Named("velocities"), tm.Ahead(ahead)),
 		b: dev.NewStream(ctx, tm.Named("positions"), tm.Ahead(ahead)),
 
-		pairs: kernel("pairs"), rowSums: kernel("row_sums"), scale: kernel("scale"), addHalf: kernel("add_half"),
-		add: kernel("add"), addWeighted: kernel("add_weighted"), record: kernel("record"),
-
 		pull: buffer(3 * n * n), mass: buffer(n), x: buffer(3 * n), v: buffer(3 * n),
 		historyX: buffer(3 * n * rows), historyV: buffer(3 * n * rows),
 
-		square: tm.Grid{X: n, Y: n}, vector: tm.Grid{X: 3 * n}, n: tm.Value(int32(n)), dt: tm.Value(R(sys.dt)),
+		square: tm.Grid{X: n, Y: n}, vector: tm.Grid{X: 3 * n}, dt: R(sys.dt),
 		steps: steps, rows: rows,
 	}
 	for stage := range s.dx {
@@ -160,6 +157,19 @@ func newSimulation[R float](ctx context.Context, dev *tm.Device, sys system, fro
 		upload(s.historyX, from.history)
 	}
 	return s, s.a.Sync(ctx)
+}
+
+// compileKernels keeps compiling out of the run's time, where first launches would put it.
+func compileKernels[R float](ctx context.Context, dev *tm.Device) error {
+	for _, compile := range []func(context.Context, *tm.Device) error{
+		compilePairs[R], compileRowSums[R], compileRowSumsInStep[R], compileScale[R],
+		compileAddHalf[R], compileAdd[R], compileAddWeighted[R], compileRecord[R],
+	} {
+		if err := compile(ctx, dev); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // progressAt takes the downloads of x, v and historyX after some steps.

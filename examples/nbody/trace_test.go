@@ -2,6 +2,7 @@ package main
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/tidemark/tidemark/examples/internal/exampletest"
@@ -19,7 +20,8 @@ func TestTheTraceAgreesWithTheDependencies(t *testing.T) {
 		launches := map[string][]*tracetest.Slice{}
 		for stream, track := range line.Tracks {
 			for _, s := range track {
-				launches[stream+" "+s.Name] = append(launches[stream+" "+s.Name], s)
+				name := stream + " " + strings.TrimSuffix(s.Name, "[float64]")
+				launches[name] = append(launches[name], s)
 			}
 		}
 		if n := len(launches["velocities pairs"]); n != 4*steps || line.Arrows == 0 {
@@ -28,7 +30,7 @@ func TestTheTraceAgreesWithTheDependencies(t *testing.T) {
 		// Each stage reads the state that the other stream made for it.
 		for writer, reader := range map[string]string{"positions": "velocities pairs", "velocities": "positions scale"} {
 			for step := range steps {
-				half, whole, sum := launches[writer+" add_half"], launches[writer+" add"], launches[writer+" add_weighted"]
+				half, whole, sum := launches[writer+" addHalf"], launches[writer+" add"], launches[writer+" addWeighted"]
 				for stage, write := range []*tracetest.Slice{half[2*step], half[2*step+1], whole[step], sum[step]} {
 					if next := 4*step + stage + 1; next < 4*steps && launches[reader][next].Began < write.Ended {
 						t.Fatalf("step %d: %+v began before %+v had ended", step, launches[reader][next], write)

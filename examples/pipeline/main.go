@@ -12,27 +12,18 @@ import (
 	"os"
 
 	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/kernel"
 )
+
+//go:generate go run ../../cmd/tidemark gen
 
 const chunkSize, chunksInFlight = 1 << 20, 4
 
-var source = tm.Source{
-	CUDA: `extern "C" __global__ void upper(unsigned char *text, int n) {
-		int i = blockIdx.x * blockDim.x + threadIdx.x;
-		if (i < n && text[i] >= 'a' && text[i] <= 'z') text[i] -= 'a' - 'A';
-	}`,
-	OpenCL: `__kernel void upper(__global uchar *text, int n) {
-		int i = get_global_id(0);
-		if (i < n && text[i] >= 'a' && text[i] <= 'z') text[i] -= 'a' - 'A';
-	}`,
-	Go: map[string]tm.GoKernel{"upper": func(w tm.Work) {
-		text := tm.SliceArg[byte](w, 0)
-		for i := w.Lo; i < w.Hi; i++ {
-			if text[i] >= 'a' && text[i] <= 'z' {
-				text[i] -= 'a' - 'A'
-			}
-		}
-	}},
+//tidemark:kernel
+func upper(it kernel.Item, text []byte) {
+	if c := text[it.X]; c >= 'a' && c <= 'z' {
+		text[it.X] = c - ('a' - 'A')
+	}
 }
 
 func main() {
@@ -56,14 +47,6 @@ func convert(ctx context.Context, device string, in io.Reader, out io.Writer) (e
 		return err
 	}
 	defer func() { err = errors.Join(err, dev.Close()) }()
-	program, err := dev.Compile(ctx, source)
-	if err != nil {
-		return err
-	}
-	upper, err := program.Kernel("upper")
-	if err != nil {
-		return err
-	}
 	var slots [chunksInFlight]slot
 	for i := range slots {
 		if slots[i].host, err = tm.NewHostBuffer[byte](dev, chunkSize); err != nil {
@@ -87,7 +70,7 @@ func convert(ctx context.Context, device string, in io.Reader, out io.Writer) (e
 		n, readErr := io.ReadFull(in, s.host.Data())
 		text, chunk := s.host.Data()[:n], s.device.Slice(0, n)
 		chunk.UploadDeferred(uploads, text)
-		kernels.Launch(upper, tm.Grid{X: n}, tm.InOut(chunk), tm.Value(int32(n)))
+		launchUpper(kernels, tm.Grid{X: n}, chunk)
 		writes.After(chunk.Download(downloads, text))
 		s.written = writes.Do(func(context.Context) error {
 			_, err := out.Write(text)

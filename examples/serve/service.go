@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	tm "github.com/tidemark/tidemark"
@@ -16,9 +17,8 @@ const (
 
 // A service holds what all requests share. Closing the device frees it.
 type service struct {
-	dev              *tm.Device
-	smooth, resample *tm.Kernel
-	channels         [channelCount]channel
+	dev      *tm.Device
+	channels [channelCount]channel
 }
 
 type channel struct {
@@ -33,18 +33,12 @@ type request struct {
 }
 
 func newService(ctx context.Context, dev *tm.Device) (*service, error) {
-	program, err := dev.Compile(ctx, source)
-	if err != nil {
-		return nil, err
-	}
-	svc := &service{dev: dev}
-	if svc.smooth, err = program.Kernel("smooth"); err != nil {
-		return nil, err
-	}
-	if svc.resample, err = program.Kernel("resample"); err != nil {
+	// Otherwise the first request would wait for the compiler.
+	if err := errors.Join(compileSmooth(ctx, dev), compileResample(ctx, dev)); err != nil {
 		return nil, err
 	}
 
+	svc := &service{dev: dev}
 	stride := max(previewSize, dev.Info().ViewAlign) // a kernel takes only aligned views
 	cache, err := tm.NewBuffer[byte](dev, channelCount*stride)
 	if err != nil {
@@ -75,10 +69,9 @@ func (svc *service) smoothSignal(ctx context.Context, req request, signal []byte
 	}
 	defer next.Close() //nolint:errcheck // always nil
 
-	n := tm.Value(int32(len(signal)))
 	current.Upload(s, signal)
 	for range req.rounds {
-		s.Launch(svc.smooth, tm.Grid{X: len(signal)}, tm.Out(next), tm.In(current), n)
+		launchSmooth(s, tm.Grid{X: len(signal)}, next, current)
 		current, next = next, current
 	}
 
@@ -86,7 +79,7 @@ func (svc *service) smoothSignal(ctx context.Context, req request, signal []byte
 	// fail with it. ClearErr gives them the earlier preview instead.
 	c := &svc.channels[req.channel]
 	c.mu.Lock()
-	s.Launch(svc.resample, tm.Grid{X: previewSize}, tm.Out(c.preview), tm.Value(int32(previewSize)), tm.In(current), n)
+	launchResample(s, tm.Grid{X: previewSize}, c.preview, current)
 	c.preview.ClearErr()
 	c.mu.Unlock()
 
