@@ -15,7 +15,7 @@ func ArgMax[T kernel.Atomic](s *tidemark.Stream, out *tidemark.Buffer[int], x *t
 	if err := cmp.Or(checkResult(out), checkNotEmpty(x)); err != nil {
 		return fail(s, "ArgMax", out, err)
 	}
-	all, err := tidemark.NewBuffer[int](s.Device(), 0)
+	all, err := newScratch[int](s, 0)
 	if err != nil {
 		return fail(s, "ArgMax", out, err)
 	}
@@ -29,7 +29,7 @@ func argMaxAmong[T kernel.Atomic](s *tidemark.Stream, out *tidemark.Buffer[int],
 	if tiles == 1 {
 		return launchArgMaxTiles(s, groups(1), out, x, candidates)
 	}
-	winners, err := tidemark.NewBuffer[int](s.Device(), tiles)
+	winners, err := newScratch[int](s, tiles)
 	if err != nil {
 		return fail(s, "ArgMax", out, err)
 	}

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"context"
 	"math"
 	"testing"
 
@@ -47,4 +48,22 @@ func TestArgMaxAndNilOutputsAreChecked(t *testing.T) {
 	gentest.WantError(t, ArgMax(s, gentest.Zeros[int](t, s, 1), gentest.Zeros[int32](t, s, 0)).Wait(t.Context()), "ops.ArgMax: x is empty")
 	s = gentest.Open(t, "cpu")
 	gentest.WantError(t, Sum(s, nil, gentest.Zeros[int32](t, s, 1)).Wait(t.Context()), "ops.Sum: out is nil", "NewBuffer")
+}
+
+func TestAFailedStreamTakesNoScratch(t *testing.T) {
+	s := gentest.Open(t, "cpu")
+	out, x := gentest.Zeros[float32](t, s, 1), gentest.Zeros[float32](t, s, 2*reduceTile)
+	held := make(chan struct{})
+	defer close(held)
+	s.Do(func(context.Context) error { <-held; return nil }, tm.Out(x))
+	failed := s.Device().NewStream(t.Context())
+	gentest.WantError(t, Sum(failed, gentest.Zeros[float32](t, s, 1), nil).Wait(t.Context()), "x is nil")
+
+	before := s.Device().Stats().BytesInUse
+	for range 100 {
+		Sum(failed, out, x)
+	}
+	if after := s.Device().Stats().BytesInUse; after > before {
+		t.Errorf("the bytes in use rose from %d to %d", before, after)
+	}
 }

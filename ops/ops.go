@@ -47,5 +47,13 @@ func groups(n int) tidemark.Grid { return tidemark.Grid{X: n * groupSize} }
 // tilesIn counts the tiles that cover n elements. No elements make one empty tile.
 func tilesIn(n, tileSize int) int { return max(1, (n+tileSize-1)/tileSize) }
 
+// newScratch allocates nothing for a failed stream, which has no backpressure to bound its buffers.
+func newScratch[T any](s *tidemark.Stream, n int) (*tidemark.Buffer[T], error) {
+	if err := s.Err(); err != nil {
+		return nil, err
+	}
+	return tidemark.NewBuffer[T](s.Device(), n)
+}
+
 // release gives scratch back to the pool, which waits for its queued uses.
 func release[T any](scratch *tidemark.Buffer[T]) { _ = scratch.Close() } // which never fails

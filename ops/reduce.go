@@ -57,7 +57,7 @@ func reduce[T any](s *tidemark.Stream, op string, out, x *tidemark.Buffer[T], fi
 	if tiles == 1 {
 		return first(s, groups(1), out, x)
 	}
-	parts, err := tidemark.NewBuffer[T](s.Device(), tiles)
+	parts, err := newScratch[T](s, tiles)
 	if err != nil {
 		return fail(s, op, out, err)
 	}

@@ -42,7 +42,7 @@ const (
 
 func scan[T kernel.Atomic](s *tidemark.Stream, dst, src *tidemark.Buffer[T], mayWait bool) tidemark.Event {
 	tiles := tilesIn(src.Len(), scanTile)
-	board, err := tidemark.NewBuffer[notice[T]](s.Device(), 1+tiles+tiles/blockTiles)
+	board, err := newScratch[notice[T]](s, 1+tiles+tiles/blockTiles)
 	if err != nil {
 		return fail(s, "Scan", dst, err)
 	}

@@ -209,12 +209,12 @@ typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 typedef struct { i32 value_; u8 padding0[4]; i64 index_; } leader_type; TM_ASSERT_SIZE(leader_type, 16);
 TM_DEFINE_GROUP_REDUCE(GroupMax_i32, i32, tm_max)
 TM_DEFINE_GROUP_REDUCE(GroupMin_i64, i64, tm_min)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *winners_data, u64 winners_bytes, TM_GLOBAL i32 *x_data, u64 x_bytes, TM_GLOBAL i64 *candidates_data, u64 candidates_bytes) {
+TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL i32 *x_data, TM_GLOBAL i64 *candidates_data, TM_GRID_WIDTH, TM_SIZE winners_bytes, TM_SIZE x_bytes, TM_SIZE candidates_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_i64 winners_ = {winners_data, (i64)(winners_bytes / sizeof(i64)), (i64)(winners_bytes / sizeof(i64))};
-	global_slice_of_i32 x_ = {x_data, (i64)(x_bytes / sizeof(i32)), (i64)(x_bytes / sizeof(i32))};
-	global_slice_of_i64 candidates_ = {candidates_data, (i64)(candidates_bytes / sizeof(i64)), (i64)(candidates_bytes / sizeof(i64))};
+	global_slice_of_i64 winners_ = {winners_data, TM_LENGTH(winners_bytes, i64), TM_LENGTH(winners_bytes, i64)};
+	global_slice_of_i32 x_ = {x_data, TM_LENGTH(x_bytes, i32), TM_LENGTH(x_bytes, i32)};
+	global_slice_of_i64 candidates_ = {candidates_data, TM_LENGTH(candidates_bytes, i64), TM_LENGTH(candidates_bytes, i64)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	leader_type best_ = {0};
@@ -519,12 +519,12 @@ typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
 typedef struct { i64 value_; i64 index_; } leader_type; TM_ASSERT_SIZE(leader_type, 16);
 TM_DEFINE_GROUP_REDUCE(GroupMax_i64, i64, tm_max)
 TM_DEFINE_GROUP_REDUCE(GroupMin_i64, i64, tm_min)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *winners_data, u64 winners_bytes, TM_GLOBAL i64 *x_data, u64 x_bytes, TM_GLOBAL i64 *candidates_data, u64 candidates_bytes) {
+TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL i64 *x_data, TM_GLOBAL i64 *candidates_data, TM_GRID_WIDTH, TM_SIZE winners_bytes, TM_SIZE x_bytes, TM_SIZE candidates_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_i64 winners_ = {winners_data, (i64)(winners_bytes / sizeof(i64)), (i64)(winners_bytes / sizeof(i64))};
-	global_slice_of_i64 x_ = {x_data, (i64)(x_bytes / sizeof(i64)), (i64)(x_bytes / sizeof(i64))};
-	global_slice_of_i64 candidates_ = {candidates_data, (i64)(candidates_bytes / sizeof(i64)), (i64)(candidates_bytes / sizeof(i64))};
+	global_slice_of_i64 winners_ = {winners_data, TM_LENGTH(winners_bytes, i64), TM_LENGTH(winners_bytes, i64)};
+	global_slice_of_i64 x_ = {x_data, TM_LENGTH(x_bytes, i64), TM_LENGTH(x_bytes, i64)};
+	global_slice_of_i64 candidates_ = {candidates_data, TM_LENGTH(candidates_bytes, i64), TM_LENGTH(candidates_bytes, i64)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	leader_type best_ = {0};
@@ -830,12 +830,12 @@ typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
 typedef struct { u32 value_; u8 padding0[4]; i64 index_; } leader_type; TM_ASSERT_SIZE(leader_type, 16);
 TM_DEFINE_GROUP_REDUCE(GroupMax_u32, u32, tm_max)
 TM_DEFINE_GROUP_REDUCE(GroupMin_i64, i64, tm_min)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *winners_data, u64 winners_bytes, TM_GLOBAL u32 *x_data, u64 x_bytes, TM_GLOBAL i64 *candidates_data, u64 candidates_bytes) {
+TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL u32 *x_data, TM_GLOBAL i64 *candidates_data, TM_GRID_WIDTH, TM_SIZE winners_bytes, TM_SIZE x_bytes, TM_SIZE candidates_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_i64 winners_ = {winners_data, (i64)(winners_bytes / sizeof(i64)), (i64)(winners_bytes / sizeof(i64))};
-	global_slice_of_u32 x_ = {x_data, (i64)(x_bytes / sizeof(u32)), (i64)(x_bytes / sizeof(u32))};
-	global_slice_of_i64 candidates_ = {candidates_data, (i64)(candidates_bytes / sizeof(i64)), (i64)(candidates_bytes / sizeof(i64))};
+	global_slice_of_i64 winners_ = {winners_data, TM_LENGTH(winners_bytes, i64), TM_LENGTH(winners_bytes, i64)};
+	global_slice_of_u32 x_ = {x_data, TM_LENGTH(x_bytes, u32), TM_LENGTH(x_bytes, u32)};
+	global_slice_of_i64 candidates_ = {candidates_data, TM_LENGTH(candidates_bytes, i64), TM_LENGTH(candidates_bytes, i64)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	leader_type best_ = {0};
@@ -1141,12 +1141,12 @@ typedef struct { TM_GLOBAL u64 *data; i64 len, cap; } global_slice_of_u64;
 typedef struct { u64 value_; i64 index_; } leader_type; TM_ASSERT_SIZE(leader_type, 16);
 TM_DEFINE_GROUP_REDUCE(GroupMax_u64, u64, tm_max)
 TM_DEFINE_GROUP_REDUCE(GroupMin_i64, i64, tm_min)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *winners_data, u64 winners_bytes, TM_GLOBAL u64 *x_data, u64 x_bytes, TM_GLOBAL i64 *candidates_data, u64 candidates_bytes) {
+TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL u64 *x_data, TM_GLOBAL i64 *candidates_data, TM_GRID_WIDTH, TM_SIZE winners_bytes, TM_SIZE x_bytes, TM_SIZE candidates_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_i64 winners_ = {winners_data, (i64)(winners_bytes / sizeof(i64)), (i64)(winners_bytes / sizeof(i64))};
-	global_slice_of_u64 x_ = {x_data, (i64)(x_bytes / sizeof(u64)), (i64)(x_bytes / sizeof(u64))};
-	global_slice_of_i64 candidates_ = {candidates_data, (i64)(candidates_bytes / sizeof(i64)), (i64)(candidates_bytes / sizeof(i64))};
+	global_slice_of_i64 winners_ = {winners_data, TM_LENGTH(winners_bytes, i64), TM_LENGTH(winners_bytes, i64)};
+	global_slice_of_u64 x_ = {x_data, TM_LENGTH(x_bytes, u64), TM_LENGTH(x_bytes, u64)};
+	global_slice_of_i64 candidates_ = {candidates_data, TM_LENGTH(candidates_bytes, i64), TM_LENGTH(candidates_bytes, i64)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	leader_type best_ = {0};
@@ -1452,12 +1452,12 @@ typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 typedef struct { f32 value_; u8 padding0[4]; i64 index_; } leader_type; TM_ASSERT_SIZE(leader_type, 16);
 TM_DEFINE_GROUP_REDUCE(GroupMax_f32, f32, tm_fmax)
 TM_DEFINE_GROUP_REDUCE(GroupMin_i64, i64, tm_min)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *winners_data, u64 winners_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes, TM_GLOBAL i64 *candidates_data, u64 candidates_bytes) {
+TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL f32 *x_data, TM_GLOBAL i64 *candidates_data, TM_GRID_WIDTH, TM_SIZE winners_bytes, TM_SIZE x_bytes, TM_SIZE candidates_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_i64 winners_ = {winners_data, (i64)(winners_bytes / sizeof(i64)), (i64)(winners_bytes / sizeof(i64))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
-	global_slice_of_i64 candidates_ = {candidates_data, (i64)(candidates_bytes / sizeof(i64)), (i64)(candidates_bytes / sizeof(i64))};
+	global_slice_of_i64 winners_ = {winners_data, TM_LENGTH(winners_bytes, i64), TM_LENGTH(winners_bytes, i64)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
+	global_slice_of_i64 candidates_ = {candidates_data, TM_LENGTH(candidates_bytes, i64), TM_LENGTH(candidates_bytes, i64)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	leader_type best_ = {0};
@@ -1764,12 +1764,12 @@ typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 typedef struct { f64 value_; i64 index_; } leader_type; TM_ASSERT_SIZE(leader_type, 16);
 TM_DEFINE_GROUP_REDUCE(GroupMax_f64, f64, tm_fmax)
 TM_DEFINE_GROUP_REDUCE(GroupMin_i64, i64, tm_min)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *winners_data, u64 winners_bytes, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL i64 *candidates_data, u64 candidates_bytes) {
+TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL f64 *x_data, TM_GLOBAL i64 *candidates_data, TM_GRID_WIDTH, TM_SIZE winners_bytes, TM_SIZE x_bytes, TM_SIZE candidates_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_i64 winners_ = {winners_data, (i64)(winners_bytes / sizeof(i64)), (i64)(winners_bytes / sizeof(i64))};
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
-	global_slice_of_i64 candidates_ = {candidates_data, (i64)(candidates_bytes / sizeof(i64)), (i64)(candidates_bytes / sizeof(i64))};
+	global_slice_of_i64 winners_ = {winners_data, TM_LENGTH(winners_bytes, i64), TM_LENGTH(winners_bytes, i64)};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
+	global_slice_of_i64 candidates_ = {candidates_data, TM_LENGTH(candidates_bytes, i64), TM_LENGTH(candidates_bytes, i64)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	leader_type best_ = {0};
@@ -2072,10 +2072,10 @@ var tidemarkAddScaled = [...]genv1.Kernel{
 		Name: "addScaled[int32]",
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *y_data, u64 y_bytes, TM_GLOBAL i32 *x_data, u64 x_bytes, i32 a_) {
+TM_KERNEL(TM_GLOBAL i32 *y_data, TM_GLOBAL i32 *x_data, i32 a_, TM_GRID_WIDTH, TM_SIZE y_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_i32 y_ = {y_data, (i64)(y_bytes / sizeof(i32)), (i64)(y_bytes / sizeof(i32))};
-	global_slice_of_i32 x_ = {x_data, (i64)(x_bytes / sizeof(i32)), (i64)(x_bytes / sizeof(i32))};
+	global_slice_of_i32 y_ = {y_data, TM_LENGTH(y_bytes, i32), TM_LENGTH(y_bytes, i32)};
+	global_slice_of_i32 x_ = {x_data, TM_LENGTH(x_bytes, i32), TM_LENGTH(x_bytes, i32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -2101,10 +2101,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *y_data, u64 y_bytes, TM_GLOBAL i32 *x_data, 
 		Name: "addScaled[int64]",
 		C: `
 typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *y_data, u64 y_bytes, TM_GLOBAL i64 *x_data, u64 x_bytes, i64 a_) {
+TM_KERNEL(TM_GLOBAL i64 *y_data, TM_GLOBAL i64 *x_data, i64 a_, TM_GRID_WIDTH, TM_SIZE y_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_i64 y_ = {y_data, (i64)(y_bytes / sizeof(i64)), (i64)(y_bytes / sizeof(i64))};
-	global_slice_of_i64 x_ = {x_data, (i64)(x_bytes / sizeof(i64)), (i64)(x_bytes / sizeof(i64))};
+	global_slice_of_i64 y_ = {y_data, TM_LENGTH(y_bytes, i64), TM_LENGTH(y_bytes, i64)};
+	global_slice_of_i64 x_ = {x_data, TM_LENGTH(x_bytes, i64), TM_LENGTH(x_bytes, i64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -2130,10 +2130,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *y_data, u64 y_bytes, TM_GLOBAL i64 *x_data, 
 		Name: "addScaled[uint32]",
 		C: `
 typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *y_data, u64 y_bytes, TM_GLOBAL u32 *x_data, u64 x_bytes, u32 a_) {
+TM_KERNEL(TM_GLOBAL u32 *y_data, TM_GLOBAL u32 *x_data, u32 a_, TM_GRID_WIDTH, TM_SIZE y_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_u32 y_ = {y_data, (i64)(y_bytes / sizeof(u32)), (i64)(y_bytes / sizeof(u32))};
-	global_slice_of_u32 x_ = {x_data, (i64)(x_bytes / sizeof(u32)), (i64)(x_bytes / sizeof(u32))};
+	global_slice_of_u32 y_ = {y_data, TM_LENGTH(y_bytes, u32), TM_LENGTH(y_bytes, u32)};
+	global_slice_of_u32 x_ = {x_data, TM_LENGTH(x_bytes, u32), TM_LENGTH(x_bytes, u32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -2159,10 +2159,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *y_data, u64 y_bytes, TM_GLOBAL u32 *x_data, 
 		Name: "addScaled[uint64]",
 		C: `
 typedef struct { TM_GLOBAL u64 *data; i64 len, cap; } global_slice_of_u64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *y_data, u64 y_bytes, TM_GLOBAL u64 *x_data, u64 x_bytes, u64 a_) {
+TM_KERNEL(TM_GLOBAL u64 *y_data, TM_GLOBAL u64 *x_data, u64 a_, TM_GRID_WIDTH, TM_SIZE y_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_u64 y_ = {y_data, (i64)(y_bytes / sizeof(u64)), (i64)(y_bytes / sizeof(u64))};
-	global_slice_of_u64 x_ = {x_data, (i64)(x_bytes / sizeof(u64)), (i64)(x_bytes / sizeof(u64))};
+	global_slice_of_u64 y_ = {y_data, TM_LENGTH(y_bytes, u64), TM_LENGTH(y_bytes, u64)};
+	global_slice_of_u64 x_ = {x_data, TM_LENGTH(x_bytes, u64), TM_LENGTH(x_bytes, u64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -2188,10 +2188,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *y_data, u64 y_bytes, TM_GLOBAL u64 *x_data, 
 		Name: "addScaled[float32]",
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *y_data, u64 y_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes, f32 a_) {
+TM_KERNEL(TM_GLOBAL f32 *y_data, TM_GLOBAL f32 *x_data, f32 a_, TM_GRID_WIDTH, TM_SIZE y_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 y_ = {y_data, (i64)(y_bytes / sizeof(f32)), (i64)(y_bytes / sizeof(f32))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
+	global_slice_of_f32 y_ = {y_data, TM_LENGTH(y_bytes, f32), TM_LENGTH(y_bytes, f32)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -2218,10 +2218,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *y_data, u64 y_bytes, TM_GLOBAL f32 *x_data, 
 		Float64: true,
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *y_data, u64 y_bytes, TM_GLOBAL f64 *x_data, u64 x_bytes, f64 a_) {
+TM_KERNEL(TM_GLOBAL f64 *y_data, TM_GLOBAL f64 *x_data, f64 a_, TM_GRID_WIDTH, TM_SIZE y_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 y_ = {y_data, (i64)(y_bytes / sizeof(f64)), (i64)(y_bytes / sizeof(f64))};
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
+	global_slice_of_f64 y_ = {y_data, TM_LENGTH(y_bytes, f64), TM_LENGTH(y_bytes, f64)};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -2251,10 +2251,10 @@ var tidemarkCopyRuns = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL u8 *data; i64 len, cap; } global_slice_of_u8;
 typedef struct { i64 Start_; i64 Stride_; } Layout_type; TM_ASSERT_SIZE(Layout_type, 16);
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u8 *dst_data, u64 dst_bytes, Layout_type to_, TM_GLOBAL u8 *src_data, u64 src_bytes, Layout_type from_, i64 length_) {
+TM_KERNEL(TM_GLOBAL u8 *dst_data, Layout_type to_, TM_GLOBAL u8 *src_data, Layout_type from_, i64 length_, TM_GRID_WIDTH, TM_SIZE dst_bytes, TM_SIZE src_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_u8 dst_ = {dst_data, (i64)(dst_bytes / sizeof(u8)), (i64)(dst_bytes / sizeof(u8))};
-	global_slice_of_u8 src_ = {src_data, (i64)(src_bytes / sizeof(u8)), (i64)(src_bytes / sizeof(u8))};
+	global_slice_of_u8 dst_ = {dst_data, TM_LENGTH(dst_bytes, u8), TM_LENGTH(dst_bytes, u8)};
+	global_slice_of_u8 src_ = {src_data, TM_LENGTH(src_bytes, u8), TM_LENGTH(src_bytes, u8)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -2303,10 +2303,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u8 *dst_data, u64 dst_bytes, Layout_type to_, TM_
 		C: `
 typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
 typedef struct { i64 Start_; i64 Stride_; } Layout_type; TM_ASSERT_SIZE(Layout_type, 16);
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *dst_data, u64 dst_bytes, Layout_type to_, TM_GLOBAL u32 *src_data, u64 src_bytes, Layout_type from_, i64 length_) {
+TM_KERNEL(TM_GLOBAL u32 *dst_data, Layout_type to_, TM_GLOBAL u32 *src_data, Layout_type from_, i64 length_, TM_GRID_WIDTH, TM_SIZE dst_bytes, TM_SIZE src_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_u32 dst_ = {dst_data, (i64)(dst_bytes / sizeof(u32)), (i64)(dst_bytes / sizeof(u32))};
-	global_slice_of_u32 src_ = {src_data, (i64)(src_bytes / sizeof(u32)), (i64)(src_bytes / sizeof(u32))};
+	global_slice_of_u32 dst_ = {dst_data, TM_LENGTH(dst_bytes, u32), TM_LENGTH(dst_bytes, u32)};
+	global_slice_of_u32 src_ = {src_data, TM_LENGTH(src_bytes, u32), TM_LENGTH(src_bytes, u32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -2360,11 +2360,11 @@ var tidemarkSumTiles = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_i32, i32, tm_add)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *parts_data, u64 parts_bytes, TM_GLOBAL i32 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_i32 parts_ = {parts_data, (i64)(parts_bytes / sizeof(i32)), (i64)(parts_bytes / sizeof(i32))};
-	global_slice_of_i32 x_ = {x_data, (i64)(x_bytes / sizeof(i32)), (i64)(x_bytes / sizeof(i32))};
+	global_slice_of_i32 parts_ = {parts_data, TM_LENGTH(parts_bytes, i32), TM_LENGTH(parts_bytes, i32)};
+	global_slice_of_i32 x_ = {x_data, TM_LENGTH(x_bytes, i32), TM_LENGTH(x_bytes, i32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	i32 sum_ = 0;
@@ -2495,11 +2495,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *parts_data, u64 parts_bytes, TM_GLOBAL i32 *
 		C: `
 typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_i64, i64, tm_add)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *parts_data, u64 parts_bytes, TM_GLOBAL i64 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_i64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(i64)), (i64)(parts_bytes / sizeof(i64))};
-	global_slice_of_i64 x_ = {x_data, (i64)(x_bytes / sizeof(i64)), (i64)(x_bytes / sizeof(i64))};
+	global_slice_of_i64 parts_ = {parts_data, TM_LENGTH(parts_bytes, i64), TM_LENGTH(parts_bytes, i64)};
+	global_slice_of_i64 x_ = {x_data, TM_LENGTH(x_bytes, i64), TM_LENGTH(x_bytes, i64)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	i64 sum_ = 0;
@@ -2630,11 +2630,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *parts_data, u64 parts_bytes, TM_GLOBAL i64 *
 		C: `
 typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_u32, u32, tm_add)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *parts_data, u64 parts_bytes, TM_GLOBAL u32 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_u32 parts_ = {parts_data, (i64)(parts_bytes / sizeof(u32)), (i64)(parts_bytes / sizeof(u32))};
-	global_slice_of_u32 x_ = {x_data, (i64)(x_bytes / sizeof(u32)), (i64)(x_bytes / sizeof(u32))};
+	global_slice_of_u32 parts_ = {parts_data, TM_LENGTH(parts_bytes, u32), TM_LENGTH(parts_bytes, u32)};
+	global_slice_of_u32 x_ = {x_data, TM_LENGTH(x_bytes, u32), TM_LENGTH(x_bytes, u32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	u32 sum_ = 0;
@@ -2765,11 +2765,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *parts_data, u64 parts_bytes, TM_GLOBAL u32 *
 		C: `
 typedef struct { TM_GLOBAL u64 *data; i64 len, cap; } global_slice_of_u64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_u64, u64, tm_add)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *parts_data, u64 parts_bytes, TM_GLOBAL u64 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_u64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(u64)), (i64)(parts_bytes / sizeof(u64))};
-	global_slice_of_u64 x_ = {x_data, (i64)(x_bytes / sizeof(u64)), (i64)(x_bytes / sizeof(u64))};
+	global_slice_of_u64 parts_ = {parts_data, TM_LENGTH(parts_bytes, u64), TM_LENGTH(parts_bytes, u64)};
+	global_slice_of_u64 x_ = {x_data, TM_LENGTH(x_bytes, u64), TM_LENGTH(x_bytes, u64)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	u64 sum_ = 0;
@@ -2900,11 +2900,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *parts_data, u64 parts_bytes, TM_GLOBAL u64 *
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *parts_data, u64 parts_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f32)), (i64)(parts_bytes / sizeof(f32))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
+	global_slice_of_f32 parts_ = {parts_data, TM_LENGTH(parts_bytes, f32), TM_LENGTH(parts_bytes, f32)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	f32 sum_ = 0;
@@ -3036,11 +3036,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *parts_data, u64 parts_bytes, TM_GLOBAL f32 *
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *parts_data, u64 parts_bytes, TM_GLOBAL f64 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	f64 sum_ = 0;
@@ -3174,12 +3174,12 @@ var tidemarkDotTiles = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_i32, i32, tm_add)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *parts_data, u64 parts_bytes, TM_GLOBAL i32 *x_data, u64 x_bytes, TM_GLOBAL i32 *y_data, u64 y_bytes) {
+TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, TM_GLOBAL i32 *y_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_i32 parts_ = {parts_data, (i64)(parts_bytes / sizeof(i32)), (i64)(parts_bytes / sizeof(i32))};
-	global_slice_of_i32 x_ = {x_data, (i64)(x_bytes / sizeof(i32)), (i64)(x_bytes / sizeof(i32))};
-	global_slice_of_i32 y_ = {y_data, (i64)(y_bytes / sizeof(i32)), (i64)(y_bytes / sizeof(i32))};
+	global_slice_of_i32 parts_ = {parts_data, TM_LENGTH(parts_bytes, i32), TM_LENGTH(parts_bytes, i32)};
+	global_slice_of_i32 x_ = {x_data, TM_LENGTH(x_bytes, i32), TM_LENGTH(x_bytes, i32)};
+	global_slice_of_i32 y_ = {y_data, TM_LENGTH(y_bytes, i32), TM_LENGTH(y_bytes, i32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	i32 sum_ = 0;
@@ -3327,12 +3327,12 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *parts_data, u64 parts_bytes, TM_GLOBAL i32 *
 		C: `
 typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_i64, i64, tm_add)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *parts_data, u64 parts_bytes, TM_GLOBAL i64 *x_data, u64 x_bytes, TM_GLOBAL i64 *y_data, u64 y_bytes) {
+TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, TM_GLOBAL i64 *y_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_i64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(i64)), (i64)(parts_bytes / sizeof(i64))};
-	global_slice_of_i64 x_ = {x_data, (i64)(x_bytes / sizeof(i64)), (i64)(x_bytes / sizeof(i64))};
-	global_slice_of_i64 y_ = {y_data, (i64)(y_bytes / sizeof(i64)), (i64)(y_bytes / sizeof(i64))};
+	global_slice_of_i64 parts_ = {parts_data, TM_LENGTH(parts_bytes, i64), TM_LENGTH(parts_bytes, i64)};
+	global_slice_of_i64 x_ = {x_data, TM_LENGTH(x_bytes, i64), TM_LENGTH(x_bytes, i64)};
+	global_slice_of_i64 y_ = {y_data, TM_LENGTH(y_bytes, i64), TM_LENGTH(y_bytes, i64)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	i64 sum_ = 0;
@@ -3480,12 +3480,12 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *parts_data, u64 parts_bytes, TM_GLOBAL i64 *
 		C: `
 typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_u32, u32, tm_add)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *parts_data, u64 parts_bytes, TM_GLOBAL u32 *x_data, u64 x_bytes, TM_GLOBAL u32 *y_data, u64 y_bytes) {
+TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, TM_GLOBAL u32 *y_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_u32 parts_ = {parts_data, (i64)(parts_bytes / sizeof(u32)), (i64)(parts_bytes / sizeof(u32))};
-	global_slice_of_u32 x_ = {x_data, (i64)(x_bytes / sizeof(u32)), (i64)(x_bytes / sizeof(u32))};
-	global_slice_of_u32 y_ = {y_data, (i64)(y_bytes / sizeof(u32)), (i64)(y_bytes / sizeof(u32))};
+	global_slice_of_u32 parts_ = {parts_data, TM_LENGTH(parts_bytes, u32), TM_LENGTH(parts_bytes, u32)};
+	global_slice_of_u32 x_ = {x_data, TM_LENGTH(x_bytes, u32), TM_LENGTH(x_bytes, u32)};
+	global_slice_of_u32 y_ = {y_data, TM_LENGTH(y_bytes, u32), TM_LENGTH(y_bytes, u32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	u32 sum_ = 0;
@@ -3633,12 +3633,12 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *parts_data, u64 parts_bytes, TM_GLOBAL u32 *
 		C: `
 typedef struct { TM_GLOBAL u64 *data; i64 len, cap; } global_slice_of_u64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_u64, u64, tm_add)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *parts_data, u64 parts_bytes, TM_GLOBAL u64 *x_data, u64 x_bytes, TM_GLOBAL u64 *y_data, u64 y_bytes) {
+TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, TM_GLOBAL u64 *y_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_u64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(u64)), (i64)(parts_bytes / sizeof(u64))};
-	global_slice_of_u64 x_ = {x_data, (i64)(x_bytes / sizeof(u64)), (i64)(x_bytes / sizeof(u64))};
-	global_slice_of_u64 y_ = {y_data, (i64)(y_bytes / sizeof(u64)), (i64)(y_bytes / sizeof(u64))};
+	global_slice_of_u64 parts_ = {parts_data, TM_LENGTH(parts_bytes, u64), TM_LENGTH(parts_bytes, u64)};
+	global_slice_of_u64 x_ = {x_data, TM_LENGTH(x_bytes, u64), TM_LENGTH(x_bytes, u64)};
+	global_slice_of_u64 y_ = {y_data, TM_LENGTH(y_bytes, u64), TM_LENGTH(y_bytes, u64)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	u64 sum_ = 0;
@@ -3786,12 +3786,12 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *parts_data, u64 parts_bytes, TM_GLOBAL u64 *
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *parts_data, u64 parts_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes, TM_GLOBAL f32 *y_data, u64 y_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *y_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f32)), (i64)(parts_bytes / sizeof(f32))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
-	global_slice_of_f32 y_ = {y_data, (i64)(y_bytes / sizeof(f32)), (i64)(y_bytes / sizeof(f32))};
+	global_slice_of_f32 parts_ = {parts_data, TM_LENGTH(parts_bytes, f32), TM_LENGTH(parts_bytes, f32)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
+	global_slice_of_f32 y_ = {y_data, TM_LENGTH(y_bytes, f32), TM_LENGTH(y_bytes, f32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	f32 sum_ = 0;
@@ -3940,12 +3940,12 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *parts_data, u64 parts_bytes, TM_GLOBAL f32 *
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *parts_data, u64 parts_bytes, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *y_data, u64 y_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *y_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
-	global_slice_of_f64 y_ = {y_data, (i64)(y_bytes / sizeof(f64)), (i64)(y_bytes / sizeof(f64))};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
+	global_slice_of_f64 y_ = {y_data, TM_LENGTH(y_bytes, f64), TM_LENGTH(y_bytes, f64)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	f64 sum_ = 0;
@@ -4097,11 +4097,11 @@ var tidemarkBoundTiles = [...]genv1.Kernel{
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 TM_DEFINE_GROUP_REDUCE(GroupMax_i32, i32, tm_max)
 TM_DEFINE_GROUP_REDUCE(GroupMin_i32, i32, tm_min)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *parts_data, u64 parts_bytes, TM_GLOBAL i32 *x_data, u64 x_bytes, u8 upper_) {
+TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, u8 upper_, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_i32 parts_ = {parts_data, (i64)(parts_bytes / sizeof(i32)), (i64)(parts_bytes / sizeof(i32))};
-	global_slice_of_i32 x_ = {x_data, (i64)(x_bytes / sizeof(i32)), (i64)(x_bytes / sizeof(i32))};
+	global_slice_of_i32 parts_ = {parts_data, TM_LENGTH(parts_bytes, i32), TM_LENGTH(parts_bytes, i32)};
+	global_slice_of_i32 x_ = {x_data, TM_LENGTH(x_bytes, i32), TM_LENGTH(x_bytes, i32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	global_slice_of_i32 x2_ = {0};
@@ -4295,11 +4295,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *parts_data, u64 parts_bytes, TM_GLOBAL i32 *
 typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
 TM_DEFINE_GROUP_REDUCE(GroupMax_i64, i64, tm_max)
 TM_DEFINE_GROUP_REDUCE(GroupMin_i64, i64, tm_min)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *parts_data, u64 parts_bytes, TM_GLOBAL i64 *x_data, u64 x_bytes, u8 upper_) {
+TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, u8 upper_, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_i64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(i64)), (i64)(parts_bytes / sizeof(i64))};
-	global_slice_of_i64 x_ = {x_data, (i64)(x_bytes / sizeof(i64)), (i64)(x_bytes / sizeof(i64))};
+	global_slice_of_i64 parts_ = {parts_data, TM_LENGTH(parts_bytes, i64), TM_LENGTH(parts_bytes, i64)};
+	global_slice_of_i64 x_ = {x_data, TM_LENGTH(x_bytes, i64), TM_LENGTH(x_bytes, i64)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	global_slice_of_i64 x2_ = {0};
@@ -4493,11 +4493,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *parts_data, u64 parts_bytes, TM_GLOBAL i64 *
 typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
 TM_DEFINE_GROUP_REDUCE(GroupMax_u32, u32, tm_max)
 TM_DEFINE_GROUP_REDUCE(GroupMin_u32, u32, tm_min)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *parts_data, u64 parts_bytes, TM_GLOBAL u32 *x_data, u64 x_bytes, u8 upper_) {
+TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, u8 upper_, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_u32 parts_ = {parts_data, (i64)(parts_bytes / sizeof(u32)), (i64)(parts_bytes / sizeof(u32))};
-	global_slice_of_u32 x_ = {x_data, (i64)(x_bytes / sizeof(u32)), (i64)(x_bytes / sizeof(u32))};
+	global_slice_of_u32 parts_ = {parts_data, TM_LENGTH(parts_bytes, u32), TM_LENGTH(parts_bytes, u32)};
+	global_slice_of_u32 x_ = {x_data, TM_LENGTH(x_bytes, u32), TM_LENGTH(x_bytes, u32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	global_slice_of_u32 x2_ = {0};
@@ -4691,11 +4691,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *parts_data, u64 parts_bytes, TM_GLOBAL u32 *
 typedef struct { TM_GLOBAL u64 *data; i64 len, cap; } global_slice_of_u64;
 TM_DEFINE_GROUP_REDUCE(GroupMax_u64, u64, tm_max)
 TM_DEFINE_GROUP_REDUCE(GroupMin_u64, u64, tm_min)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *parts_data, u64 parts_bytes, TM_GLOBAL u64 *x_data, u64 x_bytes, u8 upper_) {
+TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, u8 upper_, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_u64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(u64)), (i64)(parts_bytes / sizeof(u64))};
-	global_slice_of_u64 x_ = {x_data, (i64)(x_bytes / sizeof(u64)), (i64)(x_bytes / sizeof(u64))};
+	global_slice_of_u64 parts_ = {parts_data, TM_LENGTH(parts_bytes, u64), TM_LENGTH(parts_bytes, u64)};
+	global_slice_of_u64 x_ = {x_data, TM_LENGTH(x_bytes, u64), TM_LENGTH(x_bytes, u64)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	global_slice_of_u64 x2_ = {0};
@@ -4889,11 +4889,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *parts_data, u64 parts_bytes, TM_GLOBAL u64 *
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_GROUP_REDUCE(GroupMax_f32, f32, tm_fmax)
 TM_DEFINE_GROUP_REDUCE(GroupMin_f32, f32, tm_fmin)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *parts_data, u64 parts_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes, u8 upper_) {
+TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, u8 upper_, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_f32 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f32)), (i64)(parts_bytes / sizeof(f32))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
+	global_slice_of_f32 parts_ = {parts_data, TM_LENGTH(parts_bytes, f32), TM_LENGTH(parts_bytes, f32)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	global_slice_of_f32 x2_ = {0};
@@ -5088,11 +5088,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *parts_data, u64 parts_bytes, TM_GLOBAL f32 *
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupMax_f64, f64, tm_fmax)
 TM_DEFINE_GROUP_REDUCE(GroupMin_f64, f64, tm_fmin)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *parts_data, u64 parts_bytes, TM_GLOBAL f64 *x_data, u64 x_bytes, u8 upper_) {
+TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, u8 upper_, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	global_slice_of_f64 x2_ = {0};
@@ -5300,12 +5300,12 @@ TM_DEFINE_GROUP_REDUCE(GroupSum_i32, i32, tm_add)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_i32, i32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_i32, i32, 32, TM_GLOBAL, tm_max)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_u32, u32, 32, TM_GLOBAL, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *dst_data, u64 dst_bytes, TM_GLOBAL i32 *src_data, u64 src_bytes, TM_GLOBAL notice_type *board_data, u64 board_bytes, i64 tiles_, i32 does_, i32 floor_) {
+TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_type *board_data, i64 tiles_, i32 does_, i32 floor_, TM_GRID_WIDTH, TM_SIZE dst_bytes, TM_SIZE src_bytes, TM_SIZE board_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(3);
-	global_slice_of_i32 dst_ = {dst_data, (i64)(dst_bytes / sizeof(i32)), (i64)(dst_bytes / sizeof(i32))};
-	global_slice_of_i32 src_ = {src_data, (i64)(src_bytes / sizeof(i32)), (i64)(src_bytes / sizeof(i32))};
-	global_slice_of_notice_type board_ = {board_data, (i64)(board_bytes / sizeof(notice_type)), (i64)(board_bytes / sizeof(notice_type))};
+	global_slice_of_i32 dst_ = {dst_data, TM_LENGTH(dst_bytes, i32), TM_LENGTH(dst_bytes, i32)};
+	global_slice_of_i32 src_ = {src_data, TM_LENGTH(src_bytes, i32), TM_LENGTH(src_bytes, i32)};
+	global_slice_of_notice_type board_ = {board_data, TM_LENGTH(board_bytes, notice_type), TM_LENGTH(board_bytes, notice_type)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	TM_DECLARE_SHARED array5376_type shared_;
@@ -5926,10 +5926,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *dst_data, u64 dst_bytes, TM_GLOBAL i32 *src_
 							{
 								for {
 									t16_ := &(*n3_).total_
+									if w.Failed() {
+										return
+									}
 									t17_ := kernel.AtomicMax(t16_, floor_)
 									holds_ := t17_ != int32(0)
 									if !holds_ {
 										t18_ := &(*n3_).flag_
+										if w.Failed() {
+											return
+										}
 										t19_ := kernel.AtomicMax(t18_, uint32(0))
 										holds_ = t19_ != uint32(0)
 									}
@@ -6002,10 +6008,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *dst_data, u64 dst_bytes, TM_GLOBAL i32 *src_
 							{
 								for {
 									t25_ := &(*n5_).total_
+									if w.Failed() {
+										return
+									}
 									t26_ := kernel.AtomicMax(t25_, floor_)
 									holds2_ := t26_ != int32(0)
 									if !holds2_ {
 										t27_ := &(*n5_).flag_
+										if w.Failed() {
+											return
+										}
 										t28_ := kernel.AtomicMax(t27_, uint32(0))
 										holds2_ = t28_ != uint32(0)
 									}
@@ -6117,12 +6129,12 @@ TM_DEFINE_GROUP_REDUCE(GroupSum_i64, i64, tm_add)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_i64, i64, 64, TM_GLOBAL)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_i64, i64, 64, TM_GLOBAL, tm_max)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_u32, u32, 32, TM_GLOBAL, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *dst_data, u64 dst_bytes, TM_GLOBAL i64 *src_data, u64 src_bytes, TM_GLOBAL notice_type *board_data, u64 board_bytes, i64 tiles_, i32 does_, i64 floor_) {
+TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_type *board_data, i64 tiles_, i32 does_, i64 floor_, TM_GRID_WIDTH, TM_SIZE dst_bytes, TM_SIZE src_bytes, TM_SIZE board_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(3);
-	global_slice_of_i64 dst_ = {dst_data, (i64)(dst_bytes / sizeof(i64)), (i64)(dst_bytes / sizeof(i64))};
-	global_slice_of_i64 src_ = {src_data, (i64)(src_bytes / sizeof(i64)), (i64)(src_bytes / sizeof(i64))};
-	global_slice_of_notice_type board_ = {board_data, (i64)(board_bytes / sizeof(notice_type)), (i64)(board_bytes / sizeof(notice_type))};
+	global_slice_of_i64 dst_ = {dst_data, TM_LENGTH(dst_bytes, i64), TM_LENGTH(dst_bytes, i64)};
+	global_slice_of_i64 src_ = {src_data, TM_LENGTH(src_bytes, i64), TM_LENGTH(src_bytes, i64)};
+	global_slice_of_notice_type board_ = {board_data, TM_LENGTH(board_bytes, notice_type), TM_LENGTH(board_bytes, notice_type)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	TM_DECLARE_SHARED array5376_type shared_;
@@ -6743,10 +6755,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *dst_data, u64 dst_bytes, TM_GLOBAL i64 *src_
 							{
 								for {
 									t16_ := &(*n3_).total_
+									if w.Failed() {
+										return
+									}
 									t17_ := kernel.AtomicMax(t16_, floor_)
 									holds_ := t17_ != int64(0)
 									if !holds_ {
 										t18_ := &(*n3_).flag_
+										if w.Failed() {
+											return
+										}
 										t19_ := kernel.AtomicMax(t18_, uint32(0))
 										holds_ = t19_ != uint32(0)
 									}
@@ -6819,10 +6837,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i64 *dst_data, u64 dst_bytes, TM_GLOBAL i64 *src_
 							{
 								for {
 									t25_ := &(*n5_).total_
+									if w.Failed() {
+										return
+									}
 									t26_ := kernel.AtomicMax(t25_, floor_)
 									holds2_ := t26_ != int64(0)
 									if !holds2_ {
 										t27_ := &(*n5_).flag_
+										if w.Failed() {
+											return
+										}
 										t28_ := kernel.AtomicMax(t27_, uint32(0))
 										holds2_ = t28_ != uint32(0)
 									}
@@ -6933,12 +6957,12 @@ typedef struct { u32 *data; i64 len, cap; } private_slice_of_u32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_u32, u32, tm_add)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_u32, u32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_u32, u32, 32, TM_GLOBAL, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *dst_data, u64 dst_bytes, TM_GLOBAL u32 *src_data, u64 src_bytes, TM_GLOBAL notice_type *board_data, u64 board_bytes, i64 tiles_, i32 does_, u32 floor_) {
+TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_type *board_data, i64 tiles_, i32 does_, u32 floor_, TM_GRID_WIDTH, TM_SIZE dst_bytes, TM_SIZE src_bytes, TM_SIZE board_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(3);
-	global_slice_of_u32 dst_ = {dst_data, (i64)(dst_bytes / sizeof(u32)), (i64)(dst_bytes / sizeof(u32))};
-	global_slice_of_u32 src_ = {src_data, (i64)(src_bytes / sizeof(u32)), (i64)(src_bytes / sizeof(u32))};
-	global_slice_of_notice_type board_ = {board_data, (i64)(board_bytes / sizeof(notice_type)), (i64)(board_bytes / sizeof(notice_type))};
+	global_slice_of_u32 dst_ = {dst_data, TM_LENGTH(dst_bytes, u32), TM_LENGTH(dst_bytes, u32)};
+	global_slice_of_u32 src_ = {src_data, TM_LENGTH(src_bytes, u32), TM_LENGTH(src_bytes, u32)};
+	global_slice_of_notice_type board_ = {board_data, TM_LENGTH(board_bytes, notice_type), TM_LENGTH(board_bytes, notice_type)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	TM_DECLARE_SHARED array5376_type shared_;
@@ -7559,10 +7583,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *dst_data, u64 dst_bytes, TM_GLOBAL u32 *src_
 							{
 								for {
 									t16_ := &(*n3_).total_
+									if w.Failed() {
+										return
+									}
 									t17_ := kernel.AtomicMax(t16_, floor_)
 									holds_ := t17_ != uint32(0)
 									if !holds_ {
 										t18_ := &(*n3_).flag_
+										if w.Failed() {
+											return
+										}
 										t19_ := kernel.AtomicMax(t18_, uint32(0))
 										holds_ = t19_ != uint32(0)
 									}
@@ -7635,10 +7665,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u32 *dst_data, u64 dst_bytes, TM_GLOBAL u32 *src_
 							{
 								for {
 									t25_ := &(*n5_).total_
+									if w.Failed() {
+										return
+									}
 									t26_ := kernel.AtomicMax(t25_, floor_)
 									holds2_ := t26_ != uint32(0)
 									if !holds2_ {
 										t27_ := &(*n5_).flag_
+										if w.Failed() {
+											return
+										}
 										t28_ := kernel.AtomicMax(t27_, uint32(0))
 										holds2_ = t28_ != uint32(0)
 									}
@@ -7750,12 +7786,12 @@ TM_DEFINE_GROUP_REDUCE(GroupSum_u64, u64, tm_add)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_u64, u64, 64, TM_GLOBAL)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_u64, u64, 64, TM_GLOBAL, tm_max)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_u32, u32, 32, TM_GLOBAL, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *dst_data, u64 dst_bytes, TM_GLOBAL u64 *src_data, u64 src_bytes, TM_GLOBAL notice_type *board_data, u64 board_bytes, i64 tiles_, i32 does_, u64 floor_) {
+TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_type *board_data, i64 tiles_, i32 does_, u64 floor_, TM_GRID_WIDTH, TM_SIZE dst_bytes, TM_SIZE src_bytes, TM_SIZE board_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(3);
-	global_slice_of_u64 dst_ = {dst_data, (i64)(dst_bytes / sizeof(u64)), (i64)(dst_bytes / sizeof(u64))};
-	global_slice_of_u64 src_ = {src_data, (i64)(src_bytes / sizeof(u64)), (i64)(src_bytes / sizeof(u64))};
-	global_slice_of_notice_type board_ = {board_data, (i64)(board_bytes / sizeof(notice_type)), (i64)(board_bytes / sizeof(notice_type))};
+	global_slice_of_u64 dst_ = {dst_data, TM_LENGTH(dst_bytes, u64), TM_LENGTH(dst_bytes, u64)};
+	global_slice_of_u64 src_ = {src_data, TM_LENGTH(src_bytes, u64), TM_LENGTH(src_bytes, u64)};
+	global_slice_of_notice_type board_ = {board_data, TM_LENGTH(board_bytes, notice_type), TM_LENGTH(board_bytes, notice_type)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	TM_DECLARE_SHARED array5376_type shared_;
@@ -8376,10 +8412,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *dst_data, u64 dst_bytes, TM_GLOBAL u64 *src_
 							{
 								for {
 									t16_ := &(*n3_).total_
+									if w.Failed() {
+										return
+									}
 									t17_ := kernel.AtomicMax(t16_, floor_)
 									holds_ := t17_ != uint64(0)
 									if !holds_ {
 										t18_ := &(*n3_).flag_
+										if w.Failed() {
+											return
+										}
 										t19_ := kernel.AtomicMax(t18_, uint32(0))
 										holds_ = t19_ != uint32(0)
 									}
@@ -8452,10 +8494,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *dst_data, u64 dst_bytes, TM_GLOBAL u64 *src_
 							{
 								for {
 									t25_ := &(*n5_).total_
+									if w.Failed() {
+										return
+									}
 									t26_ := kernel.AtomicMax(t25_, floor_)
 									holds2_ := t26_ != uint64(0)
 									if !holds2_ {
 										t27_ := &(*n5_).flag_
+										if w.Failed() {
+											return
+										}
 										t28_ := kernel.AtomicMax(t27_, uint32(0))
 										holds2_ = t28_ != uint32(0)
 									}
@@ -8567,12 +8615,12 @@ TM_DEFINE_GROUP_REDUCE(GroupSum_f32, f32, tm_fadd)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_f32, f32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_f32, f32, 32, TM_GLOBAL, tm_fmax)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_u32, u32, 32, TM_GLOBAL, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *dst_data, u64 dst_bytes, TM_GLOBAL f32 *src_data, u64 src_bytes, TM_GLOBAL notice_type *board_data, u64 board_bytes, i64 tiles_, i32 does_, f32 floor_) {
+TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_type *board_data, i64 tiles_, i32 does_, f32 floor_, TM_GRID_WIDTH, TM_SIZE dst_bytes, TM_SIZE src_bytes, TM_SIZE board_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(3);
-	global_slice_of_f32 dst_ = {dst_data, (i64)(dst_bytes / sizeof(f32)), (i64)(dst_bytes / sizeof(f32))};
-	global_slice_of_f32 src_ = {src_data, (i64)(src_bytes / sizeof(f32)), (i64)(src_bytes / sizeof(f32))};
-	global_slice_of_notice_type board_ = {board_data, (i64)(board_bytes / sizeof(notice_type)), (i64)(board_bytes / sizeof(notice_type))};
+	global_slice_of_f32 dst_ = {dst_data, TM_LENGTH(dst_bytes, f32), TM_LENGTH(dst_bytes, f32)};
+	global_slice_of_f32 src_ = {src_data, TM_LENGTH(src_bytes, f32), TM_LENGTH(src_bytes, f32)};
+	global_slice_of_notice_type board_ = {board_data, TM_LENGTH(board_bytes, notice_type), TM_LENGTH(board_bytes, notice_type)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	TM_DECLARE_SHARED array5376_type shared_;
@@ -9193,10 +9241,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *dst_data, u64 dst_bytes, TM_GLOBAL f32 *src_
 							{
 								for {
 									t16_ := &(*n3_).total_
+									if w.Failed() {
+										return
+									}
 									t17_ := kernel.AtomicMax(t16_, floor_)
 									holds_ := t17_ != float32(0.0)
 									if !holds_ {
 										t18_ := &(*n3_).flag_
+										if w.Failed() {
+											return
+										}
 										t19_ := kernel.AtomicMax(t18_, uint32(0))
 										holds_ = t19_ != uint32(0)
 									}
@@ -9269,10 +9323,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *dst_data, u64 dst_bytes, TM_GLOBAL f32 *src_
 							{
 								for {
 									t25_ := &(*n5_).total_
+									if w.Failed() {
+										return
+									}
 									t26_ := kernel.AtomicMax(t25_, floor_)
 									holds2_ := t26_ != float32(0.0)
 									if !holds2_ {
 										t27_ := &(*n5_).flag_
+										if w.Failed() {
+											return
+										}
 										t28_ := kernel.AtomicMax(t27_, uint32(0))
 										holds2_ = t28_ != uint32(0)
 									}
@@ -9385,12 +9445,12 @@ TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_f64, f64, 64, TM_GLOBAL)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_f64, f64, 64, TM_GLOBAL, tm_fmax)
 TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_u32, u32, 32, TM_GLOBAL, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *dst_data, u64 dst_bytes, TM_GLOBAL f64 *src_data, u64 src_bytes, TM_GLOBAL notice_type *board_data, u64 board_bytes, i64 tiles_, i32 does_, f64 floor_) {
+TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_type *board_data, i64 tiles_, i32 does_, f64 floor_, TM_GRID_WIDTH, TM_SIZE dst_bytes, TM_SIZE src_bytes, TM_SIZE board_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(3);
-	global_slice_of_f64 dst_ = {dst_data, (i64)(dst_bytes / sizeof(f64)), (i64)(dst_bytes / sizeof(f64))};
-	global_slice_of_f64 src_ = {src_data, (i64)(src_bytes / sizeof(f64)), (i64)(src_bytes / sizeof(f64))};
-	global_slice_of_notice_type board_ = {board_data, (i64)(board_bytes / sizeof(notice_type)), (i64)(board_bytes / sizeof(notice_type))};
+	global_slice_of_f64 dst_ = {dst_data, TM_LENGTH(dst_bytes, f64), TM_LENGTH(dst_bytes, f64)};
+	global_slice_of_f64 src_ = {src_data, TM_LENGTH(src_bytes, f64), TM_LENGTH(src_bytes, f64)};
+	global_slice_of_notice_type board_ = {board_data, TM_LENGTH(board_bytes, notice_type), TM_LENGTH(board_bytes, notice_type)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 groupX_ = TM_GROUP(0);
 	TM_DECLARE_SHARED array5376_type shared_;
@@ -10011,10 +10071,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *dst_data, u64 dst_bytes, TM_GLOBAL f64 *src_
 							{
 								for {
 									t16_ := &(*n3_).total_
+									if w.Failed() {
+										return
+									}
 									t17_ := kernel.AtomicMax(t16_, floor_)
 									holds_ := t17_ != float64(0.0)
 									if !holds_ {
 										t18_ := &(*n3_).flag_
+										if w.Failed() {
+											return
+										}
 										t19_ := kernel.AtomicMax(t18_, uint32(0))
 										holds_ = t19_ != uint32(0)
 									}
@@ -10087,10 +10153,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *dst_data, u64 dst_bytes, TM_GLOBAL f64 *src_
 							{
 								for {
 									t25_ := &(*n5_).total_
+									if w.Failed() {
+										return
+									}
 									t26_ := kernel.AtomicMax(t25_, floor_)
 									holds2_ := t26_ != float64(0.0)
 									if !holds2_ {
 										t27_ := &(*n5_).flag_
+										if w.Failed() {
+											return
+										}
 										t28_ := kernel.AtomicMax(t27_, uint32(0))
 										holds2_ = t28_ != uint32(0)
 									}

@@ -492,18 +492,22 @@ var tidemarkEmbed = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *x_data, u64 x_bytes, TM_GLOBAL f32 *embeddings_data, u64 embeddings_bytes, i64 token_) {
+TM_KERNEL(TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *embeddings_data, i64 token_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE embeddings_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
-	global_slice_of_f32 embeddings_ = {embeddings_data, (i64)(embeddings_bytes / sizeof(f32)), (i64)(embeddings_bytes / sizeof(f32))};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
+	global_slice_of_f32 embeddings_ = {embeddings_data, TM_LENGTH(embeddings_bytes, f32), TM_LENGTH(embeddings_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 22 "decoder.go"
-		TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, token_, *, x_.len), +, X_) < (u64)embeddings_.len, end1, 1, tm_wrap(i64, tm_wrap(i64, token_, *, x_.len), +, X_), embeddings_.len);
-		TM_CHECK((u64)X_ < (u64)x_.len, end1, 1, X_, x_.len);
+		TM_CHECKS(((u64)tm_wrap(i64, tm_wrap(i64, token_, *, x_.len), +, X_) < (u64)embeddings_.len) && ((u64)X_ < (u64)x_.len),
+			TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, token_, *, x_.len), +, X_) < (u64)embeddings_.len, failed, 1, tm_wrap(i64, tm_wrap(i64, token_, *, x_.len), +, X_), embeddings_.len)
+			TM_CHECK((u64)X_ < (u64)x_.len, failed, 1, X_, x_.len));
+#line 22 "decoder.go"
 		x_.data[X_] = embeddings_.data[tm_wrap(i64, tm_wrap(i64, token_, *, x_.len), +, X_)];
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -532,11 +536,11 @@ var tidemarkNormalize = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 out_ = {out_data, (i64)(out_bytes / sizeof(f32)), (i64)(out_bytes / sizeof(f32))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
+	global_slice_of_f32 out_ = {out_data, TM_LENGTH(out_bytes, f32), TM_LENGTH(out_bytes, f32)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
 	i64 localX_ = TM_LOCAL(0);
 	global_slice_of_f32 out2_ = {0};
 	f32 t_ = 0;
@@ -561,7 +565,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *x_da
 		TM_SECTION {
 			f32 scale_ = (f32)rsqrt(((reduced_ / ((f32)x_.len)) + 1e-05f));
 #line 32 "decoder.go"
-			TM_CHECK((u64)x_.len <= (u64)out2_.cap, end1, 1, x_.len, out2_.cap);
+			TM_CHECKS(((u64)x_.len <= (u64)out2_.cap),
+				TM_CHECK((u64)x_.len <= (u64)out2_.cap, end1, 1, x_.len, out2_.cap));
+#line 32 "decoder.go"
 			global_slice_of_f32 t2_ = {out2_.data + 0, x_.len - 0, out2_.cap - 0};
 			out2_ = t2_;
 #line 33 "decoder.go"
@@ -648,12 +654,12 @@ var tidemarkMultiply = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_WARP_REDUCE(WarpSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *matrix_data, u64 matrix_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *matrix_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE matrix_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 out_ = {out_data, (i64)(out_bytes / sizeof(f32)), (i64)(out_bytes / sizeof(f32))};
-	global_slice_of_f32 matrix_ = {matrix_data, (i64)(matrix_bytes / sizeof(f32)), (i64)(matrix_bytes / sizeof(f32))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
+	global_slice_of_f32 out_ = {out_data, TM_LENGTH(out_bytes, f32), TM_LENGTH(out_bytes, f32)};
+	global_slice_of_f32 matrix_ = {matrix_data, TM_LENGTH(matrix_bytes, f32), TM_LENGTH(matrix_bytes, f32)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
 	i64 X_ = TM_PLACE(0);
 	i64 localX_ = TM_LOCAL(0);
 	i64 row_ = 0;
@@ -679,12 +685,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *matr
 #line 42 "decoder.go"
 			if (row_ < out_.len) {
 #line 43 "decoder.go"
-				TM_CHECK((u64)matrix_.len <= (u64)matrix_.cap, end1, 1, matrix_.len, matrix_.cap);
-				TM_CHECK((u64)tm_wrap(i64, row_, *, x_.len) <= (u64)matrix_.len, end1, 2, tm_wrap(i64, row_, *, x_.len), matrix_.len);
+				TM_CHECKS(((u64)matrix_.len <= (u64)matrix_.cap) && ((u64)tm_wrap(i64, row_, *, x_.len) <= (u64)matrix_.len),
+					TM_CHECK((u64)matrix_.len <= (u64)matrix_.cap, end1, 1, matrix_.len, matrix_.cap)
+					TM_CHECK((u64)tm_wrap(i64, row_, *, x_.len) <= (u64)matrix_.len, end1, 2, tm_wrap(i64, row_, *, x_.len), matrix_.len));
+#line 43 "decoder.go"
 				global_slice_of_f32 t3_ = {matrix_.data + tm_wrap(i64, row_, *, x_.len), matrix_.len - tm_wrap(i64, row_, *, x_.len), matrix_.cap - tm_wrap(i64, row_, *, x_.len)};
 				global_slice_of_f32 a_ = t3_;
 #line 12 "decoder.go"
-				TM_CHECK((u64)x_.len <= (u64)a_.cap, end1, 3, x_.len, a_.cap);
+				TM_CHECKS(((u64)x_.len <= (u64)a_.cap),
+					TM_CHECK((u64)x_.len <= (u64)a_.cap, end1, 3, x_.len, a_.cap));
+#line 12 "decoder.go"
 				global_slice_of_f32 t4_ = {a_.data + 0, x_.len - 0, a_.cap - 0};
 				a_ = t4_;
 #line 13 "decoder.go"
@@ -811,10 +821,10 @@ var tidemarkRotate = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *query_data, u64 query_bytes, TM_GLOBAL f32 *key_data, u64 key_bytes, i64 position_) {
+TM_KERNEL(TM_GLOBAL f32 *query_data, TM_GLOBAL f32 *key_data, i64 position_, TM_GRID_WIDTH, TM_SIZE query_bytes, TM_SIZE key_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 query_ = {query_data, (i64)(query_bytes / sizeof(f32)), (i64)(query_bytes / sizeof(f32))};
-	global_slice_of_f32 key_ = {key_data, (i64)(key_bytes / sizeof(f32)), (i64)(key_bytes / sizeof(f32))};
+	global_slice_of_f32 query_ = {query_data, TM_LENGTH(query_bytes, f32), TM_LENGTH(query_bytes, f32)};
+	global_slice_of_f32 key_ = {key_data, TM_LENGTH(key_bytes, f32), TM_LENGTH(key_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -827,11 +837,12 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *query_data, u64 query_bytes, TM_GLOBAL f32 *
 		f32 sine_ = (f32)sin(angle_);
 		f32 cosine_ = (f32)cos(angle_);
 #line 55 "decoder.go"
-		TM_CHECK((u64)(i_ + 2) <= (u64)query_.cap, end1, 1, (i_ + 2), query_.cap);
-		TM_CHECK((u64)i_ <= (u64)(i_ + 2), end1, 2, i_, (i_ + 2));
+		TM_CHECKS(((u64)(i_ + 2) <= (u64)query_.cap) && ((u64)i_ <= (u64)(i_ + 2)) && ((u64)(i_ + 2) <= (u64)key_.cap),
+			TM_CHECK((u64)(i_ + 2) <= (u64)query_.cap, failed, 1, (i_ + 2), query_.cap)
+			TM_CHECK((u64)i_ <= (u64)(i_ + 2), failed, 2, i_, (i_ + 2))
+			TM_CHECK((u64)(i_ + 2) <= (u64)key_.cap, failed, 1, (i_ + 2), key_.cap));
+#line 55 "decoder.go"
 		global_slice_of_f32 t2_ = {query_.data + i_, (i_ + 2) - i_, query_.cap - i_};
-		TM_CHECK((u64)(i_ + 2) <= (u64)key_.cap, end1, 1, (i_ + 2), key_.cap);
-		TM_CHECK((u64)i_ <= (u64)(i_ + 2), end1, 2, i_, (i_ + 2));
 		global_slice_of_f32 t3_ = {key_.data + i_, (i_ + 2) - i_, key_.cap - i_};
 #line 56 "decoder.go"
 		f32 q0_ = t2_.data[0];
@@ -848,7 +859,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *query_data, u64 query_bytes, TM_GLOBAL f32 *
 		f32 t11_ = (k0_ * sine_) + (k1_ * cosine_);
 		t3_.data[0] = t9_;
 		t3_.data[1] = t11_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -907,12 +920,12 @@ var tidemarkScore = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_WARP_REDUCE(WarpSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *scores_data, u64 scores_bytes, TM_GLOBAL f32 *query_data, u64 query_bytes, TM_GLOBAL f32 *keys_data, u64 keys_bytes, i64 length_) {
+TM_KERNEL(TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *query_data, TM_GLOBAL f32 *keys_data, i64 length_, TM_GRID_WIDTH, TM_SIZE scores_bytes, TM_SIZE query_bytes, TM_SIZE keys_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 scores_ = {scores_data, (i64)(scores_bytes / sizeof(f32)), (i64)(scores_bytes / sizeof(f32))};
-	global_slice_of_f32 query_ = {query_data, (i64)(query_bytes / sizeof(f32)), (i64)(query_bytes / sizeof(f32))};
-	global_slice_of_f32 keys_ = {keys_data, (i64)(keys_bytes / sizeof(f32)), (i64)(keys_bytes / sizeof(f32))};
+	global_slice_of_f32 scores_ = {scores_data, TM_LENGTH(scores_bytes, f32), TM_LENGTH(scores_bytes, f32)};
+	global_slice_of_f32 query_ = {query_data, TM_LENGTH(query_bytes, f32), TM_LENGTH(query_bytes, f32)};
+	global_slice_of_f32 keys_ = {keys_data, TM_LENGTH(keys_bytes, f32), TM_LENGTH(keys_bytes, f32)};
 	i64 X_ = TM_PLACE(0);
 	i64 localX_ = TM_LOCAL(0);
 	i64 Y_ = TM_PLACE(1);
@@ -941,15 +954,19 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *scores_data, u64 scores_bytes, TM_GLOBAL f32
 #line 66 "decoder.go"
 			if (position_ < length_) {
 #line 67 "decoder.go"
-				TM_CHECK((u64)keys_.len <= (u64)keys_.cap, end1, 1, keys_.len, keys_.cap);
-				TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, position_, *, query_.len), +, head_) <= (u64)keys_.len, end1, 2, tm_wrap(i64, tm_wrap(i64, position_, *, query_.len), +, head_), keys_.len);
+				TM_CHECKS(((u64)keys_.len <= (u64)keys_.cap) && ((u64)tm_wrap(i64, tm_wrap(i64, position_, *, query_.len), +, head_) <= (u64)keys_.len) && ((u64)(head_ + 48) <= (u64)query_.cap) && ((u64)head_ <= (u64)(head_ + 48)),
+					TM_CHECK((u64)keys_.len <= (u64)keys_.cap, end1, 1, keys_.len, keys_.cap)
+					TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, position_, *, query_.len), +, head_) <= (u64)keys_.len, end1, 2, tm_wrap(i64, tm_wrap(i64, position_, *, query_.len), +, head_), keys_.len)
+					TM_CHECK((u64)(head_ + 48) <= (u64)query_.cap, end1, 1, (head_ + 48), query_.cap)
+					TM_CHECK((u64)head_ <= (u64)(head_ + 48), end1, 2, head_, (head_ + 48)));
+#line 67 "decoder.go"
 				global_slice_of_f32 t3_ = {keys_.data + tm_wrap(i64, tm_wrap(i64, position_, *, query_.len), +, head_), keys_.len - tm_wrap(i64, tm_wrap(i64, position_, *, query_.len), +, head_), keys_.cap - tm_wrap(i64, tm_wrap(i64, position_, *, query_.len), +, head_)};
-				TM_CHECK((u64)(head_ + 48) <= (u64)query_.cap, end1, 1, (head_ + 48), query_.cap);
-				TM_CHECK((u64)head_ <= (u64)(head_ + 48), end1, 2, head_, (head_ + 48));
 				global_slice_of_f32 t4_ = {query_.data + head_, (head_ + 48) - head_, query_.cap - head_};
 				global_slice_of_f32 a_ = t3_;
 #line 12 "decoder.go"
-				TM_CHECK((u64)t4_.len <= (u64)a_.cap, end1, 3, t4_.len, a_.cap);
+				TM_CHECKS(((u64)t4_.len <= (u64)a_.cap),
+					TM_CHECK((u64)t4_.len <= (u64)a_.cap, end1, 3, t4_.len, a_.cap));
+#line 12 "decoder.go"
 				global_slice_of_f32 t5_ = {a_.data + 0, t4_.len - 0, a_.cap - 0};
 				a_ = t5_;
 #line 13 "decoder.go"
@@ -975,7 +992,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *scores_data, u64 scores_bytes, TM_GLOBAL f32
 			sum_ = reduced_;
 			if ((lane2_ == 0) && (position_ < length_)) {
 #line 70 "decoder.go"
-				TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, length_), +, position_) < (u64)scores_.len, end2, 4, tm_wrap(i64, tm_wrap(i64, Y_, *, length_), +, position_), scores_.len);
+				TM_CHECKS(((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, length_), +, position_) < (u64)scores_.len),
+					TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, length_), +, position_) < (u64)scores_.len, end2, 4, tm_wrap(i64, tm_wrap(i64, Y_, *, length_), +, position_), scores_.len));
+#line 70 "decoder.go"
 				scores_.data[tm_wrap(i64, tm_wrap(i64, Y_, *, length_), +, position_)] = sum_ * ((f32)rsqrt(48.0f));
 			}
 		} end2: TM_REPORT(); TM_END_SECTION();
@@ -1085,10 +1104,10 @@ var tidemarkSoftmax = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *scores_data, u64 scores_bytes, i64 length_) {
+TM_KERNEL(TM_GLOBAL f32 *scores_data, i64 length_, TM_GRID_WIDTH, TM_SIZE scores_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 scores_ = {scores_data, (i64)(scores_bytes / sizeof(f32)), (i64)(scores_bytes / sizeof(f32))};
+	global_slice_of_f32 scores_ = {scores_data, TM_LENGTH(scores_bytes, f32), TM_LENGTH(scores_bytes, f32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	global_slice_of_f32 t2_ = {0};
@@ -1097,10 +1116,14 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *scores_data, u64 scores_bytes, i64 length_) 
 	{
 		TM_SECTION {
 #line 76 "decoder.go"
-			TM_CHECK((u64)scores_.len <= (u64)scores_.cap, end1, 1, scores_.len, scores_.cap);
-			TM_CHECK((u64)tm_wrap(i64, groupX_, *, length_) <= (u64)scores_.len, end1, 2, tm_wrap(i64, groupX_, *, length_), scores_.len);
+			TM_CHECKS(((u64)scores_.len <= (u64)scores_.cap) && ((u64)tm_wrap(i64, groupX_, *, length_) <= (u64)scores_.len),
+				TM_CHECK((u64)scores_.len <= (u64)scores_.cap, end1, 1, scores_.len, scores_.cap)
+				TM_CHECK((u64)tm_wrap(i64, groupX_, *, length_) <= (u64)scores_.len, end1, 2, tm_wrap(i64, groupX_, *, length_), scores_.len));
+#line 76 "decoder.go"
 			global_slice_of_f32 t_ = {scores_.data + tm_wrap(i64, groupX_, *, length_), scores_.len - tm_wrap(i64, groupX_, *, length_), scores_.cap - tm_wrap(i64, groupX_, *, length_)};
-			TM_CHECK((u64)length_ <= (u64)t_.cap, end1, 1, length_, t_.cap);
+			TM_CHECKS(((u64)length_ <= (u64)t_.cap),
+				TM_CHECK((u64)length_ <= (u64)t_.cap, end1, 1, length_, t_.cap));
+#line 76 "decoder.go"
 			{ global_slice_of_f32 fresh = {t_.data + 0, length_ - 0, t_.cap - 0}; t2_ = fresh; }
 #line 77 "decoder.go"
 			sum_ = 0;
@@ -1214,12 +1237,12 @@ var tidemarkAttend = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_WARP_REDUCE(WarpSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *scores_data, u64 scores_bytes, TM_GLOBAL f32 *values_data, u64 values_bytes, i64 length_) {
+TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *values_data, i64 length_, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE scores_bytes, TM_SIZE values_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 out_ = {out_data, (i64)(out_bytes / sizeof(f32)), (i64)(out_bytes / sizeof(f32))};
-	global_slice_of_f32 scores_ = {scores_data, (i64)(scores_bytes / sizeof(f32)), (i64)(scores_bytes / sizeof(f32))};
-	global_slice_of_f32 values_ = {values_data, (i64)(values_bytes / sizeof(f32)), (i64)(values_bytes / sizeof(f32))};
+	global_slice_of_f32 out_ = {out_data, TM_LENGTH(out_bytes, f32), TM_LENGTH(out_bytes, f32)};
+	global_slice_of_f32 scores_ = {scores_data, TM_LENGTH(scores_bytes, f32), TM_LENGTH(scores_bytes, f32)};
+	global_slice_of_f32 values_ = {values_data, TM_LENGTH(values_bytes, f32), TM_LENGTH(values_bytes, f32)};
 	i64 X_ = TM_PLACE(0);
 	i64 localX_ = TM_LOCAL(0);
 	i64 i_ = 0;
@@ -1245,16 +1268,22 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *scor
 #line 92 "decoder.go"
 			if (i_ < out_.len) {
 #line 93 "decoder.go"
-				TM_CHECK((u64)scores_.len <= (u64)scores_.cap, end1, 1, scores_.len, scores_.cap);
-				TM_CHECK((u64)tm_wrap(i64, ((i64)(((u32)i_) / 48u)), *, length_) <= (u64)scores_.len, end1, 2, tm_wrap(i64, ((i64)(((u32)i_) / 48u)), *, length_), scores_.len);
+				TM_CHECKS(((u64)scores_.len <= (u64)scores_.cap) && ((u64)tm_wrap(i64, ((i64)(((u32)i_) / 48u)), *, length_) <= (u64)scores_.len),
+					TM_CHECK((u64)scores_.len <= (u64)scores_.cap, end1, 1, scores_.len, scores_.cap)
+					TM_CHECK((u64)tm_wrap(i64, ((i64)(((u32)i_) / 48u)), *, length_) <= (u64)scores_.len, end1, 2, tm_wrap(i64, ((i64)(((u32)i_) / 48u)), *, length_), scores_.len));
+#line 93 "decoder.go"
 				global_slice_of_f32 t3_ = {scores_.data + tm_wrap(i64, ((i64)(((u32)i_) / 48u)), *, length_), scores_.len - tm_wrap(i64, ((i64)(((u32)i_) / 48u)), *, length_), scores_.cap - tm_wrap(i64, ((i64)(((u32)i_) / 48u)), *, length_)};
-				TM_CHECK((u64)length_ <= (u64)t3_.cap, end1, 1, length_, t3_.cap);
+				TM_CHECKS(((u64)length_ <= (u64)t3_.cap),
+					TM_CHECK((u64)length_ <= (u64)t3_.cap, end1, 1, length_, t3_.cap));
+#line 93 "decoder.go"
 				global_slice_of_f32 t4_ = {t3_.data + 0, length_ - 0, t3_.cap - 0};
 #line 94 "decoder.go"
 				i64 position_ = lane2_;
 				while (position_ < t4_.len) {
 #line 95 "decoder.go"
-					TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, position_, *, out_.len), +, i_) < (u64)values_.len, end1, 3, tm_wrap(i64, tm_wrap(i64, position_, *, out_.len), +, i_), values_.len);
+					TM_CHECKS(((u64)tm_wrap(i64, tm_wrap(i64, position_, *, out_.len), +, i_) < (u64)values_.len),
+						TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, position_, *, out_.len), +, i_) < (u64)values_.len, end1, 3, tm_wrap(i64, tm_wrap(i64, position_, *, out_.len), +, i_), values_.len));
+#line 95 "decoder.go"
 					sum_ = sum_ + (t4_.data[position_] * values_.data[tm_wrap(i64, tm_wrap(i64, position_, *, out_.len), +, i_)]);
 #line 94 "decoder.go"
 					position_ = position_ + 32;
@@ -1364,18 +1393,22 @@ var tidemarkAdd = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *x_data, u64 x_bytes, TM_GLOBAL f32 *y_data, u64 y_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *y_data, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
-	global_slice_of_f32 y_ = {y_data, (i64)(y_bytes / sizeof(f32)), (i64)(y_bytes / sizeof(f32))};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
+	global_slice_of_f32 y_ = {y_data, TM_LENGTH(y_bytes, f32), TM_LENGTH(y_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 104 "decoder.go"
-		TM_CHECK((u64)X_ < (u64)x_.len, end1, 1, X_, x_.len);
-		TM_CHECK((u64)X_ < (u64)y_.len, end1, 1, X_, y_.len);
+		TM_CHECKS(((u64)X_ < (u64)x_.len) && ((u64)X_ < (u64)y_.len),
+			TM_CHECK((u64)X_ < (u64)x_.len, failed, 1, X_, x_.len)
+			TM_CHECK((u64)X_ < (u64)y_.len, failed, 1, X_, y_.len));
+#line 104 "decoder.go"
 		x_.data[X_] = x_.data[X_] + y_.data[X_];
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1401,21 +1434,25 @@ var tidemarkSwiglu = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *gate_data, u64 gate_bytes, TM_GLOBAL f32 *up_data, u64 up_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *gate_data, TM_GLOBAL f32 *up_data, TM_GRID_WIDTH, TM_SIZE gate_bytes, TM_SIZE up_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 gate_ = {gate_data, (i64)(gate_bytes / sizeof(f32)), (i64)(gate_bytes / sizeof(f32))};
-	global_slice_of_f32 up_ = {up_data, (i64)(up_bytes / sizeof(f32)), (i64)(up_bytes / sizeof(f32))};
+	global_slice_of_f32 gate_ = {gate_data, TM_LENGTH(gate_bytes, f32), TM_LENGTH(gate_bytes, f32)};
+	global_slice_of_f32 up_ = {up_data, TM_LENGTH(up_bytes, f32), TM_LENGTH(up_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 108 "decoder.go"
-		TM_CHECK((u64)X_ < (u64)gate_.len, end1, 1, X_, gate_.len);
+		TM_CHECKS(((u64)X_ < (u64)gate_.len) && ((u64)X_ < (u64)up_.len),
+			TM_CHECK((u64)X_ < (u64)gate_.len, failed, 1, X_, gate_.len)
+			TM_CHECK((u64)X_ < (u64)up_.len, failed, 1, X_, up_.len));
+#line 108 "decoder.go"
 		f32 g_ = gate_.data[X_];
-		TM_CHECK((u64)X_ < (u64)up_.len, end1, 1, X_, up_.len);
 		f32 u_ = up_.data[X_];
 #line 109 "decoder.go"
 		gate_.data[X_] = g_ * (u_ / (1.0f + ((f32)exp((-g_)))));
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1450,11 +1487,11 @@ var tidemarkPick = [...]genv1.Kernel{
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 typedef struct { i32 at[256]; } array256_type; TM_ASSERT_SIZE(array256_type, 1024);
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *token_data, u64 token_bytes, TM_GLOBAL f32 *logits_data, u64 logits_bytes) {
+TM_KERNEL(TM_GLOBAL i32 *token_data, TM_GLOBAL f32 *logits_data, TM_GRID_WIDTH, TM_SIZE token_bytes, TM_SIZE logits_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_i32 token_ = {token_data, (i64)(token_bytes / sizeof(i32)), (i64)(token_bytes / sizeof(i32))};
-	global_slice_of_f32 logits_ = {logits_data, (i64)(logits_bytes / sizeof(f32)), (i64)(logits_bytes / sizeof(f32))};
+	global_slice_of_i32 token_ = {token_data, TM_LENGTH(token_bytes, i32), TM_LENGTH(token_bytes, i32)};
+	global_slice_of_f32 logits_ = {logits_data, TM_LENGTH(logits_bytes, f32), TM_LENGTH(logits_bytes, f32)};
 	i64 localX_ = TM_LOCAL(0);
 	TM_DECLARE_SHARED array256_type shared_;
 	for (u32 i = TM_LOCAL_INDEX; i < 256; i += TM_GROUP_ITEMS) ((TM_SHARED u32 *)&shared_)[i] = 0;
@@ -1463,7 +1500,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *token_data, u64 token_bytes, TM_GLOBAL f32 *
 		TM_SECTION {
 #line 115 "decoder.go"
 			i32 mine_ = (i32)localX_;
-			TM_CHECK((u64)localX_ < (u64)logits_.len, end1, 1, localX_, logits_.len);
+			TM_CHECKS(((u64)localX_ < (u64)logits_.len),
+				TM_CHECK((u64)localX_ < (u64)logits_.len, end1, 1, localX_, logits_.len));
+#line 115 "decoder.go"
 			f32 largest_ = logits_.data[localX_];
 #line 116 "decoder.go"
 			i64 i_ = localX_;
@@ -1493,8 +1532,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *token_data, u64 token_bytes, TM_GLOBAL f32 *
 #line 125 "decoder.go"
 					i32 other_ = shared_.at[localX_ + half_];
 					i64 t3_ = (i64)shared_.at[localX_];
-					TM_CHECK((u64)((i64)other_) < (u64)logits_.len, end3, 2, ((i64)other_), logits_.len);
-					TM_CHECK((u64)t3_ < (u64)logits_.len, end3, 2, t3_, logits_.len);
+					TM_CHECKS(((u64)((i64)other_) < (u64)logits_.len) && ((u64)t3_ < (u64)logits_.len),
+						TM_CHECK((u64)((i64)other_) < (u64)logits_.len, end3, 2, ((i64)other_), logits_.len)
+						TM_CHECK((u64)t3_ < (u64)logits_.len, end3, 2, t3_, logits_.len));
+#line 125 "decoder.go"
 					if (logits_.data[(i64)other_] > logits_.data[t3_]) {
 #line 126 "decoder.go"
 						shared_.at[localX_] = other_;
@@ -1508,7 +1549,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *token_data, u64 token_bytes, TM_GLOBAL f32 *
 #line 130 "decoder.go"
 			if (localX_ == 0) {
 #line 131 "decoder.go"
-				TM_CHECK((u64)0 < (u64)token_.len, end4, 3, 0, token_.len);
+				TM_CHECKS(((u64)0 < (u64)token_.len),
+					TM_CHECK((u64)0 < (u64)token_.len, end4, 3, 0, token_.len));
+#line 131 "decoder.go"
 				token_.data[0] = shared_.at[0];
 			}
 		} end4: TM_REPORT(); TM_END_SECTION();
@@ -1591,11 +1634,11 @@ var tidemarkUpdateH = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *hx_data, u64 hx_bytes, TM_GLOBAL f32 *hy_data, u64 hy_bytes, TM_GLOBAL f32 *ez_data, u64 ez_bytes, u32 side_) {
+TM_KERNEL(TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data, TM_GLOBAL f32 *ez_data, u32 side_, TM_GRID_WIDTH, TM_SIZE hx_bytes, TM_SIZE hy_bytes, TM_SIZE ez_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 hx_ = {hx_data, (i64)(hx_bytes / sizeof(f32)), (i64)(hx_bytes / sizeof(f32))};
-	global_slice_of_f32 hy_ = {hy_data, (i64)(hy_bytes / sizeof(f32)), (i64)(hy_bytes / sizeof(f32))};
-	global_slice_of_f32 ez_ = {ez_data, (i64)(ez_bytes / sizeof(f32)), (i64)(ez_bytes / sizeof(f32))};
+	global_slice_of_f32 hx_ = {hx_data, TM_LENGTH(hx_bytes, f32), TM_LENGTH(hx_bytes, f32)};
+	global_slice_of_f32 hy_ = {hy_data, TM_LENGTH(hy_bytes, f32), TM_LENGTH(hy_bytes, f32)};
+	global_slice_of_f32 ez_ = {ez_data, TM_LENGTH(ez_bytes, f32), TM_LENGTH(ez_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -1605,9 +1648,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *hx_data, u64 hx_bytes, TM_GLOBAL f32 *hy_dat
 			u32 row_ = 0;
 			u32 column_ = 0;
 #line 8 "fdtd.go"
-			TM_CHECK(side_ != 0, end1, 1, 0, 0);
+			TM_CHECKS((side_ != 0),
+				TM_CHECK(side_ != 0, failed, 1, 0, 0));
+#line 8 "fdtd.go"
 			u32 t_ = ((u32)X_) / side_;
-			TM_CHECK(side_ != 0, end1, 1, 0, 0);
 			u32 t2_ = ((u32)X_) % side_;
 			row_ = t_;
 			column_ = t2_;
@@ -1616,19 +1660,23 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *hx_data, u64 hx_bytes, TM_GLOBAL f32 *hy_dat
 			u32 column2_ = column_;
 			if ((row2_ >= (side_ - 1u)) || (column2_ == (side_ - 1u))) {
 #line 14 "fdtd.go"
-				goto end2;
+				goto end1;
 			}
 #line 16 "fdtd.go"
-			TM_CHECK((u64)X_ < (u64)hx_.len, end1, 2, X_, hx_.len);
-			TM_CHECK((u64)(X_ + ((i64)side_)) < (u64)ez_.len, end1, 2, (X_ + ((i64)side_)), ez_.len);
-			TM_CHECK((u64)X_ < (u64)ez_.len, end1, 2, X_, ez_.len);
+			TM_CHECKS(((u64)X_ < (u64)hx_.len) && ((u64)(X_ + ((i64)side_)) < (u64)ez_.len) && ((u64)X_ < (u64)ez_.len) && ((u64)X_ < (u64)hy_.len) && ((u64)(X_ + 1) < (u64)ez_.len),
+				TM_CHECK((u64)X_ < (u64)hx_.len, failed, 2, X_, hx_.len)
+				TM_CHECK((u64)(X_ + ((i64)side_)) < (u64)ez_.len, failed, 2, (X_ + ((i64)side_)), ez_.len)
+				TM_CHECK((u64)X_ < (u64)ez_.len, failed, 2, X_, ez_.len)
+				TM_CHECK((u64)X_ < (u64)hy_.len, failed, 3, X_, hy_.len)
+				TM_CHECK((u64)(X_ + 1) < (u64)ez_.len, failed, 3, (X_ + 1), ez_.len));
+#line 16 "fdtd.go"
 			hx_.data[X_] = hx_.data[X_] - (0.5f * (ez_.data[X_ + ((i64)side_)] - ez_.data[X_]));
 #line 17 "fdtd.go"
-			TM_CHECK((u64)X_ < (u64)hy_.len, end1, 3, X_, hy_.len);
-			TM_CHECK((u64)(X_ + 1) < (u64)ez_.len, end1, 3, (X_ + 1), ez_.len);
 			hy_.data[X_] = hy_.data[X_] + (0.5f * (ez_.data[X_ + 1] - ez_.data[X_]));
-		} end2:;
-	} end1: TM_REPORT();
+		} end1:;
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1675,11 +1723,11 @@ var tidemarkUpdateE = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *ez_data, u64 ez_bytes, TM_GLOBAL f32 *hx_data, u64 hx_bytes, TM_GLOBAL f32 *hy_data, u64 hy_bytes, u32 side_) {
+TM_KERNEL(TM_GLOBAL f32 *ez_data, TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data, u32 side_, TM_GRID_WIDTH, TM_SIZE ez_bytes, TM_SIZE hx_bytes, TM_SIZE hy_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 ez_ = {ez_data, (i64)(ez_bytes / sizeof(f32)), (i64)(ez_bytes / sizeof(f32))};
-	global_slice_of_f32 hx_ = {hx_data, (i64)(hx_bytes / sizeof(f32)), (i64)(hx_bytes / sizeof(f32))};
-	global_slice_of_f32 hy_ = {hy_data, (i64)(hy_bytes / sizeof(f32)), (i64)(hy_bytes / sizeof(f32))};
+	global_slice_of_f32 ez_ = {ez_data, TM_LENGTH(ez_bytes, f32), TM_LENGTH(ez_bytes, f32)};
+	global_slice_of_f32 hx_ = {hx_data, TM_LENGTH(hx_bytes, f32), TM_LENGTH(hx_bytes, f32)};
+	global_slice_of_f32 hy_ = {hy_data, TM_LENGTH(hy_bytes, f32), TM_LENGTH(hy_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -1689,9 +1737,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *ez_data, u64 ez_bytes, TM_GLOBAL f32 *hx_dat
 			u32 row_ = 0;
 			u32 column_ = 0;
 #line 8 "fdtd.go"
-			TM_CHECK(side_ != 0, end1, 1, 0, 0);
+			TM_CHECKS((side_ != 0),
+				TM_CHECK(side_ != 0, failed, 1, 0, 0));
+#line 8 "fdtd.go"
 			u32 t_ = ((u32)X_) / side_;
-			TM_CHECK(side_ != 0, end1, 1, 0, 0);
 			u32 t2_ = ((u32)X_) % side_;
 			row_ = t_;
 			column_ = t2_;
@@ -1700,23 +1749,27 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *ez_data, u64 ez_bytes, TM_GLOBAL f32 *hx_dat
 			u32 column2_ = column_;
 			if ((((row2_ == 0u) || (row2_ >= (side_ - 1u))) || (column2_ == 0u)) || (column2_ == (side_ - 1u))) {
 #line 26 "fdtd.go"
-				goto end2;
+				goto end1;
 			}
 #line 28 "fdtd.go"
-			TM_CHECK((u64)X_ < (u64)ez_.len, end1, 2, X_, ez_.len);
+			TM_CHECKS(((u64)X_ < (u64)ez_.len) && ((u64)X_ < (u64)hy_.len) && ((u64)(X_ - 1) < (u64)hy_.len) && ((u64)X_ < (u64)hx_.len) && ((u64)(X_ - ((i64)side_)) < (u64)hx_.len),
+				TM_CHECK((u64)X_ < (u64)ez_.len, failed, 2, X_, ez_.len)
+				TM_CHECK((u64)X_ < (u64)hy_.len, failed, 2, X_, hy_.len)
+				TM_CHECK((u64)(X_ - 1) < (u64)hy_.len, failed, 2, (X_ - 1), hy_.len)
+				TM_CHECK((u64)X_ < (u64)hx_.len, failed, 2, X_, hx_.len)
+				TM_CHECK((u64)(X_ - ((i64)side_)) < (u64)hx_.len, failed, 2, (X_ - ((i64)side_)), hx_.len));
+#line 28 "fdtd.go"
 			f32 old_ = ez_.data[X_];
-			TM_CHECK((u64)X_ < (u64)hy_.len, end1, 2, X_, hy_.len);
 			f32 right_ = hy_.data[X_];
-			TM_CHECK((u64)(X_ - 1) < (u64)hy_.len, end1, 2, (X_ - 1), hy_.len);
 			f32 left_ = hy_.data[X_ - 1];
-			TM_CHECK((u64)X_ < (u64)hx_.len, end1, 2, X_, hx_.len);
 			f32 below_ = hx_.data[X_];
-			TM_CHECK((u64)(X_ - ((i64)side_)) < (u64)hx_.len, end1, 2, (X_ - ((i64)side_)), hx_.len);
 			f32 above_ = hx_.data[X_ - ((i64)side_)];
 #line 29 "fdtd.go"
 			ez_.data[X_] = old_ + (0.5f * (((right_ - left_) - below_) + above_));
-		} end2:;
-	} end1: TM_REPORT();
+		} end1:;
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1770,15 +1823,19 @@ var tidemarkAddSource = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *ez_data, u64 ez_bytes, i64 cell_, f32 amount_) {
+TM_KERNEL(TM_GLOBAL f32 *ez_data, i64 cell_, f32 amount_, TM_GRID_WIDTH, TM_SIZE ez_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 ez_ = {ez_data, (i64)(ez_bytes / sizeof(f32)), (i64)(ez_bytes / sizeof(f32))};
+	global_slice_of_f32 ez_ = {ez_data, TM_LENGTH(ez_bytes, f32), TM_LENGTH(ez_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	{
 #line 33 "fdtd.go"
-		TM_CHECK((u64)cell_ < (u64)ez_.len, end1, 1, cell_, ez_.len);
+		TM_CHECKS(((u64)cell_ < (u64)ez_.len),
+			TM_CHECK((u64)cell_ < (u64)ez_.len, failed, 1, cell_, ez_.len));
+#line 33 "fdtd.go"
 		ez_.data[cell_] = ez_.data[cell_] + amount_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1803,9 +1860,9 @@ var tidemarkRandomize = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *x_data, u64 x_bytes, u32 seed_) {
+TM_KERNEL(TM_GLOBAL f32 *x_data, u32 seed_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -1820,9 +1877,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *x_data, u64 x_bytes, u32 seed_) {
 #line 25 "kernels.go"
 		f32 noise_ = ((f32)((i32)(bits_ ^ (bits_ >> ((u64)16u))))) / 2.1474836e+09f;
 #line 31 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)x_.len, end1, 1, X_, x_.len);
+		TM_CHECKS(((u64)X_ < (u64)x_.len),
+			TM_CHECK((u64)X_ < (u64)x_.len, failed, 1, X_, x_.len));
+#line 31 "kernels.go"
 		x_.data[X_] = 0.1f * noise_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1857,13 +1918,13 @@ var tidemarkNewProblem = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *r_data, u64 r_bytes, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *parts_data, u64 parts_bytes, u32 seed_) {
+TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *parts_data, u32 seed_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE r_bytes, TM_SIZE p_bytes, TM_SIZE parts_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
-	global_slice_of_f64 r_ = {r_data, (i64)(r_bytes / sizeof(f64)), (i64)(r_bytes / sizeof(f64))};
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
+	global_slice_of_f64 r_ = {r_data, TM_LENGTH(r_bytes, f64), TM_LENGTH(r_bytes, f64)};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -1893,11 +1954,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *r_data, 
 			u32 n_ = end_;
 			u32 step2_ = step_;
 #line 30 "solver.go"
-			TM_CHECK((u64)((i64)n_) <= (u64)x2_.cap, end1, 1, ((i64)n_), x2_.cap);
+			TM_CHECKS(((u64)((i64)n_) <= (u64)x2_.cap) && ((u64)((i64)n_) <= (u64)r2_.cap) && ((u64)((i64)n_) <= (u64)p2_.cap),
+				TM_CHECK((u64)((i64)n_) <= (u64)x2_.cap, end1, 1, ((i64)n_), x2_.cap)
+				TM_CHECK((u64)((i64)n_) <= (u64)r2_.cap, end1, 1, ((i64)n_), r2_.cap)
+				TM_CHECK((u64)((i64)n_) <= (u64)p2_.cap, end1, 1, ((i64)n_), p2_.cap));
+#line 30 "solver.go"
 			global_slice_of_f64 t4_ = {x2_.data + 0, ((i64)n_) - 0, x2_.cap - 0};
-			TM_CHECK((u64)((i64)n_) <= (u64)r2_.cap, end1, 1, ((i64)n_), r2_.cap);
 			global_slice_of_f64 t5_ = {r2_.data + 0, ((i64)n_) - 0, r2_.cap - 0};
-			TM_CHECK((u64)((i64)n_) <= (u64)p2_.cap, end1, 1, ((i64)n_), p2_.cap);
 			global_slice_of_f64 t6_ = {p2_.data + 0, ((i64)n_) - 0, p2_.cap - 0};
 			x2_ = t4_;
 			r2_ = t5_;
@@ -1946,7 +2009,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *r_data, 
 			value2_ = reduced_;
 			if (localX_ == 0) {
 #line 13 "solver.go"
-				TM_CHECK((u64)groupX_ < (u64)parts_.len, end2, 2, groupX_, parts_.len);
+				TM_CHECKS(((u64)groupX_ < (u64)parts_.len),
+					TM_CHECK((u64)groupX_ < (u64)parts_.len, end2, 2, groupX_, parts_.len));
+#line 13 "solver.go"
 				parts_.data[groupX_] = value2_;
 			}
 		} end2: TM_REPORT(); TM_END_SECTION();
@@ -2069,11 +2134,11 @@ var tidemarkFirstResidual = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *rr_data, u64 rr_bytes, TM_GLOBAL f64 *parts_data, u64 parts_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts_data, TM_GRID_WIDTH, TM_SIZE rr_bytes, TM_SIZE parts_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 rr_ = {rr_data, (i64)(rr_bytes / sizeof(f64)), (i64)(rr_bytes / sizeof(f64))};
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
+	global_slice_of_f64 rr_ = {rr_data, TM_LENGTH(rr_bytes, f64), TM_LENGTH(rr_bytes, f64)};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -2099,7 +2164,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *rr_data, u64 rr_bytes, TM_GLOBAL f64 *parts_
 			u32 n_ = end_;
 			u32 step2_ = step_;
 #line 19 "solver.go"
-			TM_CHECK((u64)((i64)n_) <= (u64)parts3_.cap, end1, 1, ((i64)n_), parts3_.cap);
+			TM_CHECKS(((u64)((i64)n_) <= (u64)parts3_.cap),
+				TM_CHECK((u64)((i64)n_) <= (u64)parts3_.cap, end1, 1, ((i64)n_), parts3_.cap));
+#line 19 "solver.go"
 			global_slice_of_f64 t4_ = {parts3_.data + 0, ((i64)n_) - 0, parts3_.cap - 0};
 			parts3_ = t4_;
 #line 20 "solver.go"
@@ -2120,7 +2187,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *rr_data, u64 rr_bytes, TM_GLOBAL f64 *parts_
 #line 42 "solver.go"
 			if (localX_ == 0) {
 #line 43 "solver.go"
-				TM_CHECK((u64)0 < (u64)rr_.len, end2, 2, 0, rr_.len);
+				TM_CHECKS(((u64)0 < (u64)rr_.len),
+					TM_CHECK((u64)0 < (u64)rr_.len, end2, 2, 0, rr_.len));
+#line 43 "solver.go"
 				rr_.data[0] = reduced_;
 			}
 		} end2: TM_REPORT(); TM_END_SECTION();
@@ -2203,10 +2272,10 @@ var tidemarkLaplacian = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, u64 p_bytes, u32 side_) {
+TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, u32 side_, TM_GRID_WIDTH, TM_SIZE q_bytes, TM_SIZE p_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 q_ = {q_data, (i64)(q_bytes / sizeof(f64)), (i64)(q_bytes / sizeof(f64))};
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
+	global_slice_of_f64 q_ = {q_data, TM_LENGTH(q_bytes, f64), TM_LENGTH(q_bytes, f64)};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
@@ -2231,9 +2300,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, 
 		u32 n_ = end_;
 		u32 step2_ = step_;
 #line 52 "solver.go"
-		TM_CHECK((u64)((i64)n_) <= (u64)p2_.cap, end1, 1, ((i64)n_), p2_.cap);
+		TM_CHECKS(((u64)((i64)n_) <= (u64)p2_.cap) && ((u64)((i64)n_) <= (u64)q2_.cap),
+			TM_CHECK((u64)((i64)n_) <= (u64)p2_.cap, failed, 1, ((i64)n_), p2_.cap)
+			TM_CHECK((u64)((i64)n_) <= (u64)q2_.cap, failed, 1, ((i64)n_), q2_.cap));
+#line 52 "solver.go"
 		global_slice_of_f64 t4_ = {p2_.data + 0, ((i64)n_) - 0, p2_.cap - 0};
-		TM_CHECK((u64)((i64)n_) <= (u64)q2_.cap, end1, 1, ((i64)n_), q2_.cap);
 		global_slice_of_f64 t5_ = {q2_.data + 0, ((i64)n_) - 0, q2_.cap - 0};
 		p2_ = t4_;
 		q2_ = t5_;
@@ -2241,7 +2312,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, 
 		u32 i_ = first2_;
 		while (i_ < n_) {
 #line 54 "solver.go"
-			TM_CHECK(side_ != 0, end1, 2, 0, 0);
+			TM_CHECKS((side_ != 0),
+				TM_CHECK(side_ != 0, failed, 2, 0, 0));
+#line 54 "solver.go"
 			u32 column_ = i_ % side_;
 			f64 centre_ = p2_.data[(i64)i_];
 #line 55 "solver.go"
@@ -2278,7 +2351,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, 
 #line 53 "solver.go"
 			i_ = i_ + step2_;
 		}
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -2363,12 +2438,12 @@ var tidemarkDot = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *parts_data, u64 parts_bytes, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *q_data, u64 q_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *q_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE p_bytes, TM_SIZE q_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
-	global_slice_of_f64 q_ = {q_data, (i64)(q_bytes / sizeof(f64)), (i64)(q_bytes / sizeof(f64))};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
+	global_slice_of_f64 q_ = {q_data, TM_LENGTH(q_bytes, f64), TM_LENGTH(q_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -2397,9 +2472,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *parts_data, u64 parts_bytes, TM_GLOBAL f64 *
 			u32 n_ = end_;
 			u32 step2_ = step_;
 #line 75 "solver.go"
-			TM_CHECK((u64)((i64)n_) <= (u64)p2_.cap, end1, 1, ((i64)n_), p2_.cap);
+			TM_CHECKS(((u64)((i64)n_) <= (u64)p2_.cap) && ((u64)((i64)n_) <= (u64)q2_.cap),
+				TM_CHECK((u64)((i64)n_) <= (u64)p2_.cap, end1, 1, ((i64)n_), p2_.cap)
+				TM_CHECK((u64)((i64)n_) <= (u64)q2_.cap, end1, 1, ((i64)n_), q2_.cap));
+#line 75 "solver.go"
 			global_slice_of_f64 t4_ = {p2_.data + 0, ((i64)n_) - 0, p2_.cap - 0};
-			TM_CHECK((u64)((i64)n_) <= (u64)q2_.cap, end1, 1, ((i64)n_), q2_.cap);
 			global_slice_of_f64 t5_ = {q2_.data + 0, ((i64)n_) - 0, q2_.cap - 0};
 			p2_ = t4_;
 			q2_ = t5_;
@@ -2423,7 +2500,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *parts_data, u64 parts_bytes, TM_GLOBAL f64 *
 			value_ = reduced_;
 			if (localX_ == 0) {
 #line 13 "solver.go"
-				TM_CHECK((u64)groupX_ < (u64)parts_.len, end2, 2, groupX_, parts_.len);
+				TM_CHECKS(((u64)groupX_ < (u64)parts_.len),
+					TM_CHECK((u64)groupX_ < (u64)parts_.len, end2, 2, groupX_, parts_.len));
+#line 13 "solver.go"
 				parts_.data[groupX_] = value_;
 			}
 		} end2: TM_REPORT(); TM_END_SECTION();
@@ -2521,12 +2600,12 @@ var tidemarkFindAlpha = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *alpha_data, u64 alpha_bytes, TM_GLOBAL f64 *rr_data, u64 rr_bytes, TM_GLOBAL f64 *parts_data, u64 parts_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *alpha_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts_data, TM_GRID_WIDTH, TM_SIZE alpha_bytes, TM_SIZE rr_bytes, TM_SIZE parts_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 alpha_ = {alpha_data, (i64)(alpha_bytes / sizeof(f64)), (i64)(alpha_bytes / sizeof(f64))};
-	global_slice_of_f64 rr_ = {rr_data, (i64)(rr_bytes / sizeof(f64)), (i64)(rr_bytes / sizeof(f64))};
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
+	global_slice_of_f64 alpha_ = {alpha_data, TM_LENGTH(alpha_bytes, f64), TM_LENGTH(alpha_bytes, f64)};
+	global_slice_of_f64 rr_ = {rr_data, TM_LENGTH(rr_bytes, f64), TM_LENGTH(rr_bytes, f64)};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -2552,7 +2631,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *alpha_data, u64 alpha_bytes, TM_GLOBAL f64 *
 			u32 n_ = end_;
 			u32 step2_ = step_;
 #line 19 "solver.go"
-			TM_CHECK((u64)((i64)n_) <= (u64)parts3_.cap, end1, 1, ((i64)n_), parts3_.cap);
+			TM_CHECKS(((u64)((i64)n_) <= (u64)parts3_.cap),
+				TM_CHECK((u64)((i64)n_) <= (u64)parts3_.cap, end1, 1, ((i64)n_), parts3_.cap));
+#line 19 "solver.go"
 			global_slice_of_f64 t4_ = {parts3_.data + 0, ((i64)n_) - 0, parts3_.cap - 0};
 			parts3_ = t4_;
 #line 20 "solver.go"
@@ -2573,8 +2654,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *alpha_data, u64 alpha_bytes, TM_GLOBAL f64 *
 #line 85 "solver.go"
 			if (localX_ == 0) {
 #line 86 "solver.go"
-				TM_CHECK((u64)0 < (u64)rr_.len, end2, 2, 0, rr_.len);
-				TM_CHECK((u64)0 < (u64)alpha_.len, end2, 2, 0, alpha_.len);
+				TM_CHECKS(((u64)0 < (u64)rr_.len) && ((u64)0 < (u64)alpha_.len),
+					TM_CHECK((u64)0 < (u64)rr_.len, end2, 2, 0, rr_.len)
+					TM_CHECK((u64)0 < (u64)alpha_.len, end2, 2, 0, alpha_.len));
+#line 86 "solver.go"
 				alpha_.data[0] = rr_.data[0] / reduced_;
 			}
 		} end2: TM_REPORT(); TM_END_SECTION();
@@ -2661,15 +2744,15 @@ var tidemarkAdvance = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *r_data, u64 r_bytes, TM_GLOBAL f64 *parts_data, u64 parts_bytes, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *alpha_data, u64 alpha_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *alpha_data, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE r_bytes, TM_SIZE parts_bytes, TM_SIZE p_bytes, TM_SIZE q_bytes, TM_SIZE alpha_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
-	global_slice_of_f64 r_ = {r_data, (i64)(r_bytes / sizeof(f64)), (i64)(r_bytes / sizeof(f64))};
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
-	global_slice_of_f64 q_ = {q_data, (i64)(q_bytes / sizeof(f64)), (i64)(q_bytes / sizeof(f64))};
-	global_slice_of_f64 alpha_ = {alpha_data, (i64)(alpha_bytes / sizeof(f64)), (i64)(alpha_bytes / sizeof(f64))};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
+	global_slice_of_f64 r_ = {r_data, TM_LENGTH(r_bytes, f64), TM_LENGTH(r_bytes, f64)};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
+	global_slice_of_f64 q_ = {q_data, TM_LENGTH(q_bytes, f64), TM_LENGTH(q_bytes, f64)};
+	global_slice_of_f64 alpha_ = {alpha_data, TM_LENGTH(alpha_bytes, f64), TM_LENGTH(alpha_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -2700,13 +2783,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *r_data, 
 			u32 n_ = end_;
 			u32 step2_ = step_;
 #line 93 "solver.go"
-			TM_CHECK((u64)((i64)n_) <= (u64)x2_.cap, end1, 1, ((i64)n_), x2_.cap);
+			TM_CHECKS(((u64)((i64)n_) <= (u64)x2_.cap) && ((u64)((i64)n_) <= (u64)r2_.cap) && ((u64)((i64)n_) <= (u64)p2_.cap) && ((u64)((i64)n_) <= (u64)q2_.cap) && ((u64)0 < (u64)alpha_.len),
+				TM_CHECK((u64)((i64)n_) <= (u64)x2_.cap, end1, 1, ((i64)n_), x2_.cap)
+				TM_CHECK((u64)((i64)n_) <= (u64)r2_.cap, end1, 1, ((i64)n_), r2_.cap)
+				TM_CHECK((u64)((i64)n_) <= (u64)p2_.cap, end1, 1, ((i64)n_), p2_.cap)
+				TM_CHECK((u64)((i64)n_) <= (u64)q2_.cap, end1, 1, ((i64)n_), q2_.cap)
+				TM_CHECK((u64)0 < (u64)alpha_.len, end1, 2, 0, alpha_.len));
+#line 93 "solver.go"
 			global_slice_of_f64 t4_ = {x2_.data + 0, ((i64)n_) - 0, x2_.cap - 0};
-			TM_CHECK((u64)((i64)n_) <= (u64)r2_.cap, end1, 1, ((i64)n_), r2_.cap);
 			global_slice_of_f64 t5_ = {r2_.data + 0, ((i64)n_) - 0, r2_.cap - 0};
-			TM_CHECK((u64)((i64)n_) <= (u64)p2_.cap, end1, 1, ((i64)n_), p2_.cap);
 			global_slice_of_f64 t6_ = {p2_.data + 0, ((i64)n_) - 0, p2_.cap - 0};
-			TM_CHECK((u64)((i64)n_) <= (u64)q2_.cap, end1, 1, ((i64)n_), q2_.cap);
 			global_slice_of_f64 t7_ = {q2_.data + 0, ((i64)n_) - 0, q2_.cap - 0};
 			x2_ = t4_;
 			r2_ = t5_;
@@ -2714,7 +2800,6 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *r_data, 
 			q2_ = t7_;
 #line 94 "solver.go"
 			f64 sum_ = 0.0;
-			TM_CHECK((u64)0 < (u64)alpha_.len, end1, 2, 0, alpha_.len);
 			f64 length_ = alpha_.data[0];
 #line 95 "solver.go"
 			u32 i_ = first2_;
@@ -2738,7 +2823,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *r_data, 
 			value_ = reduced_;
 			if (localX_ == 0) {
 #line 13 "solver.go"
-				TM_CHECK((u64)groupX_ < (u64)parts_.len, end2, 3, groupX_, parts_.len);
+				TM_CHECKS(((u64)groupX_ < (u64)parts_.len),
+					TM_CHECK((u64)groupX_ < (u64)parts_.len, end2, 3, groupX_, parts_.len));
+#line 13 "solver.go"
 				parts_.data[groupX_] = value_;
 			}
 		} end2: TM_REPORT(); TM_END_SECTION();
@@ -2853,12 +2940,12 @@ var tidemarkFindBeta = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *beta_data, u64 beta_bytes, TM_GLOBAL f64 *rr_data, u64 rr_bytes, TM_GLOBAL f64 *parts_data, u64 parts_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *beta_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts_data, TM_GRID_WIDTH, TM_SIZE beta_bytes, TM_SIZE rr_bytes, TM_SIZE parts_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 beta_ = {beta_data, (i64)(beta_bytes / sizeof(f64)), (i64)(beta_bytes / sizeof(f64))};
-	global_slice_of_f64 rr_ = {rr_data, (i64)(rr_bytes / sizeof(f64)), (i64)(rr_bytes / sizeof(f64))};
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
+	global_slice_of_f64 beta_ = {beta_data, TM_LENGTH(beta_bytes, f64), TM_LENGTH(beta_bytes, f64)};
+	global_slice_of_f64 rr_ = {rr_data, TM_LENGTH(rr_bytes, f64), TM_LENGTH(rr_bytes, f64)};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -2884,7 +2971,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *beta_data, u64 beta_bytes, TM_GLOBAL f64 *rr
 			u32 n_ = end_;
 			u32 step2_ = step_;
 #line 19 "solver.go"
-			TM_CHECK((u64)((i64)n_) <= (u64)parts3_.cap, end1, 1, ((i64)n_), parts3_.cap);
+			TM_CHECKS(((u64)((i64)n_) <= (u64)parts3_.cap),
+				TM_CHECK((u64)((i64)n_) <= (u64)parts3_.cap, end1, 1, ((i64)n_), parts3_.cap));
+#line 19 "solver.go"
 			global_slice_of_f64 t4_ = {parts3_.data + 0, ((i64)n_) - 0, parts3_.cap - 0};
 			parts3_ = t4_;
 #line 20 "solver.go"
@@ -2905,9 +2994,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *beta_data, u64 beta_bytes, TM_GLOBAL f64 *rr
 #line 105 "solver.go"
 			if (localX_ == 0) {
 #line 106 "solver.go"
-				TM_CHECK((u64)0 < (u64)rr_.len, end2, 2, 0, rr_.len);
+				TM_CHECKS(((u64)0 < (u64)rr_.len) && ((u64)0 < (u64)beta_.len),
+					TM_CHECK((u64)0 < (u64)rr_.len, end2, 2, 0, rr_.len)
+					TM_CHECK((u64)0 < (u64)beta_.len, end2, 2, 0, beta_.len));
+#line 106 "solver.go"
 				f64 t7_ = reduced_ / rr_.data[0];
-				TM_CHECK((u64)0 < (u64)beta_.len, end2, 2, 0, beta_.len);
 				beta_.data[0] = t7_;
 				rr_.data[0] = reduced_;
 			}
@@ -2995,11 +3086,11 @@ var tidemarkRedirect = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *r_data, u64 r_bytes, TM_GLOBAL f64 *beta_data, u64 beta_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *beta_data, TM_GRID_WIDTH, TM_SIZE p_bytes, TM_SIZE r_bytes, TM_SIZE beta_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
-	global_slice_of_f64 r_ = {r_data, (i64)(r_bytes / sizeof(f64)), (i64)(r_bytes / sizeof(f64))};
-	global_slice_of_f64 beta_ = {beta_data, (i64)(beta_bytes / sizeof(f64)), (i64)(beta_bytes / sizeof(f64))};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
+	global_slice_of_f64 r_ = {r_data, TM_LENGTH(r_bytes, f64), TM_LENGTH(r_bytes, f64)};
+	global_slice_of_f64 beta_ = {beta_data, TM_LENGTH(beta_bytes, f64), TM_LENGTH(beta_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
@@ -3025,11 +3116,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *r_data, 
 		u32 n_ = end_;
 		u32 step2_ = step_;
 #line 113 "solver.go"
-		TM_CHECK((u64)((i64)n_) <= (u64)p2_.cap, end1, 1, ((i64)n_), p2_.cap);
+		TM_CHECKS(((u64)((i64)n_) <= (u64)p2_.cap) && ((u64)((i64)n_) <= (u64)r2_.cap) && ((u64)1 <= (u64)beta2_.cap),
+			TM_CHECK((u64)((i64)n_) <= (u64)p2_.cap, failed, 1, ((i64)n_), p2_.cap)
+			TM_CHECK((u64)((i64)n_) <= (u64)r2_.cap, failed, 1, ((i64)n_), r2_.cap)
+			TM_CHECK((u64)1 <= (u64)beta2_.cap, failed, 1, 1, beta2_.cap));
+#line 113 "solver.go"
 		global_slice_of_f64 t4_ = {p2_.data + 0, ((i64)n_) - 0, p2_.cap - 0};
-		TM_CHECK((u64)((i64)n_) <= (u64)r2_.cap, end1, 1, ((i64)n_), r2_.cap);
 		global_slice_of_f64 t5_ = {r2_.data + 0, ((i64)n_) - 0, r2_.cap - 0};
-		TM_CHECK((u64)1 <= (u64)beta2_.cap, end1, 1, 1, beta2_.cap);
 		global_slice_of_f64 t6_ = {beta2_.data + 0, 1 - 0, beta2_.cap - 0};
 		p2_ = t4_;
 		r2_ = t5_;
@@ -3042,7 +3135,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *r_data, 
 #line 114 "solver.go"
 			i_ = i_ + step2_;
 		}
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -3099,13 +3194,13 @@ var tidemarkNewProblemUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *r_data, u64 r_bytes, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *parts_data, u64 parts_bytes, u32 seed_) {
+TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *parts_data, u32 seed_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE r_bytes, TM_SIZE p_bytes, TM_SIZE parts_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
-	global_slice_of_f64 r_ = {r_data, (i64)(r_bytes / sizeof(f64)), (i64)(r_bytes / sizeof(f64))};
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
+	global_slice_of_f64 r_ = {r_data, TM_LENGTH(r_bytes, f64), TM_LENGTH(r_bytes, f64)};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -3303,11 +3398,11 @@ var tidemarkFirstResidualUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *rr_data, u64 rr_bytes, TM_GLOBAL f64 *parts_data, u64 parts_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts_data, TM_GRID_WIDTH, TM_SIZE rr_bytes, TM_SIZE parts_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 rr_ = {rr_data, (i64)(rr_bytes / sizeof(f64)), (i64)(rr_bytes / sizeof(f64))};
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
+	global_slice_of_f64 rr_ = {rr_data, TM_LENGTH(rr_bytes, f64), TM_LENGTH(rr_bytes, f64)};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -3434,10 +3529,10 @@ var tidemarkLaplacianUnchecked = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, u64 p_bytes, u32 side_) {
+TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, u32 side_, TM_GRID_WIDTH, TM_SIZE q_bytes, TM_SIZE p_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 q_ = {q_data, (i64)(q_bytes / sizeof(f64)), (i64)(q_bytes / sizeof(f64))};
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
+	global_slice_of_f64 q_ = {q_data, TM_LENGTH(q_bytes, f64), TM_LENGTH(q_bytes, f64)};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
@@ -3470,7 +3565,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, 
 		u32 i_ = first2_;
 		while (i_ < n_) {
 #line 54 "solver.go"
-			TM_CHECK(side_ != 0, end1, 1, 0, 0);
+			TM_CHECKS((side_ != 0),
+				TM_CHECK(side_ != 0, failed, 1, 0, 0));
+#line 54 "solver.go"
 			u32 column_ = i_ % side_;
 			f64 centre_ = p3_.data[(i64)i_];
 #line 55 "solver.go"
@@ -3507,7 +3604,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, 
 #line 53 "solver.go"
 			i_ = i_ + step2_;
 		}
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -3588,12 +3687,12 @@ var tidemarkDotUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *parts_data, u64 parts_bytes, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *q_data, u64 q_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *q_data, TM_GRID_WIDTH, TM_SIZE parts_bytes, TM_SIZE p_bytes, TM_SIZE q_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
-	global_slice_of_f64 q_ = {q_data, (i64)(q_bytes / sizeof(f64)), (i64)(q_bytes / sizeof(f64))};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
+	global_slice_of_f64 q_ = {q_data, TM_LENGTH(q_bytes, f64), TM_LENGTH(q_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -3739,12 +3838,12 @@ var tidemarkFindAlphaUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *alpha_data, u64 alpha_bytes, TM_GLOBAL f64 *rr_data, u64 rr_bytes, TM_GLOBAL f64 *parts_data, u64 parts_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *alpha_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts_data, TM_GRID_WIDTH, TM_SIZE alpha_bytes, TM_SIZE rr_bytes, TM_SIZE parts_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 alpha_ = {alpha_data, (i64)(alpha_bytes / sizeof(f64)), (i64)(alpha_bytes / sizeof(f64))};
-	global_slice_of_f64 rr_ = {rr_data, (i64)(rr_bytes / sizeof(f64)), (i64)(rr_bytes / sizeof(f64))};
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
+	global_slice_of_f64 alpha_ = {alpha_data, TM_LENGTH(alpha_bytes, f64), TM_LENGTH(alpha_bytes, f64)};
+	global_slice_of_f64 rr_ = {rr_data, TM_LENGTH(rr_bytes, f64), TM_LENGTH(rr_bytes, f64)};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -3871,15 +3970,15 @@ var tidemarkAdvanceUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *r_data, u64 r_bytes, TM_GLOBAL f64 *parts_data, u64 parts_bytes, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *alpha_data, u64 alpha_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *alpha_data, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE r_bytes, TM_SIZE parts_bytes, TM_SIZE p_bytes, TM_SIZE q_bytes, TM_SIZE alpha_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
-	global_slice_of_f64 r_ = {r_data, (i64)(r_bytes / sizeof(f64)), (i64)(r_bytes / sizeof(f64))};
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
-	global_slice_of_f64 q_ = {q_data, (i64)(q_bytes / sizeof(f64)), (i64)(q_bytes / sizeof(f64))};
-	global_slice_of_f64 alpha_ = {alpha_data, (i64)(alpha_bytes / sizeof(f64)), (i64)(alpha_bytes / sizeof(f64))};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
+	global_slice_of_f64 r_ = {r_data, TM_LENGTH(r_bytes, f64), TM_LENGTH(r_bytes, f64)};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
+	global_slice_of_f64 q_ = {q_data, TM_LENGTH(q_bytes, f64), TM_LENGTH(q_bytes, f64)};
+	global_slice_of_f64 alpha_ = {alpha_data, TM_LENGTH(alpha_bytes, f64), TM_LENGTH(alpha_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -4053,12 +4152,12 @@ var tidemarkFindBetaUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f64, f64, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *beta_data, u64 beta_bytes, TM_GLOBAL f64 *rr_data, u64 rr_bytes, TM_GLOBAL f64 *parts_data, u64 parts_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *beta_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts_data, TM_GRID_WIDTH, TM_SIZE beta_bytes, TM_SIZE rr_bytes, TM_SIZE parts_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f64 beta_ = {beta_data, (i64)(beta_bytes / sizeof(f64)), (i64)(beta_bytes / sizeof(f64))};
-	global_slice_of_f64 rr_ = {rr_data, (i64)(rr_bytes / sizeof(f64)), (i64)(rr_bytes / sizeof(f64))};
-	global_slice_of_f64 parts_ = {parts_data, (i64)(parts_bytes / sizeof(f64)), (i64)(parts_bytes / sizeof(f64))};
+	global_slice_of_f64 beta_ = {beta_data, TM_LENGTH(beta_bytes, f64), TM_LENGTH(beta_bytes, f64)};
+	global_slice_of_f64 rr_ = {rr_data, TM_LENGTH(rr_bytes, f64), TM_LENGTH(rr_bytes, f64)};
+	global_slice_of_f64 parts_ = {parts_data, TM_LENGTH(parts_bytes, f64), TM_LENGTH(parts_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	i64 localX_ = TM_LOCAL(0);
@@ -4189,11 +4288,11 @@ var tidemarkRedirectUnchecked = [...]genv1.Kernel{
 		Float64: true,
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *r_data, u64 r_bytes, TM_GLOBAL f64 *beta_data, u64 beta_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *beta_data, TM_GRID_WIDTH, TM_SIZE p_bytes, TM_SIZE r_bytes, TM_SIZE beta_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
-	global_slice_of_f64 r_ = {r_data, (i64)(r_bytes / sizeof(f64)), (i64)(r_bytes / sizeof(f64))};
-	global_slice_of_f64 beta_ = {beta_data, (i64)(beta_bytes / sizeof(f64)), (i64)(beta_bytes / sizeof(f64))};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
+	global_slice_of_f64 r_ = {r_data, TM_LENGTH(r_bytes, f64), TM_LENGTH(r_bytes, f64)};
+	global_slice_of_f64 beta_ = {beta_data, TM_LENGTH(beta_bytes, f64), TM_LENGTH(beta_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
@@ -4287,10 +4386,10 @@ var tidemarkEmbedUnchecked = [...]genv1.Kernel{
 		Group: [3]int{256, 1, 1},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *x_data, u64 x_bytes, TM_GLOBAL f32 *embeddings_data, u64 embeddings_bytes, i64 token_) {
+TM_KERNEL(TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *embeddings_data, i64 token_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE embeddings_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
-	global_slice_of_f32 embeddings_ = {embeddings_data, (i64)(embeddings_bytes / sizeof(f32)), (i64)(embeddings_bytes / sizeof(f32))};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
+	global_slice_of_f32 embeddings_ = {embeddings_data, TM_LENGTH(embeddings_bytes, f32), TM_LENGTH(embeddings_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -4322,11 +4421,11 @@ var tidemarkNormalizeUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 out_ = {out_data, (i64)(out_bytes / sizeof(f32)), (i64)(out_bytes / sizeof(f32))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
+	global_slice_of_f32 out_ = {out_data, TM_LENGTH(out_bytes, f32), TM_LENGTH(out_bytes, f32)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
 	i64 localX_ = TM_LOCAL(0);
 	global_slice_of_f32 out3_ = {0};
 	f32 t_ = 0;
@@ -4432,12 +4531,12 @@ var tidemarkMultiplyUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_WARP_REDUCE(WarpSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *matrix_data, u64 matrix_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *matrix_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE matrix_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 out_ = {out_data, (i64)(out_bytes / sizeof(f32)), (i64)(out_bytes / sizeof(f32))};
-	global_slice_of_f32 matrix_ = {matrix_data, (i64)(matrix_bytes / sizeof(f32)), (i64)(matrix_bytes / sizeof(f32))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
+	global_slice_of_f32 out_ = {out_data, TM_LENGTH(out_bytes, f32), TM_LENGTH(out_bytes, f32)};
+	global_slice_of_f32 matrix_ = {matrix_data, TM_LENGTH(matrix_bytes, f32), TM_LENGTH(matrix_bytes, f32)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
 	i64 X_ = TM_PLACE(0);
 	i64 localX_ = TM_LOCAL(0);
 	i64 row_ = 0;
@@ -4588,10 +4687,10 @@ var tidemarkRotateUnchecked = [...]genv1.Kernel{
 		Group: [3]int{256, 1, 1},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *query_data, u64 query_bytes, TM_GLOBAL f32 *key_data, u64 key_bytes, i64 position_) {
+TM_KERNEL(TM_GLOBAL f32 *query_data, TM_GLOBAL f32 *key_data, i64 position_, TM_GRID_WIDTH, TM_SIZE query_bytes, TM_SIZE key_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 query_ = {query_data, (i64)(query_bytes / sizeof(f32)), (i64)(query_bytes / sizeof(f32))};
-	global_slice_of_f32 key_ = {key_data, (i64)(key_bytes / sizeof(f32)), (i64)(key_bytes / sizeof(f32))};
+	global_slice_of_f32 query_ = {query_data, TM_LENGTH(query_bytes, f32), TM_LENGTH(query_bytes, f32)};
+	global_slice_of_f32 key_ = {key_data, TM_LENGTH(key_bytes, f32), TM_LENGTH(key_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -4674,12 +4773,12 @@ var tidemarkScoreUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_WARP_REDUCE(WarpSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *scores_data, u64 scores_bytes, TM_GLOBAL f32 *query_data, u64 query_bytes, TM_GLOBAL f32 *keys_data, u64 keys_bytes, i64 length_) {
+TM_KERNEL(TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *query_data, TM_GLOBAL f32 *keys_data, i64 length_, TM_GRID_WIDTH, TM_SIZE scores_bytes, TM_SIZE query_bytes, TM_SIZE keys_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 scores_ = {scores_data, (i64)(scores_bytes / sizeof(f32)), (i64)(scores_bytes / sizeof(f32))};
-	global_slice_of_f32 query_ = {query_data, (i64)(query_bytes / sizeof(f32)), (i64)(query_bytes / sizeof(f32))};
-	global_slice_of_f32 keys_ = {keys_data, (i64)(keys_bytes / sizeof(f32)), (i64)(keys_bytes / sizeof(f32))};
+	global_slice_of_f32 scores_ = {scores_data, TM_LENGTH(scores_bytes, f32), TM_LENGTH(scores_bytes, f32)};
+	global_slice_of_f32 query_ = {query_data, TM_LENGTH(query_bytes, f32), TM_LENGTH(query_bytes, f32)};
+	global_slice_of_f32 keys_ = {keys_data, TM_LENGTH(keys_bytes, f32), TM_LENGTH(keys_bytes, f32)};
 	i64 X_ = TM_PLACE(0);
 	i64 localX_ = TM_LOCAL(0);
 	i64 Y_ = TM_PLACE(1);
@@ -4842,10 +4941,10 @@ var tidemarkSoftmaxUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_GROUP_REDUCE(GroupSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *scores_data, u64 scores_bytes, i64 length_) {
+TM_KERNEL(TM_GLOBAL f32 *scores_data, i64 length_, TM_GRID_WIDTH, TM_SIZE scores_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 scores_ = {scores_data, (i64)(scores_bytes / sizeof(f32)), (i64)(scores_bytes / sizeof(f32))};
+	global_slice_of_f32 scores_ = {scores_data, TM_LENGTH(scores_bytes, f32), TM_LENGTH(scores_bytes, f32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 localX_ = TM_LOCAL(0);
 	global_slice_of_f32 t2_ = {0};
@@ -4963,12 +5062,12 @@ var tidemarkAttendUnchecked = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 TM_DEFINE_WARP_REDUCE(WarpSum_f32, f32, tm_fadd)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *scores_data, u64 scores_bytes, TM_GLOBAL f32 *values_data, u64 values_bytes, i64 length_) {
+TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *values_data, i64 length_, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE scores_bytes, TM_SIZE values_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_f32 out_ = {out_data, (i64)(out_bytes / sizeof(f32)), (i64)(out_bytes / sizeof(f32))};
-	global_slice_of_f32 scores_ = {scores_data, (i64)(scores_bytes / sizeof(f32)), (i64)(scores_bytes / sizeof(f32))};
-	global_slice_of_f32 values_ = {values_data, (i64)(values_bytes / sizeof(f32)), (i64)(values_bytes / sizeof(f32))};
+	global_slice_of_f32 out_ = {out_data, TM_LENGTH(out_bytes, f32), TM_LENGTH(out_bytes, f32)};
+	global_slice_of_f32 scores_ = {scores_data, TM_LENGTH(scores_bytes, f32), TM_LENGTH(scores_bytes, f32)};
+	global_slice_of_f32 values_ = {values_data, TM_LENGTH(values_bytes, f32), TM_LENGTH(values_bytes, f32)};
 	i64 X_ = TM_PLACE(0);
 	i64 localX_ = TM_LOCAL(0);
 	i64 i_ = 0;
@@ -5106,10 +5205,10 @@ var tidemarkAddUnchecked = [...]genv1.Kernel{
 		Group: [3]int{256, 1, 1},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *x_data, u64 x_bytes, TM_GLOBAL f32 *y_data, u64 y_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *y_data, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
-	global_slice_of_f32 y_ = {y_data, (i64)(y_bytes / sizeof(f32)), (i64)(y_bytes / sizeof(f32))};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
+	global_slice_of_f32 y_ = {y_data, TM_LENGTH(y_bytes, f32), TM_LENGTH(y_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -5138,10 +5237,10 @@ var tidemarkSwigluUnchecked = [...]genv1.Kernel{
 		Group: [3]int{256, 1, 1},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *gate_data, u64 gate_bytes, TM_GLOBAL f32 *up_data, u64 up_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *gate_data, TM_GLOBAL f32 *up_data, TM_GRID_WIDTH, TM_SIZE gate_bytes, TM_SIZE up_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 gate_ = {gate_data, (i64)(gate_bytes / sizeof(f32)), (i64)(gate_bytes / sizeof(f32))};
-	global_slice_of_f32 up_ = {up_data, (i64)(up_bytes / sizeof(f32)), (i64)(up_bytes / sizeof(f32))};
+	global_slice_of_f32 gate_ = {gate_data, TM_LENGTH(gate_bytes, f32), TM_LENGTH(gate_bytes, f32)};
+	global_slice_of_f32 up_ = {up_data, TM_LENGTH(up_bytes, f32), TM_LENGTH(up_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -5180,10 +5279,10 @@ var tidemarkPickUnchecked = [...]genv1.Kernel{
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
 typedef struct { i32 at[256]; } array256_type; TM_ASSERT_SIZE(array256_type, 1024);
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *token_data, u64 token_bytes, TM_GLOBAL f32 *logits_data, u64 logits_bytes) {
+TM_KERNEL(TM_GLOBAL i32 *token_data, TM_GLOBAL f32 *logits_data, TM_GRID_WIDTH, TM_SIZE token_bytes, TM_SIZE logits_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_i32 token_ = {token_data, (i64)(token_bytes / sizeof(i32)), (i64)(token_bytes / sizeof(i32))};
-	global_slice_of_f32 logits_ = {logits_data, (i64)(logits_bytes / sizeof(f32)), (i64)(logits_bytes / sizeof(f32))};
+	global_slice_of_i32 token_ = {token_data, TM_LENGTH(token_bytes, i32), TM_LENGTH(token_bytes, i32)};
+	global_slice_of_f32 logits_ = {logits_data, TM_LENGTH(logits_bytes, f32), TM_LENGTH(logits_bytes, f32)};
 	i64 localX_ = TM_LOCAL(0);
 	TM_DECLARE_SHARED array256_type shared_;
 	for (u32 i = TM_LOCAL_INDEX; i < 256; i += TM_GROUP_ITEMS) ((TM_SHARED u32 *)&shared_)[i] = 0;
@@ -5314,11 +5413,11 @@ var tidemarkUpdateHUnchecked = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *hx_data, u64 hx_bytes, TM_GLOBAL f32 *hy_data, u64 hy_bytes, TM_GLOBAL f32 *ez_data, u64 ez_bytes, u32 side_) {
+TM_KERNEL(TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data, TM_GLOBAL f32 *ez_data, u32 side_, TM_GRID_WIDTH, TM_SIZE hx_bytes, TM_SIZE hy_bytes, TM_SIZE ez_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 hx_ = {hx_data, (i64)(hx_bytes / sizeof(f32)), (i64)(hx_bytes / sizeof(f32))};
-	global_slice_of_f32 hy_ = {hy_data, (i64)(hy_bytes / sizeof(f32)), (i64)(hy_bytes / sizeof(f32))};
-	global_slice_of_f32 ez_ = {ez_data, (i64)(ez_bytes / sizeof(f32)), (i64)(ez_bytes / sizeof(f32))};
+	global_slice_of_f32 hx_ = {hx_data, TM_LENGTH(hx_bytes, f32), TM_LENGTH(hx_bytes, f32)};
+	global_slice_of_f32 hy_ = {hy_data, TM_LENGTH(hy_bytes, f32), TM_LENGTH(hy_bytes, f32)};
+	global_slice_of_f32 ez_ = {ez_data, TM_LENGTH(ez_bytes, f32), TM_LENGTH(ez_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -5328,9 +5427,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *hx_data, u64 hx_bytes, TM_GLOBAL f32 *hy_dat
 			u32 row_ = 0;
 			u32 column_ = 0;
 #line 8 "fdtd.go"
-			TM_CHECK(side_ != 0, end1, 1, 0, 0);
+			TM_CHECKS((side_ != 0),
+				TM_CHECK(side_ != 0, failed, 1, 0, 0));
+#line 8 "fdtd.go"
 			u32 t_ = ((u32)X_) / side_;
-			TM_CHECK(side_ != 0, end1, 1, 0, 0);
 			u32 t2_ = ((u32)X_) % side_;
 			row_ = t_;
 			column_ = t2_;
@@ -5339,14 +5439,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *hx_data, u64 hx_bytes, TM_GLOBAL f32 *hy_dat
 			u32 column2_ = column_;
 			if ((row2_ >= (side_ - 1u)) || (column2_ == (side_ - 1u))) {
 #line 14 "fdtd.go"
-				goto end2;
+				goto end1;
 			}
 #line 16 "fdtd.go"
 			hx_.data[X_] = hx_.data[X_] - (0.5f * (ez_.data[X_ + ((i64)side_)] - ez_.data[X_]));
 #line 17 "fdtd.go"
 			hy_.data[X_] = hy_.data[X_] + (0.5f * (ez_.data[X_ + 1] - ez_.data[X_]));
-		} end2:;
-	} end1: TM_REPORT();
+		} end1:;
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -5392,11 +5494,11 @@ var tidemarkUpdateEUnchecked = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *ez_data, u64 ez_bytes, TM_GLOBAL f32 *hx_data, u64 hx_bytes, TM_GLOBAL f32 *hy_data, u64 hy_bytes, u32 side_) {
+TM_KERNEL(TM_GLOBAL f32 *ez_data, TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data, u32 side_, TM_GRID_WIDTH, TM_SIZE ez_bytes, TM_SIZE hx_bytes, TM_SIZE hy_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 ez_ = {ez_data, (i64)(ez_bytes / sizeof(f32)), (i64)(ez_bytes / sizeof(f32))};
-	global_slice_of_f32 hx_ = {hx_data, (i64)(hx_bytes / sizeof(f32)), (i64)(hx_bytes / sizeof(f32))};
-	global_slice_of_f32 hy_ = {hy_data, (i64)(hy_bytes / sizeof(f32)), (i64)(hy_bytes / sizeof(f32))};
+	global_slice_of_f32 ez_ = {ez_data, TM_LENGTH(ez_bytes, f32), TM_LENGTH(ez_bytes, f32)};
+	global_slice_of_f32 hx_ = {hx_data, TM_LENGTH(hx_bytes, f32), TM_LENGTH(hx_bytes, f32)};
+	global_slice_of_f32 hy_ = {hy_data, TM_LENGTH(hy_bytes, f32), TM_LENGTH(hy_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -5406,9 +5508,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *ez_data, u64 ez_bytes, TM_GLOBAL f32 *hx_dat
 			u32 row_ = 0;
 			u32 column_ = 0;
 #line 8 "fdtd.go"
-			TM_CHECK(side_ != 0, end1, 1, 0, 0);
+			TM_CHECKS((side_ != 0),
+				TM_CHECK(side_ != 0, failed, 1, 0, 0));
+#line 8 "fdtd.go"
 			u32 t_ = ((u32)X_) / side_;
-			TM_CHECK(side_ != 0, end1, 1, 0, 0);
 			u32 t2_ = ((u32)X_) % side_;
 			row_ = t_;
 			column_ = t2_;
@@ -5417,7 +5520,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *ez_data, u64 ez_bytes, TM_GLOBAL f32 *hx_dat
 			u32 column2_ = column_;
 			if ((((row2_ == 0u) || (row2_ >= (side_ - 1u))) || (column2_ == 0u)) || (column2_ == (side_ - 1u))) {
 #line 26 "fdtd.go"
-				goto end2;
+				goto end1;
 			}
 #line 28 "fdtd.go"
 			f32 old_ = ez_.data[X_];
@@ -5427,8 +5530,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *ez_data, u64 ez_bytes, TM_GLOBAL f32 *hx_dat
 			f32 above_ = hx_.data[X_ - ((i64)side_)];
 #line 29 "fdtd.go"
 			ez_.data[X_] = old_ + (0.5f * (((right_ - left_) - below_) + above_));
-		} end2:;
-	} end1: TM_REPORT();
+		} end1:;
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -5479,9 +5584,9 @@ var tidemarkAddSourceUnchecked = [...]genv1.Kernel{
 		Group: [3]int{256, 1, 1},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *ez_data, u64 ez_bytes, i64 cell_, f32 amount_) {
+TM_KERNEL(TM_GLOBAL f32 *ez_data, i64 cell_, f32 amount_, TM_GRID_WIDTH, TM_SIZE ez_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 ez_ = {ez_data, (i64)(ez_bytes / sizeof(f32)), (i64)(ez_bytes / sizeof(f32))};
+	global_slice_of_f32 ez_ = {ez_data, TM_LENGTH(ez_bytes, f32), TM_LENGTH(ez_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	{
 #line 33 "fdtd.go"

@@ -29,13 +29,15 @@ var tidemarkCollatz = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL i32 *x_data, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_i32 x_ = {x_data, (i64)(x_bytes / sizeof(i32)), (i64)(x_bytes / sizeof(i32))};
+	global_slice_of_i32 x_ = {x_data, TM_LENGTH(x_bytes, i32), TM_LENGTH(x_bytes, i32)};
 	if (TM_OUTSIDE_GRID) return;
 	{
 #line 21 "main.go"
-		TM_CHECK((u64)0 < (u64)x_.len, end1, 1, 0, x_.len);
+		TM_CHECKS(((u64)0 < (u64)x_.len),
+			TM_CHECK((u64)0 < (u64)x_.len, failed, 1, 0, x_.len));
+#line 21 "main.go"
 		i32 t_ = x_.data[0];
 		if ((t_ % 2) == 1) {
 #line 22 "main.go"
@@ -45,7 +47,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *x_data, u64 x_bytes) {
 			i32 t2_ = x_.data[0];
 			x_.data[0] = t2_ / 2;
 		}
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {

@@ -53,10 +53,10 @@ var tidemarkLaplace = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, u64 p_bytes, i64 n_) {
+TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, i64 n_, TM_GRID_WIDTH, TM_SIZE q_bytes, TM_SIZE p_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 q_ = {q_data, (i64)(q_bytes / sizeof(f64)), (i64)(q_bytes / sizeof(f64))};
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
+	global_slice_of_f64 q_ = {q_data, TM_LENGTH(q_bytes, f64), TM_LENGTH(q_bytes, f64)};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	i64 Y_ = TM_PLACE(1);
@@ -72,7 +72,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, 
 				goto end1;
 			}
 #line 33 "main.go"
-			TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x2_) < (u64)p_.len, end2, 1, tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x2_), p_.len);
+			TM_CHECKS(((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x2_) < (u64)p_.len),
+				TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x2_) < (u64)p_.len, failed, 1, tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x2_), p_.len));
+#line 33 "main.go"
 			at_ = p_.data[tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x2_)];
 		} end1:;
 #line 25 "main.go"
@@ -83,12 +85,14 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, 
 			if ((((x3_ < 0) || (x3_ >= n_)) || (Y_ < 0)) || (Y_ >= n_)) {
 #line 31 "main.go"
 				at2_ = 0.0;
-				goto end3;
+				goto end2;
 			}
 #line 33 "main.go"
-			TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x3_) < (u64)p_.len, end2, 1, tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x3_), p_.len);
+			TM_CHECKS(((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x3_) < (u64)p_.len),
+				TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x3_) < (u64)p_.len, failed, 1, tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x3_), p_.len));
+#line 33 "main.go"
 			at2_ = p_.data[tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, x3_)];
-		} end3:;
+		} end2:;
 #line 25 "main.go"
 		i64 y4_ = Y_ - 1;
 		f64 at3_ = 0;
@@ -97,12 +101,14 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, 
 			if ((((X_ < 0) || (X_ >= n_)) || (y4_ < 0)) || (y4_ >= n_)) {
 #line 31 "main.go"
 				at3_ = 0.0;
-				goto end4;
+				goto end3;
 			}
 #line 33 "main.go"
-			TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, y4_, *, n_), +, X_) < (u64)p_.len, end2, 1, tm_wrap(i64, tm_wrap(i64, y4_, *, n_), +, X_), p_.len);
+			TM_CHECKS(((u64)tm_wrap(i64, tm_wrap(i64, y4_, *, n_), +, X_) < (u64)p_.len),
+				TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, y4_, *, n_), +, X_) < (u64)p_.len, failed, 1, tm_wrap(i64, tm_wrap(i64, y4_, *, n_), +, X_), p_.len));
+#line 33 "main.go"
 			at3_ = p_.data[tm_wrap(i64, tm_wrap(i64, y4_, *, n_), +, X_)];
-		} end4:;
+		} end3:;
 #line 25 "main.go"
 		i64 y5_ = Y_ + 1;
 		f64 at4_ = 0;
@@ -111,19 +117,25 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *p_data, 
 			if ((((X_ < 0) || (X_ >= n_)) || (y5_ < 0)) || (y5_ >= n_)) {
 #line 31 "main.go"
 				at4_ = 0.0;
-				goto end5;
+				goto end4;
 			}
 #line 33 "main.go"
-			TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, y5_, *, n_), +, X_) < (u64)p_.len, end2, 1, tm_wrap(i64, tm_wrap(i64, y5_, *, n_), +, X_), p_.len);
+			TM_CHECKS(((u64)tm_wrap(i64, tm_wrap(i64, y5_, *, n_), +, X_) < (u64)p_.len),
+				TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, y5_, *, n_), +, X_) < (u64)p_.len, failed, 1, tm_wrap(i64, tm_wrap(i64, y5_, *, n_), +, X_), p_.len));
+#line 33 "main.go"
 			at4_ = p_.data[tm_wrap(i64, tm_wrap(i64, y5_, *, n_), +, X_)];
-		} end5:;
+		} end4:;
 #line 25 "main.go"
 		f64 neighbours_ = ((at_ + at2_) + at3_) + at4_;
 #line 26 "main.go"
-		TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_) < (u64)p_.len, end2, 2, tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_), p_.len);
-		TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_) < (u64)q_.len, end2, 2, tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_), q_.len);
+		TM_CHECKS(((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_) < (u64)p_.len) && ((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_) < (u64)q_.len),
+			TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_) < (u64)p_.len, failed, 2, tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_), p_.len)
+			TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_) < (u64)q_.len, failed, 2, tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_), q_.len));
+#line 26 "main.go"
 		q_.data[tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_)] = ((4.0 * p_.data[tm_wrap(i64, tm_wrap(i64, Y_, *, n_), +, X_)]) - neighbours_) * ((f64)tm_wrap(i64, tm_wrap(i64, n_, +, 1), *, tm_wrap(i64, n_, +, 1)));
-	} end2: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -198,30 +210,34 @@ var tidemarkAdvance = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *u_data, u64 u_bytes, TM_GLOBAL f64 *r_data, u64 r_bytes, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *q_data, u64 q_bytes, TM_GLOBAL f64 *rr_data, u64 rr_bytes, TM_GLOBAL f64 *pq_data, u64 pq_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *u_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *pq_data, TM_GRID_WIDTH, TM_SIZE u_bytes, TM_SIZE r_bytes, TM_SIZE p_bytes, TM_SIZE q_bytes, TM_SIZE rr_bytes, TM_SIZE pq_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 u_ = {u_data, (i64)(u_bytes / sizeof(f64)), (i64)(u_bytes / sizeof(f64))};
-	global_slice_of_f64 r_ = {r_data, (i64)(r_bytes / sizeof(f64)), (i64)(r_bytes / sizeof(f64))};
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
-	global_slice_of_f64 q_ = {q_data, (i64)(q_bytes / sizeof(f64)), (i64)(q_bytes / sizeof(f64))};
-	global_slice_of_f64 rr_ = {rr_data, (i64)(rr_bytes / sizeof(f64)), (i64)(rr_bytes / sizeof(f64))};
-	global_slice_of_f64 pq_ = {pq_data, (i64)(pq_bytes / sizeof(f64)), (i64)(pq_bytes / sizeof(f64))};
+	global_slice_of_f64 u_ = {u_data, TM_LENGTH(u_bytes, f64), TM_LENGTH(u_bytes, f64)};
+	global_slice_of_f64 r_ = {r_data, TM_LENGTH(r_bytes, f64), TM_LENGTH(r_bytes, f64)};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
+	global_slice_of_f64 q_ = {q_data, TM_LENGTH(q_bytes, f64), TM_LENGTH(q_bytes, f64)};
+	global_slice_of_f64 rr_ = {rr_data, TM_LENGTH(rr_bytes, f64), TM_LENGTH(rr_bytes, f64)};
+	global_slice_of_f64 pq_ = {pq_data, TM_LENGTH(pq_bytes, f64), TM_LENGTH(pq_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 40 "main.go"
-		TM_CHECK((u64)0 < (u64)rr_.len, end1, 1, 0, rr_.len);
-		TM_CHECK((u64)0 < (u64)pq_.len, end1, 1, 0, pq_.len);
+		TM_CHECKS(((u64)0 < (u64)rr_.len) && ((u64)0 < (u64)pq_.len) && ((u64)X_ < (u64)u_.len) && ((u64)X_ < (u64)p_.len) && ((u64)X_ < (u64)r_.len) && ((u64)X_ < (u64)q_.len),
+			TM_CHECK((u64)0 < (u64)rr_.len, failed, 1, 0, rr_.len)
+			TM_CHECK((u64)0 < (u64)pq_.len, failed, 1, 0, pq_.len)
+			TM_CHECK((u64)X_ < (u64)u_.len, failed, 2, X_, u_.len)
+			TM_CHECK((u64)X_ < (u64)p_.len, failed, 2, X_, p_.len)
+			TM_CHECK((u64)X_ < (u64)r_.len, failed, 3, X_, r_.len)
+			TM_CHECK((u64)X_ < (u64)q_.len, failed, 3, X_, q_.len));
+#line 40 "main.go"
 		f64 alpha_ = rr_.data[0] / pq_.data[0];
 #line 41 "main.go"
-		TM_CHECK((u64)X_ < (u64)u_.len, end1, 2, X_, u_.len);
-		TM_CHECK((u64)X_ < (u64)p_.len, end1, 2, X_, p_.len);
 		u_.data[X_] = u_.data[X_] + (alpha_ * p_.data[X_]);
 #line 42 "main.go"
-		TM_CHECK((u64)X_ < (u64)r_.len, end1, 3, X_, r_.len);
-		TM_CHECK((u64)X_ < (u64)q_.len, end1, 3, X_, q_.len);
 		r_.data[X_] = r_.data[X_] - (alpha_ * q_.data[X_]);
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -255,22 +271,26 @@ var tidemarkTurn = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *p_data, u64 p_bytes, TM_GLOBAL f64 *r_data, u64 r_bytes, TM_GLOBAL f64 *rr_data, u64 rr_bytes, TM_GLOBAL f64 *rrBefore_data, u64 rrBefore_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *rrBefore_data, TM_GRID_WIDTH, TM_SIZE p_bytes, TM_SIZE r_bytes, TM_SIZE rr_bytes, TM_SIZE rrBefore_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 p_ = {p_data, (i64)(p_bytes / sizeof(f64)), (i64)(p_bytes / sizeof(f64))};
-	global_slice_of_f64 r_ = {r_data, (i64)(r_bytes / sizeof(f64)), (i64)(r_bytes / sizeof(f64))};
-	global_slice_of_f64 rr_ = {rr_data, (i64)(rr_bytes / sizeof(f64)), (i64)(rr_bytes / sizeof(f64))};
-	global_slice_of_f64 rrBefore_ = {rrBefore_data, (i64)(rrBefore_bytes / sizeof(f64)), (i64)(rrBefore_bytes / sizeof(f64))};
+	global_slice_of_f64 p_ = {p_data, TM_LENGTH(p_bytes, f64), TM_LENGTH(p_bytes, f64)};
+	global_slice_of_f64 r_ = {r_data, TM_LENGTH(r_bytes, f64), TM_LENGTH(r_bytes, f64)};
+	global_slice_of_f64 rr_ = {rr_data, TM_LENGTH(rr_bytes, f64), TM_LENGTH(rr_bytes, f64)};
+	global_slice_of_f64 rrBefore_ = {rrBefore_data, TM_LENGTH(rrBefore_bytes, f64), TM_LENGTH(rrBefore_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 49 "main.go"
-		TM_CHECK((u64)X_ < (u64)r_.len, end1, 1, X_, r_.len);
-		TM_CHECK((u64)0 < (u64)rr_.len, end1, 1, 0, rr_.len);
-		TM_CHECK((u64)0 < (u64)rrBefore_.len, end1, 1, 0, rrBefore_.len);
-		TM_CHECK((u64)X_ < (u64)p_.len, end1, 1, X_, p_.len);
+		TM_CHECKS(((u64)X_ < (u64)r_.len) && ((u64)0 < (u64)rr_.len) && ((u64)0 < (u64)rrBefore_.len) && ((u64)X_ < (u64)p_.len),
+			TM_CHECK((u64)X_ < (u64)r_.len, failed, 1, X_, r_.len)
+			TM_CHECK((u64)0 < (u64)rr_.len, failed, 1, 0, rr_.len)
+			TM_CHECK((u64)0 < (u64)rrBefore_.len, failed, 1, 0, rrBefore_.len)
+			TM_CHECK((u64)X_ < (u64)p_.len, failed, 1, X_, p_.len));
+#line 49 "main.go"
 		p_.data[X_] = r_.data[X_] + ((rr_.data[0] / rrBefore_.data[0]) * p_.data[X_]);
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {

@@ -41,9 +41,9 @@ var tidemarkDraw = [...]genv1.Kernel{
 		C: `
 typedef struct { f32 X_; f32 Y_; } point_type; TM_ASSERT_SIZE(point_type, 8);
 typedef struct { TM_GLOBAL point_type *data; i64 len, cap; } global_slice_of_point_type;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL point_type *points_data, u64 points_bytes, u64 batch_) {
+TM_KERNEL(TM_GLOBAL point_type *points_data, u64 batch_, TM_GRID_WIDTH, TM_SIZE points_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_point_type points_ = {points_data, (i64)(points_bytes / sizeof(point_type)), (i64)(points_bytes / sizeof(point_type))};
+	global_slice_of_point_type points_ = {points_data, TM_LENGTH(points_bytes, point_type), TM_LENGTH(points_bytes, point_type)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -59,9 +59,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL point_type *points_data, u64 points_bytes, u64 ba
 		point_type literal_ = {0};
 		literal_.X_ = ((f32)(((u32)z_) >> ((u64)8u))) / 1.6777216e+07f;
 		literal_.Y_ = ((f32)(z_ >> ((u64)40u))) / 1.6777216e+07f;
-		TM_CHECK((u64)X_ < (u64)points_.len, end1, 1, X_, points_.len);
+		TM_CHECKS(((u64)X_ < (u64)points_.len),
+			TM_CHECK((u64)X_ < (u64)points_.len, failed, 1, X_, points_.len));
+#line 30 "main.go"
 		points_.data[X_] = literal_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -100,22 +104,28 @@ var tidemarkCount = [...]genv1.Kernel{
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 typedef struct { f32 X_; f32 Y_; } point_type; TM_ASSERT_SIZE(point_type, 8);
 typedef struct { TM_GLOBAL point_type *data; i64 len, cap; } global_slice_of_point_type;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *hits_data, u64 hits_bytes, TM_GLOBAL point_type *points_data, u64 points_bytes) {
+TM_KERNEL(TM_GLOBAL i32 *hits_data, TM_GLOBAL point_type *points_data, TM_GRID_WIDTH, TM_SIZE hits_bytes, TM_SIZE points_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_i32 hits_ = {hits_data, (i64)(hits_bytes / sizeof(i32)), (i64)(hits_bytes / sizeof(i32))};
-	global_slice_of_point_type points_ = {points_data, (i64)(points_bytes / sizeof(point_type)), (i64)(points_bytes / sizeof(point_type))};
+	global_slice_of_i32 hits_ = {hits_data, TM_LENGTH(hits_bytes, i32), TM_LENGTH(hits_bytes, i32)};
+	global_slice_of_point_type points_ = {points_data, TM_LENGTH(points_bytes, point_type), TM_LENGTH(points_bytes, point_type)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 35 "main.go"
-		TM_CHECK((u64)X_ < (u64)points_.len, end1, 1, X_, points_.len);
+		TM_CHECKS(((u64)X_ < (u64)points_.len),
+			TM_CHECK((u64)X_ < (u64)points_.len, failed, 1, X_, points_.len));
+#line 35 "main.go"
 		point_type p_ = points_.data[X_];
 		if (((p_.X_ * p_.X_) + (p_.Y_ * p_.Y_)) < 1.0f) {
 #line 36 "main.go"
-			TM_CHECK((u64)X_ < (u64)hits_.len, end1, 2, X_, hits_.len);
+			TM_CHECKS(((u64)X_ < (u64)hits_.len),
+				TM_CHECK((u64)X_ < (u64)hits_.len, failed, 2, X_, hits_.len));
+#line 36 "main.go"
 			hits_.data[X_] = tm_wrap(i32, hits_.data[X_], +, 1);
 		}
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {

@@ -180,24 +180,26 @@ var tidemarkPairs = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *pull_data, u64 pull_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes, TM_GLOBAL f32 *mass_data, u64 mass_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *pull_data, TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *mass_data, TM_GRID_WIDTH, TM_SIZE pull_bytes, TM_SIZE x_bytes, TM_SIZE mass_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 pull_ = {pull_data, (i64)(pull_bytes / sizeof(f32)), (i64)(pull_bytes / sizeof(f32))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
-	global_slice_of_f32 mass_ = {mass_data, (i64)(mass_bytes / sizeof(f32)), (i64)(mass_bytes / sizeof(f32))};
+	global_slice_of_f32 pull_ = {pull_data, TM_LENGTH(pull_bytes, f32), TM_LENGTH(pull_bytes, f32)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
+	global_slice_of_f32 mass_ = {mass_data, TM_LENGTH(mass_bytes, f32), TM_LENGTH(mass_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	i64 Y_ = TM_PLACE(1);
 	{
 #line 12 "kernels.go"
-		TM_CHECK((u64)(3 * Y_) < (u64)x_.len, end1, 1, (3 * Y_), x_.len);
-		TM_CHECK((u64)(3 * X_) < (u64)x_.len, end1, 1, (3 * X_), x_.len);
+		TM_CHECKS(((u64)(3 * Y_) < (u64)x_.len) && ((u64)(3 * X_) < (u64)x_.len) && ((u64)((3 * Y_) + 1) < (u64)x_.len) && ((u64)((3 * X_) + 1) < (u64)x_.len) && ((u64)((3 * Y_) + 2) < (u64)x_.len) && ((u64)((3 * X_) + 2) < (u64)x_.len),
+			TM_CHECK((u64)(3 * Y_) < (u64)x_.len, failed, 1, (3 * Y_), x_.len)
+			TM_CHECK((u64)(3 * X_) < (u64)x_.len, failed, 1, (3 * X_), x_.len)
+			TM_CHECK((u64)((3 * Y_) + 1) < (u64)x_.len, failed, 1, ((3 * Y_) + 1), x_.len)
+			TM_CHECK((u64)((3 * X_) + 1) < (u64)x_.len, failed, 1, ((3 * X_) + 1), x_.len)
+			TM_CHECK((u64)((3 * Y_) + 2) < (u64)x_.len, failed, 1, ((3 * Y_) + 2), x_.len)
+			TM_CHECK((u64)((3 * X_) + 2) < (u64)x_.len, failed, 1, ((3 * X_) + 2), x_.len));
+#line 12 "kernels.go"
 		f32 dx_ = x_.data[3 * Y_] - x_.data[3 * X_];
-		TM_CHECK((u64)((3 * Y_) + 1) < (u64)x_.len, end1, 1, ((3 * Y_) + 1), x_.len);
-		TM_CHECK((u64)((3 * X_) + 1) < (u64)x_.len, end1, 1, ((3 * X_) + 1), x_.len);
 		f32 dy_ = x_.data[(3 * Y_) + 1] - x_.data[(3 * X_) + 1];
-		TM_CHECK((u64)((3 * Y_) + 2) < (u64)x_.len, end1, 1, ((3 * Y_) + 2), x_.len);
-		TM_CHECK((u64)((3 * X_) + 2) < (u64)x_.len, end1, 1, ((3 * X_) + 2), x_.len);
 		f32 dz_ = x_.data[(3 * Y_) + 2] - x_.data[(3 * X_) + 2];
 #line 13 "kernels.go"
 		f32 strength_ = 0;
@@ -205,7 +207,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *pull_data, u64 pull_bytes, TM_GLOBAL f32 *x_
 		f32 squared_ = ((dx_ * dx_) + (dy_ * dy_)) + (dz_ * dz_);
 		if (X_ != Y_) {
 #line 15 "kernels.go"
-			TM_CHECK((u64)Y_ < (u64)mass_.len, end1, 2, Y_, mass_.len);
+			TM_CHECKS(((u64)Y_ < (u64)mass_.len),
+				TM_CHECK((u64)Y_ < (u64)mass_.len, failed, 2, Y_, mass_.len));
+#line 15 "kernels.go"
 			strength_ = mass_.data[Y_] / (squared_ * ((f32)sqrt(squared_)));
 		}
 #line 17 "kernels.go"
@@ -216,13 +220,17 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *pull_data, u64 pull_bytes, TM_GLOBAL f32 *x_
 		f32 t6_ = dy_ * strength_;
 		i64 t8_ = tm_wrap(i64, at_, +, 2);
 		f32 t9_ = dz_ * strength_;
-		TM_CHECK((u64)at_ < (u64)pull_.len, end1, 3, at_, pull_.len);
+		TM_CHECKS(((u64)at_ < (u64)pull_.len) && ((u64)t5_ < (u64)pull_.len) && ((u64)t8_ < (u64)pull_.len),
+			TM_CHECK((u64)at_ < (u64)pull_.len, failed, 3, at_, pull_.len)
+			TM_CHECK((u64)t5_ < (u64)pull_.len, failed, 3, t5_, pull_.len)
+			TM_CHECK((u64)t8_ < (u64)pull_.len, failed, 3, t8_, pull_.len));
+#line 18 "kernels.go"
 		pull_.data[at_] = t3_;
-		TM_CHECK((u64)t5_ < (u64)pull_.len, end1, 3, t5_, pull_.len);
 		pull_.data[t5_] = t6_;
-		TM_CHECK((u64)t8_ < (u64)pull_.len, end1, 3, t8_, pull_.len);
 		pull_.data[t8_] = t9_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -271,24 +279,26 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *pull_data, u64 pull_bytes, TM_GLOBAL f32 *x_
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *pull_data, u64 pull_bytes, TM_GLOBAL f64 *x_data, u64 x_bytes, TM_GLOBAL f64 *mass_data, u64 mass_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *pull_data, TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *mass_data, TM_GRID_WIDTH, TM_SIZE pull_bytes, TM_SIZE x_bytes, TM_SIZE mass_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 pull_ = {pull_data, (i64)(pull_bytes / sizeof(f64)), (i64)(pull_bytes / sizeof(f64))};
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
-	global_slice_of_f64 mass_ = {mass_data, (i64)(mass_bytes / sizeof(f64)), (i64)(mass_bytes / sizeof(f64))};
+	global_slice_of_f64 pull_ = {pull_data, TM_LENGTH(pull_bytes, f64), TM_LENGTH(pull_bytes, f64)};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
+	global_slice_of_f64 mass_ = {mass_data, TM_LENGTH(mass_bytes, f64), TM_LENGTH(mass_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	i64 Y_ = TM_PLACE(1);
 	{
 #line 12 "kernels.go"
-		TM_CHECK((u64)(3 * Y_) < (u64)x_.len, end1, 1, (3 * Y_), x_.len);
-		TM_CHECK((u64)(3 * X_) < (u64)x_.len, end1, 1, (3 * X_), x_.len);
+		TM_CHECKS(((u64)(3 * Y_) < (u64)x_.len) && ((u64)(3 * X_) < (u64)x_.len) && ((u64)((3 * Y_) + 1) < (u64)x_.len) && ((u64)((3 * X_) + 1) < (u64)x_.len) && ((u64)((3 * Y_) + 2) < (u64)x_.len) && ((u64)((3 * X_) + 2) < (u64)x_.len),
+			TM_CHECK((u64)(3 * Y_) < (u64)x_.len, failed, 1, (3 * Y_), x_.len)
+			TM_CHECK((u64)(3 * X_) < (u64)x_.len, failed, 1, (3 * X_), x_.len)
+			TM_CHECK((u64)((3 * Y_) + 1) < (u64)x_.len, failed, 1, ((3 * Y_) + 1), x_.len)
+			TM_CHECK((u64)((3 * X_) + 1) < (u64)x_.len, failed, 1, ((3 * X_) + 1), x_.len)
+			TM_CHECK((u64)((3 * Y_) + 2) < (u64)x_.len, failed, 1, ((3 * Y_) + 2), x_.len)
+			TM_CHECK((u64)((3 * X_) + 2) < (u64)x_.len, failed, 1, ((3 * X_) + 2), x_.len));
+#line 12 "kernels.go"
 		f64 dx_ = x_.data[3 * Y_] - x_.data[3 * X_];
-		TM_CHECK((u64)((3 * Y_) + 1) < (u64)x_.len, end1, 1, ((3 * Y_) + 1), x_.len);
-		TM_CHECK((u64)((3 * X_) + 1) < (u64)x_.len, end1, 1, ((3 * X_) + 1), x_.len);
 		f64 dy_ = x_.data[(3 * Y_) + 1] - x_.data[(3 * X_) + 1];
-		TM_CHECK((u64)((3 * Y_) + 2) < (u64)x_.len, end1, 1, ((3 * Y_) + 2), x_.len);
-		TM_CHECK((u64)((3 * X_) + 2) < (u64)x_.len, end1, 1, ((3 * X_) + 2), x_.len);
 		f64 dz_ = x_.data[(3 * Y_) + 2] - x_.data[(3 * X_) + 2];
 #line 13 "kernels.go"
 		f64 strength_ = 0;
@@ -296,7 +306,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *pull_data, u64 pull_bytes, TM_GLOBAL f64 *x_
 		f64 squared_ = ((dx_ * dx_) + (dy_ * dy_)) + (dz_ * dz_);
 		if (X_ != Y_) {
 #line 15 "kernels.go"
-			TM_CHECK((u64)Y_ < (u64)mass_.len, end1, 2, Y_, mass_.len);
+			TM_CHECKS(((u64)Y_ < (u64)mass_.len),
+				TM_CHECK((u64)Y_ < (u64)mass_.len, failed, 2, Y_, mass_.len));
+#line 15 "kernels.go"
 			strength_ = mass_.data[Y_] / (squared_ * ((f64)sqrt(squared_)));
 		}
 #line 17 "kernels.go"
@@ -307,13 +319,17 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *pull_data, u64 pull_bytes, TM_GLOBAL f64 *x_
 		f64 t6_ = dy_ * strength_;
 		i64 t8_ = tm_wrap(i64, at_, +, 2);
 		f64 t9_ = dz_ * strength_;
-		TM_CHECK((u64)at_ < (u64)pull_.len, end1, 3, at_, pull_.len);
+		TM_CHECKS(((u64)at_ < (u64)pull_.len) && ((u64)t5_ < (u64)pull_.len) && ((u64)t8_ < (u64)pull_.len),
+			TM_CHECK((u64)at_ < (u64)pull_.len, failed, 3, at_, pull_.len)
+			TM_CHECK((u64)t5_ < (u64)pull_.len, failed, 3, t5_, pull_.len)
+			TM_CHECK((u64)t8_ < (u64)pull_.len, failed, 3, t8_, pull_.len));
+#line 18 "kernels.go"
 		pull_.data[at_] = t3_;
-		TM_CHECK((u64)t5_ < (u64)pull_.len, end1, 3, t5_, pull_.len);
 		pull_.data[t5_] = t6_;
-		TM_CHECK((u64)t8_ < (u64)pull_.len, end1, 3, t8_, pull_.len);
 		pull_.data[t8_] = t9_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -359,10 +375,10 @@ var tidemarkRowSums = [...]genv1.Kernel{
 		Name: "rowSums[float32]",
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *dv_data, u64 dv_bytes, TM_GLOBAL f32 *pull_data, u64 pull_bytes, f32 dt_) {
+TM_KERNEL(TM_GLOBAL f32 *dv_data, TM_GLOBAL f32 *pull_data, f32 dt_, TM_GRID_WIDTH, TM_SIZE dv_bytes, TM_SIZE pull_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 dv_ = {dv_data, (i64)(dv_bytes / sizeof(f32)), (i64)(dv_bytes / sizeof(f32))};
-	global_slice_of_f32 pull_ = {pull_data, (i64)(pull_bytes / sizeof(f32)), (i64)(pull_bytes / sizeof(f32))};
+	global_slice_of_f32 dv_ = {dv_data, TM_LENGTH(dv_bytes, f32), TM_LENGTH(dv_bytes, f32)};
+	global_slice_of_f32 pull_ = {pull_data, TM_LENGTH(pull_bytes, f32), TM_LENGTH(pull_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -406,10 +422,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *dv_data, u64 dv_bytes, TM_GLOBAL f32 *pull_d
 		Float64: true,
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *dv_data, u64 dv_bytes, TM_GLOBAL f64 *pull_data, u64 pull_bytes, f64 dt_) {
+TM_KERNEL(TM_GLOBAL f64 *dv_data, TM_GLOBAL f64 *pull_data, f64 dt_, TM_GRID_WIDTH, TM_SIZE dv_bytes, TM_SIZE pull_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 dv_ = {dv_data, (i64)(dv_bytes / sizeof(f64)), (i64)(dv_bytes / sizeof(f64))};
-	global_slice_of_f64 pull_ = {pull_data, (i64)(pull_bytes / sizeof(f64)), (i64)(pull_bytes / sizeof(f64))};
+	global_slice_of_f64 dv_ = {dv_data, TM_LENGTH(dv_bytes, f64), TM_LENGTH(dv_bytes, f64)};
+	global_slice_of_f64 pull_ = {pull_data, TM_LENGTH(pull_bytes, f64), TM_LENGTH(pull_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -456,10 +472,10 @@ var tidemarkRowSumsInStep = [...]genv1.Kernel{
 		WholeGroups: true,
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *dv_data, u64 dv_bytes, TM_GLOBAL f32 *pull_data, u64 pull_bytes, f32 dt_) {
+TM_KERNEL(TM_GLOBAL f32 *dv_data, TM_GLOBAL f32 *pull_data, f32 dt_, TM_GRID_WIDTH, TM_SIZE dv_bytes, TM_SIZE pull_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 dv_ = {dv_data, (i64)(dv_bytes / sizeof(f32)), (i64)(dv_bytes / sizeof(f32))};
-	global_slice_of_f32 pull_ = {pull_data, (i64)(pull_bytes / sizeof(f32)), (i64)(pull_bytes / sizeof(f32))};
+	global_slice_of_f32 dv_ = {dv_data, TM_LENGTH(dv_bytes, f32), TM_LENGTH(dv_bytes, f32)};
+	global_slice_of_f32 pull_ = {pull_data, TM_LENGTH(pull_bytes, f32), TM_LENGTH(pull_bytes, f32)};
 	i64 X_ = TM_PLACE(0);
 	f32 sum_ = 0;
 	{
@@ -559,10 +575,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *dv_data, u64 dv_bytes, TM_GLOBAL f32 *pull_d
 		Float64:     true,
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *dv_data, u64 dv_bytes, TM_GLOBAL f64 *pull_data, u64 pull_bytes, f64 dt_) {
+TM_KERNEL(TM_GLOBAL f64 *dv_data, TM_GLOBAL f64 *pull_data, f64 dt_, TM_GRID_WIDTH, TM_SIZE dv_bytes, TM_SIZE pull_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 dv_ = {dv_data, (i64)(dv_bytes / sizeof(f64)), (i64)(dv_bytes / sizeof(f64))};
-	global_slice_of_f64 pull_ = {pull_data, (i64)(pull_bytes / sizeof(f64)), (i64)(pull_bytes / sizeof(f64))};
+	global_slice_of_f64 dv_ = {dv_data, TM_LENGTH(dv_bytes, f64), TM_LENGTH(dv_bytes, f64)};
+	global_slice_of_f64 pull_ = {pull_data, TM_LENGTH(pull_bytes, f64), TM_LENGTH(pull_bytes, f64)};
 	i64 X_ = TM_PLACE(0);
 	f64 sum_ = 0;
 	{
@@ -666,18 +682,22 @@ var tidemarkScale = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *dx_data, u64 dx_bytes, TM_GLOBAL f32 *v_data, u64 v_bytes, f32 dt_) {
+TM_KERNEL(TM_GLOBAL f32 *dx_data, TM_GLOBAL f32 *v_data, f32 dt_, TM_GRID_WIDTH, TM_SIZE dx_bytes, TM_SIZE v_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 dx_ = {dx_data, (i64)(dx_bytes / sizeof(f32)), (i64)(dx_bytes / sizeof(f32))};
-	global_slice_of_f32 v_ = {v_data, (i64)(v_bytes / sizeof(f32)), (i64)(v_bytes / sizeof(f32))};
+	global_slice_of_f32 dx_ = {dx_data, TM_LENGTH(dx_bytes, f32), TM_LENGTH(dx_bytes, f32)};
+	global_slice_of_f32 v_ = {v_data, TM_LENGTH(v_bytes, f32), TM_LENGTH(v_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 57 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)v_.len, end1, 1, X_, v_.len);
-		TM_CHECK((u64)X_ < (u64)dx_.len, end1, 1, X_, dx_.len);
+		TM_CHECKS(((u64)X_ < (u64)v_.len) && ((u64)X_ < (u64)dx_.len),
+			TM_CHECK((u64)X_ < (u64)v_.len, failed, 1, X_, v_.len)
+			TM_CHECK((u64)X_ < (u64)dx_.len, failed, 1, X_, dx_.len));
+#line 57 "kernels.go"
 		dx_.data[X_] = v_.data[X_] * dt_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -701,18 +721,22 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *dx_data, u64 dx_bytes, TM_GLOBAL f32 *v_data
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *dx_data, u64 dx_bytes, TM_GLOBAL f64 *v_data, u64 v_bytes, f64 dt_) {
+TM_KERNEL(TM_GLOBAL f64 *dx_data, TM_GLOBAL f64 *v_data, f64 dt_, TM_GRID_WIDTH, TM_SIZE dx_bytes, TM_SIZE v_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 dx_ = {dx_data, (i64)(dx_bytes / sizeof(f64)), (i64)(dx_bytes / sizeof(f64))};
-	global_slice_of_f64 v_ = {v_data, (i64)(v_bytes / sizeof(f64)), (i64)(v_bytes / sizeof(f64))};
+	global_slice_of_f64 dx_ = {dx_data, TM_LENGTH(dx_bytes, f64), TM_LENGTH(dx_bytes, f64)};
+	global_slice_of_f64 v_ = {v_data, TM_LENGTH(v_bytes, f64), TM_LENGTH(v_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 57 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)v_.len, end1, 1, X_, v_.len);
-		TM_CHECK((u64)X_ < (u64)dx_.len, end1, 1, X_, dx_.len);
+		TM_CHECKS(((u64)X_ < (u64)v_.len) && ((u64)X_ < (u64)dx_.len),
+			TM_CHECK((u64)X_ < (u64)v_.len, failed, 1, X_, v_.len)
+			TM_CHECK((u64)X_ < (u64)dx_.len, failed, 1, X_, dx_.len));
+#line 57 "kernels.go"
 		dx_.data[X_] = v_.data[X_] * dt_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -738,20 +762,24 @@ var tidemarkAddHalf = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *base_data, u64 base_bytes, TM_GLOBAL f32 *k_data, u64 k_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *base_data, TM_GLOBAL f32 *k_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE base_bytes, TM_SIZE k_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 out_ = {out_data, (i64)(out_bytes / sizeof(f32)), (i64)(out_bytes / sizeof(f32))};
-	global_slice_of_f32 base_ = {base_data, (i64)(base_bytes / sizeof(f32)), (i64)(base_bytes / sizeof(f32))};
-	global_slice_of_f32 k_ = {k_data, (i64)(k_bytes / sizeof(f32)), (i64)(k_bytes / sizeof(f32))};
+	global_slice_of_f32 out_ = {out_data, TM_LENGTH(out_bytes, f32), TM_LENGTH(out_bytes, f32)};
+	global_slice_of_f32 base_ = {base_data, TM_LENGTH(base_bytes, f32), TM_LENGTH(base_bytes, f32)};
+	global_slice_of_f32 k_ = {k_data, TM_LENGTH(k_bytes, f32), TM_LENGTH(k_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 60 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)base_.len, end1, 1, X_, base_.len);
-		TM_CHECK((u64)X_ < (u64)k_.len, end1, 1, X_, k_.len);
-		TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len);
+		TM_CHECKS(((u64)X_ < (u64)base_.len) && ((u64)X_ < (u64)k_.len) && ((u64)X_ < (u64)out_.len),
+			TM_CHECK((u64)X_ < (u64)base_.len, failed, 1, X_, base_.len)
+			TM_CHECK((u64)X_ < (u64)k_.len, failed, 1, X_, k_.len)
+			TM_CHECK((u64)X_ < (u64)out_.len, failed, 1, X_, out_.len));
+#line 60 "kernels.go"
 		out_.data[X_] = base_.data[X_] + (k_.data[X_] / 2.0f);
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -775,20 +803,24 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *base
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *out_data, u64 out_bytes, TM_GLOBAL f64 *base_data, u64 base_bytes, TM_GLOBAL f64 *k_data, u64 k_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *out_data, TM_GLOBAL f64 *base_data, TM_GLOBAL f64 *k_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE base_bytes, TM_SIZE k_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 out_ = {out_data, (i64)(out_bytes / sizeof(f64)), (i64)(out_bytes / sizeof(f64))};
-	global_slice_of_f64 base_ = {base_data, (i64)(base_bytes / sizeof(f64)), (i64)(base_bytes / sizeof(f64))};
-	global_slice_of_f64 k_ = {k_data, (i64)(k_bytes / sizeof(f64)), (i64)(k_bytes / sizeof(f64))};
+	global_slice_of_f64 out_ = {out_data, TM_LENGTH(out_bytes, f64), TM_LENGTH(out_bytes, f64)};
+	global_slice_of_f64 base_ = {base_data, TM_LENGTH(base_bytes, f64), TM_LENGTH(base_bytes, f64)};
+	global_slice_of_f64 k_ = {k_data, TM_LENGTH(k_bytes, f64), TM_LENGTH(k_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 60 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)base_.len, end1, 1, X_, base_.len);
-		TM_CHECK((u64)X_ < (u64)k_.len, end1, 1, X_, k_.len);
-		TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len);
+		TM_CHECKS(((u64)X_ < (u64)base_.len) && ((u64)X_ < (u64)k_.len) && ((u64)X_ < (u64)out_.len),
+			TM_CHECK((u64)X_ < (u64)base_.len, failed, 1, X_, base_.len)
+			TM_CHECK((u64)X_ < (u64)k_.len, failed, 1, X_, k_.len)
+			TM_CHECK((u64)X_ < (u64)out_.len, failed, 1, X_, out_.len));
+#line 60 "kernels.go"
 		out_.data[X_] = base_.data[X_] + (k_.data[X_] / 2.0);
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -814,20 +846,24 @@ var tidemarkAdd = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *base_data, u64 base_bytes, TM_GLOBAL f32 *k_data, u64 k_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *base_data, TM_GLOBAL f32 *k_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE base_bytes, TM_SIZE k_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 out_ = {out_data, (i64)(out_bytes / sizeof(f32)), (i64)(out_bytes / sizeof(f32))};
-	global_slice_of_f32 base_ = {base_data, (i64)(base_bytes / sizeof(f32)), (i64)(base_bytes / sizeof(f32))};
-	global_slice_of_f32 k_ = {k_data, (i64)(k_bytes / sizeof(f32)), (i64)(k_bytes / sizeof(f32))};
+	global_slice_of_f32 out_ = {out_data, TM_LENGTH(out_bytes, f32), TM_LENGTH(out_bytes, f32)};
+	global_slice_of_f32 base_ = {base_data, TM_LENGTH(base_bytes, f32), TM_LENGTH(base_bytes, f32)};
+	global_slice_of_f32 k_ = {k_data, TM_LENGTH(k_bytes, f32), TM_LENGTH(k_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 63 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)base_.len, end1, 1, X_, base_.len);
-		TM_CHECK((u64)X_ < (u64)k_.len, end1, 1, X_, k_.len);
-		TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len);
+		TM_CHECKS(((u64)X_ < (u64)base_.len) && ((u64)X_ < (u64)k_.len) && ((u64)X_ < (u64)out_.len),
+			TM_CHECK((u64)X_ < (u64)base_.len, failed, 1, X_, base_.len)
+			TM_CHECK((u64)X_ < (u64)k_.len, failed, 1, X_, k_.len)
+			TM_CHECK((u64)X_ < (u64)out_.len, failed, 1, X_, out_.len));
+#line 63 "kernels.go"
 		out_.data[X_] = base_.data[X_] + k_.data[X_];
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -851,20 +887,24 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *out_data, u64 out_bytes, TM_GLOBAL f32 *base
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *out_data, u64 out_bytes, TM_GLOBAL f64 *base_data, u64 base_bytes, TM_GLOBAL f64 *k_data, u64 k_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *out_data, TM_GLOBAL f64 *base_data, TM_GLOBAL f64 *k_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE base_bytes, TM_SIZE k_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 out_ = {out_data, (i64)(out_bytes / sizeof(f64)), (i64)(out_bytes / sizeof(f64))};
-	global_slice_of_f64 base_ = {base_data, (i64)(base_bytes / sizeof(f64)), (i64)(base_bytes / sizeof(f64))};
-	global_slice_of_f64 k_ = {k_data, (i64)(k_bytes / sizeof(f64)), (i64)(k_bytes / sizeof(f64))};
+	global_slice_of_f64 out_ = {out_data, TM_LENGTH(out_bytes, f64), TM_LENGTH(out_bytes, f64)};
+	global_slice_of_f64 base_ = {base_data, TM_LENGTH(base_bytes, f64), TM_LENGTH(base_bytes, f64)};
+	global_slice_of_f64 k_ = {k_data, TM_LENGTH(k_bytes, f64), TM_LENGTH(k_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 63 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)base_.len, end1, 1, X_, base_.len);
-		TM_CHECK((u64)X_ < (u64)k_.len, end1, 1, X_, k_.len);
-		TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len);
+		TM_CHECKS(((u64)X_ < (u64)base_.len) && ((u64)X_ < (u64)k_.len) && ((u64)X_ < (u64)out_.len),
+			TM_CHECK((u64)X_ < (u64)base_.len, failed, 1, X_, base_.len)
+			TM_CHECK((u64)X_ < (u64)k_.len, failed, 1, X_, k_.len)
+			TM_CHECK((u64)X_ < (u64)out_.len, failed, 1, X_, out_.len));
+#line 63 "kernels.go"
 		out_.data[X_] = base_.data[X_] + k_.data[X_];
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -890,24 +930,28 @@ var tidemarkAddWeighted = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *state_data, u64 state_bytes, TM_GLOBAL f32 *k1_data, u64 k1_bytes, TM_GLOBAL f32 *k2_data, u64 k2_bytes, TM_GLOBAL f32 *k3_data, u64 k3_bytes, TM_GLOBAL f32 *k4_data, u64 k4_bytes) {
+TM_KERNEL(TM_GLOBAL f32 *state_data, TM_GLOBAL f32 *k1_data, TM_GLOBAL f32 *k2_data, TM_GLOBAL f32 *k3_data, TM_GLOBAL f32 *k4_data, TM_GRID_WIDTH, TM_SIZE state_bytes, TM_SIZE k1_bytes, TM_SIZE k2_bytes, TM_SIZE k3_bytes, TM_SIZE k4_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 state_ = {state_data, (i64)(state_bytes / sizeof(f32)), (i64)(state_bytes / sizeof(f32))};
-	global_slice_of_f32 k1_ = {k1_data, (i64)(k1_bytes / sizeof(f32)), (i64)(k1_bytes / sizeof(f32))};
-	global_slice_of_f32 k2_ = {k2_data, (i64)(k2_bytes / sizeof(f32)), (i64)(k2_bytes / sizeof(f32))};
-	global_slice_of_f32 k3_ = {k3_data, (i64)(k3_bytes / sizeof(f32)), (i64)(k3_bytes / sizeof(f32))};
-	global_slice_of_f32 k4_ = {k4_data, (i64)(k4_bytes / sizeof(f32)), (i64)(k4_bytes / sizeof(f32))};
+	global_slice_of_f32 state_ = {state_data, TM_LENGTH(state_bytes, f32), TM_LENGTH(state_bytes, f32)};
+	global_slice_of_f32 k1_ = {k1_data, TM_LENGTH(k1_bytes, f32), TM_LENGTH(k1_bytes, f32)};
+	global_slice_of_f32 k2_ = {k2_data, TM_LENGTH(k2_bytes, f32), TM_LENGTH(k2_bytes, f32)};
+	global_slice_of_f32 k3_ = {k3_data, TM_LENGTH(k3_bytes, f32), TM_LENGTH(k3_bytes, f32)};
+	global_slice_of_f32 k4_ = {k4_data, TM_LENGTH(k4_bytes, f32), TM_LENGTH(k4_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 68 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)state_.len, end1, 1, X_, state_.len);
-		TM_CHECK((u64)X_ < (u64)k1_.len, end1, 1, X_, k1_.len);
-		TM_CHECK((u64)X_ < (u64)k2_.len, end1, 1, X_, k2_.len);
-		TM_CHECK((u64)X_ < (u64)k3_.len, end1, 1, X_, k3_.len);
-		TM_CHECK((u64)X_ < (u64)k4_.len, end1, 1, X_, k4_.len);
+		TM_CHECKS(((u64)X_ < (u64)state_.len) && ((u64)X_ < (u64)k1_.len) && ((u64)X_ < (u64)k2_.len) && ((u64)X_ < (u64)k3_.len) && ((u64)X_ < (u64)k4_.len),
+			TM_CHECK((u64)X_ < (u64)state_.len, failed, 1, X_, state_.len)
+			TM_CHECK((u64)X_ < (u64)k1_.len, failed, 1, X_, k1_.len)
+			TM_CHECK((u64)X_ < (u64)k2_.len, failed, 1, X_, k2_.len)
+			TM_CHECK((u64)X_ < (u64)k3_.len, failed, 1, X_, k3_.len)
+			TM_CHECK((u64)X_ < (u64)k4_.len, failed, 1, X_, k4_.len));
+#line 68 "kernels.go"
 		state_.data[X_] = state_.data[X_] + ((((k1_.data[X_] + (2.0f * k2_.data[X_])) + (2.0f * k3_.data[X_])) + k4_.data[X_]) / 6.0f);
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -933,24 +977,28 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *state_data, u64 state_bytes, TM_GLOBAL f32 *
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *state_data, u64 state_bytes, TM_GLOBAL f64 *k1_data, u64 k1_bytes, TM_GLOBAL f64 *k2_data, u64 k2_bytes, TM_GLOBAL f64 *k3_data, u64 k3_bytes, TM_GLOBAL f64 *k4_data, u64 k4_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *state_data, TM_GLOBAL f64 *k1_data, TM_GLOBAL f64 *k2_data, TM_GLOBAL f64 *k3_data, TM_GLOBAL f64 *k4_data, TM_GRID_WIDTH, TM_SIZE state_bytes, TM_SIZE k1_bytes, TM_SIZE k2_bytes, TM_SIZE k3_bytes, TM_SIZE k4_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 state_ = {state_data, (i64)(state_bytes / sizeof(f64)), (i64)(state_bytes / sizeof(f64))};
-	global_slice_of_f64 k1_ = {k1_data, (i64)(k1_bytes / sizeof(f64)), (i64)(k1_bytes / sizeof(f64))};
-	global_slice_of_f64 k2_ = {k2_data, (i64)(k2_bytes / sizeof(f64)), (i64)(k2_bytes / sizeof(f64))};
-	global_slice_of_f64 k3_ = {k3_data, (i64)(k3_bytes / sizeof(f64)), (i64)(k3_bytes / sizeof(f64))};
-	global_slice_of_f64 k4_ = {k4_data, (i64)(k4_bytes / sizeof(f64)), (i64)(k4_bytes / sizeof(f64))};
+	global_slice_of_f64 state_ = {state_data, TM_LENGTH(state_bytes, f64), TM_LENGTH(state_bytes, f64)};
+	global_slice_of_f64 k1_ = {k1_data, TM_LENGTH(k1_bytes, f64), TM_LENGTH(k1_bytes, f64)};
+	global_slice_of_f64 k2_ = {k2_data, TM_LENGTH(k2_bytes, f64), TM_LENGTH(k2_bytes, f64)};
+	global_slice_of_f64 k3_ = {k3_data, TM_LENGTH(k3_bytes, f64), TM_LENGTH(k3_bytes, f64)};
+	global_slice_of_f64 k4_ = {k4_data, TM_LENGTH(k4_bytes, f64), TM_LENGTH(k4_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 68 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)state_.len, end1, 1, X_, state_.len);
-		TM_CHECK((u64)X_ < (u64)k1_.len, end1, 1, X_, k1_.len);
-		TM_CHECK((u64)X_ < (u64)k2_.len, end1, 1, X_, k2_.len);
-		TM_CHECK((u64)X_ < (u64)k3_.len, end1, 1, X_, k3_.len);
-		TM_CHECK((u64)X_ < (u64)k4_.len, end1, 1, X_, k4_.len);
+		TM_CHECKS(((u64)X_ < (u64)state_.len) && ((u64)X_ < (u64)k1_.len) && ((u64)X_ < (u64)k2_.len) && ((u64)X_ < (u64)k3_.len) && ((u64)X_ < (u64)k4_.len),
+			TM_CHECK((u64)X_ < (u64)state_.len, failed, 1, X_, state_.len)
+			TM_CHECK((u64)X_ < (u64)k1_.len, failed, 1, X_, k1_.len)
+			TM_CHECK((u64)X_ < (u64)k2_.len, failed, 1, X_, k2_.len)
+			TM_CHECK((u64)X_ < (u64)k3_.len, failed, 1, X_, k3_.len)
+			TM_CHECK((u64)X_ < (u64)k4_.len, failed, 1, X_, k4_.len));
+#line 68 "kernels.go"
 		state_.data[X_] = state_.data[X_] + ((((k1_.data[X_] + (2.0 * k2_.data[X_])) + (2.0 * k3_.data[X_])) + k4_.data[X_]) / 6.0);
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -978,18 +1026,22 @@ var tidemarkRecord = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *history_data, u64 history_bytes, TM_GLOBAL f32 *state_data, u64 state_bytes, i64 row_) {
+TM_KERNEL(TM_GLOBAL f32 *history_data, TM_GLOBAL f32 *state_data, i64 row_, TM_GRID_WIDTH, TM_SIZE history_bytes, TM_SIZE state_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 history_ = {history_data, (i64)(history_bytes / sizeof(f32)), (i64)(history_bytes / sizeof(f32))};
-	global_slice_of_f32 state_ = {state_data, (i64)(state_bytes / sizeof(f32)), (i64)(state_bytes / sizeof(f32))};
+	global_slice_of_f32 history_ = {history_data, TM_LENGTH(history_bytes, f32), TM_LENGTH(history_bytes, f32)};
+	global_slice_of_f32 state_ = {state_data, TM_LENGTH(state_bytes, f32), TM_LENGTH(state_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 73 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)state_.len, end1, 1, X_, state_.len);
-		TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_) < (u64)history_.len, end1, 1, tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_), history_.len);
+		TM_CHECKS(((u64)X_ < (u64)state_.len) && ((u64)tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_) < (u64)history_.len),
+			TM_CHECK((u64)X_ < (u64)state_.len, failed, 1, X_, state_.len)
+			TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_) < (u64)history_.len, failed, 1, tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_), history_.len));
+#line 73 "kernels.go"
 		history_.data[tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_)] = state_.data[X_];
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1013,18 +1065,22 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *history_data, u64 history_bytes, TM_GLOBAL f
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *history_data, u64 history_bytes, TM_GLOBAL f64 *state_data, u64 state_bytes, i64 row_) {
+TM_KERNEL(TM_GLOBAL f64 *history_data, TM_GLOBAL f64 *state_data, i64 row_, TM_GRID_WIDTH, TM_SIZE history_bytes, TM_SIZE state_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 history_ = {history_data, (i64)(history_bytes / sizeof(f64)), (i64)(history_bytes / sizeof(f64))};
-	global_slice_of_f64 state_ = {state_data, (i64)(state_bytes / sizeof(f64)), (i64)(state_bytes / sizeof(f64))};
+	global_slice_of_f64 history_ = {history_data, TM_LENGTH(history_bytes, f64), TM_LENGTH(history_bytes, f64)};
+	global_slice_of_f64 state_ = {state_data, TM_LENGTH(state_bytes, f64), TM_LENGTH(state_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 73 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)state_.len, end1, 1, X_, state_.len);
-		TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_) < (u64)history_.len, end1, 1, tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_), history_.len);
+		TM_CHECKS(((u64)X_ < (u64)state_.len) && ((u64)tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_) < (u64)history_.len),
+			TM_CHECK((u64)X_ < (u64)state_.len, failed, 1, X_, state_.len)
+			TM_CHECK((u64)tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_) < (u64)history_.len, failed, 1, tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_), history_.len));
+#line 73 "kernels.go"
 		history_.data[tm_wrap(i64, tm_wrap(i64, row_, *, state_.len), +, X_)] = state_.data[X_];
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {

@@ -29,20 +29,24 @@ var tidemarkUpper = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL u8 *data; i64 len, cap; } global_slice_of_u8;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u8 *text_data, u64 text_bytes) {
+TM_KERNEL(TM_GLOBAL u8 *text_data, TM_GRID_WIDTH, TM_SIZE text_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_u8 text_ = {text_data, (i64)(text_bytes / sizeof(u8)), (i64)(text_bytes / sizeof(u8))};
+	global_slice_of_u8 text_ = {text_data, TM_LENGTH(text_bytes, u8), TM_LENGTH(text_bytes, u8)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 24 "main.go"
-		TM_CHECK((u64)X_ < (u64)text_.len, end1, 1, X_, text_.len);
+		TM_CHECKS(((u64)X_ < (u64)text_.len),
+			TM_CHECK((u64)X_ < (u64)text_.len, failed, 1, X_, text_.len));
+#line 24 "main.go"
 		u8 c_ = text_.data[X_];
 		if ((c_ >= 97) && (c_ <= 122)) {
 #line 25 "main.go"
-			text_.data[X_] = (u8)(c_ - 32);
+			text_.data[X_] = tm_narrow_sub(u8, c_, 32);
 		}
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {

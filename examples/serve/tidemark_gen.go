@@ -40,23 +40,27 @@ var tidemarkSmooth = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL u8 *data; i64 len, cap; } global_slice_of_u8;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u8 *out_data, u64 out_bytes, TM_GLOBAL u8 *in_data, u64 in_bytes) {
+TM_KERNEL(TM_GLOBAL u8 *out_data, TM_GLOBAL u8 *in_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE in_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_u8 out_ = {out_data, (i64)(out_bytes / sizeof(u8)), (i64)(out_bytes / sizeof(u8))};
-	global_slice_of_u8 in_ = {in_data, (i64)(in_bytes / sizeof(u8)), (i64)(in_bytes / sizeof(u8))};
+	global_slice_of_u8 out_ = {out_data, TM_LENGTH(out_bytes, u8), TM_LENGTH(out_bytes, u8)};
+	global_slice_of_u8 in_ = {in_data, TM_LENGTH(in_bytes, u8), TM_LENGTH(in_bytes, u8)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 12 "kernels.go"
 		i64 t_ = (i64)tm_max(i64, (X_ - 1), ((i64)0));
 		i64 t2_ = (i64)tm_min(i64, (X_ + 1), (in_.len - 1));
-		TM_CHECK((u64)t_ < (u64)in_.len, end1, 1, t_, in_.len);
-		TM_CHECK((u64)X_ < (u64)in_.len, end1, 1, X_, in_.len);
-		TM_CHECK((u64)t2_ < (u64)in_.len, end1, 1, t2_, in_.len);
-		i64 t3_ = ((((i64)in_.data[t_]) + (2 * ((i64)in_.data[X_]))) + ((i64)in_.data[t2_])) + 2;
-		TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len);
+		TM_CHECKS(((u64)t_ < (u64)in_.len) && ((u64)X_ < (u64)in_.len) && ((u64)t2_ < (u64)in_.len) && ((u64)X_ < (u64)out_.len),
+			TM_CHECK((u64)t_ < (u64)in_.len, failed, 1, t_, in_.len)
+			TM_CHECK((u64)X_ < (u64)in_.len, failed, 1, X_, in_.len)
+			TM_CHECK((u64)t2_ < (u64)in_.len, failed, 1, t2_, in_.len)
+			TM_CHECK((u64)X_ < (u64)out_.len, failed, 1, X_, out_.len));
+#line 12 "kernels.go"
+		i64 t3_ = ((((i64)tm_widen(in_.data[t_])) + (2 * ((i64)tm_widen(in_.data[X_])))) + ((i64)tm_widen(in_.data[t2_]))) + 2;
 		out_.data[X_] = (u8)(t3_ / 4);
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -86,20 +90,26 @@ var tidemarkResample = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL u8 *data; i64 len, cap; } global_slice_of_u8;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u8 *out_data, u64 out_bytes, TM_GLOBAL u8 *in_data, u64 in_bytes) {
+TM_KERNEL(TM_GLOBAL u8 *out_data, TM_GLOBAL u8 *in_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE in_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_u8 out_ = {out_data, (i64)(out_bytes / sizeof(u8)), (i64)(out_bytes / sizeof(u8))};
-	global_slice_of_u8 in_ = {in_data, (i64)(in_bytes / sizeof(u8)), (i64)(in_bytes / sizeof(u8))};
+	global_slice_of_u8 out_ = {out_data, TM_LENGTH(out_bytes, u8), TM_LENGTH(out_bytes, u8)};
+	global_slice_of_u8 in_ = {in_data, TM_LENGTH(in_bytes, u8), TM_LENGTH(in_bytes, u8)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 18 "kernels.go"
-		TM_CHECK(out_.len != 0, end1, 1, 0, 0);
+		TM_CHECKS((out_.len != 0),
+			TM_CHECK(out_.len != 0, failed, 1, 0, 0));
+#line 18 "kernels.go"
 		i64 t_ = tm_wrap(i64, X_, *, in_.len) / out_.len;
-		TM_CHECK((u64)t_ < (u64)in_.len, end1, 2, t_, in_.len);
-		TM_CHECK((u64)X_ < (u64)out_.len, end1, 2, X_, out_.len);
+		TM_CHECKS(((u64)t_ < (u64)in_.len) && ((u64)X_ < (u64)out_.len),
+			TM_CHECK((u64)t_ < (u64)in_.len, failed, 2, t_, in_.len)
+			TM_CHECK((u64)X_ < (u64)out_.len, failed, 2, X_, out_.len));
+#line 18 "kernels.go"
 		out_.data[X_] = in_.data[t_];
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/plain"
@@ -57,6 +58,8 @@ func NoSuchKernel(names []string) error {
 type Call struct {
 	op    *Op
 	local [][]uint64 // by argument
+	// Failure, if set, is where the calls that share a launch put the first of theirs.
+	Failure *atomic.Pointer[error]
 }
 
 // Run performs op, or of a launch the indices [lo, hi), on Go memory.

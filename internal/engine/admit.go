@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/cost"
@@ -151,7 +152,9 @@ func (d *Device) endBatchesBeforeLocked(r *batch.Record) {
 func (s *Stream) checkFailureLocked(r *batch.Record, problem error) {
 	d := s.dev
 	if problem != nil {
-		if r.Route = batch.Empty; !s.line.FailsAt(r.Pos) {
+		// A first launch stops waiting for its compiler when the stream is cancelled, which is no fault.
+		cancelled := s.line.Cancelled() && errors.Is(problem, s.ctx.Err()) && r.Stopped()
+		if r.Route = batch.Empty; !cancelled && !s.line.FailsAt(r.Pos) {
 			r.Fail(problem)
 		}
 	}

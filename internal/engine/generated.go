@@ -21,6 +21,9 @@ type compilation struct {
 
 // LaunchGenerated is Launch for a generated kernel, whose first use compiles it.
 func (s *Stream) LaunchGenerated(g *generated.Kernel, grid *driver.Grid, args []Arg) timeline.Event {
+	if isLarge(grid, args) {
+		g = g.Large
+	}
 	if ready := s.dev.readyKernels.Load(); ready != nil && g.ID < len(*ready) && (*ready)[g.ID] != nil {
 		return s.Launch((*ready)[g.ID], grid, args)
 	}
@@ -29,6 +32,15 @@ func (s *Stream) LaunchGenerated(g *generated.Kernel, grid *driver.Grid, args []
 		return s.Reject("launch "+g.Name, err, args...)
 	}
 	return s.Launch(k, grid, args)
+}
+
+func isLarge(grid *driver.Grid, args []Arg) bool {
+	for i := range args {
+		if _, isBuffer := args[i].what.(*Handle); isBuffer && args[i].size() > generated.MaxSmall {
+			return true
+		}
+	}
+	return max(grid.Size[0], grid.Size[1], grid.Size[2]) > generated.MaxSmall
 }
 
 // CompileGenerated compiles g once, however many ask. If ctx ends first, that goes on.

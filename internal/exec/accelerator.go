@@ -30,6 +30,13 @@ type accelerator struct {
 	single  driver.Op // the one being sent on its own
 }
 
+func (e *accelerator) Start(queues int) error {
+	if !e.dev.Traits().CompilesC {
+		return nil
+	}
+	return e.faults.reserve(queues)
+}
+
 func (e *accelerator) UsesGraphs() bool { return e.graphs != nil }
 
 func (e *accelerator) Send(b *batch.Batch, q driver.Queue) error {

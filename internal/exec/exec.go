@@ -14,6 +14,8 @@ import (
 // An Executor is called once for each batch. It records a command's failure on
 // the command's line, and leaves out all that depends on it.
 type Executor interface {
+	// Start allocates what so many queues need. If it fails, there is nothing to close.
+	Start(queues int) error
 	// Send queues the batch without blocking. An error means that the device is lost.
 	Send(b *batch.Batch, q driver.Queue) error
 	// AfterFence may queue what the batch need not wait for. An error means the same.

@@ -28,6 +28,7 @@ type faults struct {
 	dev         driver.Device
 	reachesHost bool
 	queues      map[driver.Queue]*queueReports
+	reserved    []*driver.Memory    // for the queues that have none yet
 	spare       []driver.HostMemory // all zeros
 	// found counts the failures of commands that had been sent.
 	found uint64
@@ -39,17 +40,30 @@ type queueReports struct {
 	address  [2]uint32         // the halves of the word
 }
 
+// reserve allocates for so many queues. Later that would wait for the device's work, or find no room.
+func (f *faults) reserve(queues int) error {
+	size := reportsSize
+	if f.reachesHost {
+		size = addressSize
+	}
+	for range queues {
+		memory, err := f.dev.Alloc(size)
+		if err != nil {
+			for _, memory := range f.reserved {
+				err = errors.Join(err, f.dev.Free(memory))
+			}
+			return err
+		}
+		f.reserved = append(f.reserved, memory)
+	}
+	return nil
+}
+
 // begin gives b its reports, and returns the memory that its launches take.
 func (f *faults) begin(b *batch.Batch, q driver.Queue) (_ *driver.Memory, err error) {
 	own := f.queues[q]
 	if own == nil {
-		size := reportsSize
-		if own = new(queueReports); f.reachesHost {
-			size = addressSize
-		}
-		if own.onDevice, err = f.dev.Alloc(size); err != nil {
-			return nil, err
-		}
+		own, f.reserved = &queueReports{onDevice: f.reserved[0]}, f.reserved[1:]
 		f.queues[q] = own
 	}
 	if own.next.Bytes == nil {
@@ -158,7 +172,10 @@ func (f *faults) close(freer Freer) {
 		if own.next.Bytes != nil {
 			f.spare = append(f.spare, own.next)
 		}
-		freer.FreeOnDevice(own.onDevice)
+		f.reserved = append(f.reserved, own.onDevice)
+	}
+	for _, memory := range f.reserved {
+		freer.FreeOnDevice(memory)
 	}
 	f.freeSpare(0, freer)
 }

@@ -24,6 +24,7 @@ func (host) Forget(uint32)                      {}
 func (host) UsesGraphs() bool                   { return false }
 func (host) HasSpare() bool                     { return false }
 func (host) FreeSpare()                         {}
+func (host) Start(int) error                    { return nil }
 func (host) Close()                             {}
 
 // A job is a batch in the hands of a queue's goroutine.

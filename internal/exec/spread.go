@@ -28,7 +28,7 @@ func spread(op *driver.Op) (time.Duration, error) {
 		workers    sync.WaitGroup
 	)
 	work := func() {
-		var call driver.Call
+		call := driver.Call{Failure: &failure}
 		start := time.Now()
 		defer func() { busy.Add(int64(time.Since(start))) }()
 		for failure.Load() == nil {

@@ -1,6 +1,7 @@
 package generated
 
 import (
+	"math"
 	"reflect"
 	"structs"
 
@@ -17,22 +18,31 @@ type Report struct {
 	A, B  int64
 }
 
-// AppendArgs appends what the C of k takes for op: the grid, where to report if k
-// has checks, and then op's own arguments, with the size after each buffer.
+// MaxSmall is the most bytes in a buffer, and the most items along a grid, that a kernel takes
+// unless it is Large. It leaves room to round a grid up to whole groups.
+const MaxSmall = math.MaxInt32 - MaxGroup
+
+// AppendArgs appends what the C of k takes for op: its own arguments, the grid and
+// the buffers' sizes, and where to report if k has checks.
 func (k *Kernel) AppendArgs(args []driver.Arg, op *driver.Op, reports *driver.Memory, slot int) []driver.Arg {
-	size := &op.Grid.Size
-	args = append(args, number(size[0]), number(size[1]), number(size[2]))
-	if len(k.Faults) > 0 {
-		args = append(args, driver.Range(reports, 0, reports.Size), number(slot))
-	}
+	grid := &op.Grid.Size
+	args = append(append(args, op.Args...), k.size(grid[0]))
 	for i := range op.Args {
-		if args = append(args, op.Args[i]); op.Args[i].Kind == driver.BufferArg {
-			args = append(args, number(op.Args[i].Size))
+		if op.Args[i].Kind == driver.BufferArg {
+			args = append(args, k.size(op.Args[i].Size))
 		}
+	}
+	args = append(args, k.size(grid[1]), k.size(grid[2]))
+	if len(k.Faults) > 0 {
+		args = append(args, k.size(slot), driver.Range(reports, 0, reports.Size))
 	}
 	return args
 }
 
-func number(n int) driver.Arg {
-	return driver.Arg{Kind: driver.ValueArg, Size: 8, Word: uint64(n), Scalar: uint8(reflect.Int64), Align: 8}
+// size returns a TM_SIZE.
+func (k *Kernel) size(n int) driver.Arg {
+	if k.isLarge {
+		return driver.Arg{Kind: driver.ValueArg, Size: 8, Word: uint64(n), Scalar: uint8(reflect.Uint64), Align: 8}
+	}
+	return driver.Arg{Kind: driver.ValueArg, Size: 4, Word: uint64(n), Scalar: uint8(reflect.Uint32), Align: 4}
 }

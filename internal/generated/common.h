@@ -5,6 +5,17 @@ typedef double f64;
 #endif
 #define TM_ASSERT_SIZE(T, bytes) typedef char T##_has_its_size_in_go[sizeof(T) == bytes ? 1 : -1]
 
+// Most launches have sizes of 31 bits. A compiler that knows it does much of the work on ints in 32.
+#ifdef TM_OWN_LARGE
+#define TM_SIZE u64
+#define TM_OWN_AS_INT(size) ((i64)(size))
+#else
+#define TM_SIZE u32
+#define TM_OWN_AS_INT(size) ((i64)tm_own_below_2_31(size))
+TM_OWN_FUNC u32 tm_own_below_2_31(u32 size) { tm_own_assume(size < 0x80000000u); return size; }
+#endif
+#define TM_LENGTH(bytes, T) TM_OWN_AS_INT(bytes / (TM_SIZE)sizeof(T))
+
 // Where an item is.
 #ifdef TM_OWN_GROUP_0
 #define TM_OWN_GROUP_SIZE(axis) ((u32)TM_OWN_GROUP_##axis)
@@ -16,46 +27,74 @@ typedef double f64;
 #define TM_GROUP_SIZE(axis) ((i64)TM_OWN_GROUP_SIZE(axis))
 #define TM_LOCAL(axis) ((i64)TM_OWN_LOCAL(axis))
 #define TM_GROUP(axis) ((i64)tm_own_group(axis))
-#define TM_GRID(axis) tm_own_grid##axis
-#define TM_PLACE(axis) (TM_GROUP(axis) * TM_GROUP_SIZE(axis) + TM_LOCAL(axis))
-#define TM_OUTSIDE_GRID (TM_PLACE(0) >= TM_GRID(0) || TM_PLACE(1) >= TM_GRID(1) || TM_PLACE(2) >= TM_GRID(2))
+#define TM_OWN_PLACE(axis) ((TM_SIZE)tm_own_group(axis) * TM_OWN_GROUP_SIZE(axis) + TM_OWN_LOCAL(axis))
+#define TM_PLACE(axis) TM_OWN_AS_INT(TM_OWN_PLACE(axis))
+#define TM_GRID(axis) TM_OWN_AS_INT(tm_own_grid##axis)
+#ifdef TM_OWN_GROUP_0
+#define TM_OWN_OUTSIDE(axis) (TM_OWN_GROUP_##axis > 1 && TM_OWN_PLACE(axis) >= tm_own_grid##axis)
+#else
+#define TM_OWN_OUTSIDE(axis) (TM_OWN_PLACE(axis) >= tm_own_grid##axis)
+#endif
+#define TM_OUTSIDE_GRID ((TM_OWN_OUTSIDE(0) | TM_OWN_OUTSIDE(1) | TM_OWN_OUTSIDE(2)) != 0)
 #define TM_GROUP_ITEMS (TM_OWN_GROUP_SIZE(0) * TM_OWN_GROUP_SIZE(1) * TM_OWN_GROUP_SIZE(2))
 #define TM_LOCAL_INDEX (TM_OWN_LOCAL(0) + TM_OWN_GROUP_SIZE(0) * (TM_OWN_LOCAL(1) + TM_OWN_GROUP_SIZE(1) * TM_OWN_LOCAL(2)))
 
-// A kernel is TM_KERNEL(TM_HIDDEN, parameters...) { TM_BEGIN; ... }. Kernel.AppendArgs gives the arguments.
+// A kernel is TM_KERNEL(parameters..., TM_GRID_WIDTH, each buffer's bytes..., TM_OTHER_PARAMETERS) { TM_BEGIN; ... }.
+// Kernel.AppendArgs gives the arguments. Those that most kernels read come first, to share a cache line.
 #define TM_KERNEL TM_OWN_KERNEL TM_OWN_ENTRY
-#define TM_OWN_GRID i64 tm_own_grid0, i64 tm_own_grid1, i64 tm_own_grid2
+#define TM_GRID_WIDTH TM_SIZE tm_own_grid0
+#define TM_OWN_GRID_REST TM_SIZE tm_own_grid1, TM_SIZE tm_own_grid2
 #ifndef TM_OWN_CHECKED
-#define TM_HIDDEN TM_OWN_GRID
+#define TM_OTHER_PARAMETERS TM_OWN_GRID_REST
 #define TM_BEGIN
 #define TM_SECTION TM_END_SECTION();
 #else
-#define TM_HIDDEN TM_OWN_GRID, TM_GLOBAL u64 *tm_own_reports, i64 tm_own_slot
-#define TM_BEGIN u32 tm_own_fault = 0, tm_failed = 0; i64 tm_own_a = 0, tm_own_b = 0
+#define TM_OTHER_PARAMETERS TM_OWN_GRID_REST, TM_SIZE tm_own_slot, TM_GLOBAL u64 *tm_own_reports
+#define TM_BEGIN u32 tm_own_fault = 0, tm_failed = 0, tm_own_rounds = 0; i64 tm_own_a = 0, tm_own_b = 0
 // A section is a part of a kernel with no barrier. An item that has failed skips it.
 #define TM_SECTION TM_END_SECTION(); if (!tm_failed)
+
+typedef struct { u32 fault, unused; i64 a, b; } tm_own_report;
+
+// Only the first item of a launch to fail is heard.
+TM_OWN_FUNC void tm_own_tell(TM_GLOBAL tm_own_report *reports, TM_SIZE slot, u32 fault, i64 a, i64 b) {
+	TM_GLOBAL volatile tm_own_report *own = reports + slot;
+	if (own->fault == 0 && tm_own_swap32(&own->fault, 0u, fault) == 0) own->a = a, own->b = b, reports->fault = 1;
+}
 
 // A check that fails goes to a label, which TM_REPORT follows. It does not trap, which would lose the device.
 #define TM_CHECK(holds, label, fault, a, b) \
 	if (!(holds)) { tm_own_fault = fault, tm_own_a = (i64)(a), tm_own_b = (i64)(b); goto label; }
 #define TM_REPORT() \
 	if (tm_own_fault) { tm_own_tell(TM_OWN_REPORTS(tm_own_reports), tm_own_slot, tm_own_fault, tm_own_a, tm_own_b); tm_own_fault = 0, tm_failed = 1; }
+#ifdef TM_OWN_GUARDS_CHECKS
+// One branch stands for several checks. It is hidden from the optimiser, which would put it
+// back among them, and move each check's values into place before knowing that it fails.
+#define TM_CHECKS(all_hold, checks) { if (tm_own_hide(all_hold) == 0) { checks __builtin_unreachable(); } tm_own_assume(all_hold); }
+#else
+#define TM_CHECKS(all_hold, checks) checks
+#endif
 
-typedef struct { u32 fault, unused; i64 a, b; } tm_own_report;
-
-// Only the first item of a launch to fail is heard.
-TM_OWN_FUNC void tm_own_tell(TM_GLOBAL tm_own_report *reports, i64 slot, u32 fault, i64 a, i64 b) {
-	TM_GLOBAL volatile tm_own_report *own = reports + slot;
-	if (own->fault == 0 && tm_own_swap32(&own->fault, 0u, fault) == 0) own->a = a, own->b = b, reports->fault = 1;
-}
+// This is for a loop that may be waiting for an item which has failed. Reports are slow to read.
+#define TM_STOP_IF_LAUNCH_FAILED(label) \
+	if (++tm_own_rounds % 1024 == 0 && ((TM_GLOBAL volatile tm_own_report *)TM_OWN_REPORTS(tm_own_reports))[tm_own_slot].fault) { tm_failed = 1; goto label; }
 #endif
 
 // Integers as Go has them. Results wrap, which in C only unsigned ones of 32 bits or more do.
 typedef u32 tm_own_word_i8, tm_own_word_i16, tm_own_word_i32, tm_own_word_u8, tm_own_word_u16, tm_own_word_u32, tm_own_word_f32;
 typedef u64 tm_own_word_i64, tm_own_word_u64, tm_own_word_f64;
 #define tm_wrap(T, a, op, b) ((T)((tm_own_word_##T)(a) op (tm_own_word_##T)(b)))
+// NVIDIA's compilers get two things wrong with numbers of 8 and 16 bits, unless their values are hidden
+// from the optimiser. They add up products of them in 32 bits, and negate -32768 to 32768.
+#ifdef TM_OWN_NVIDIA
+TM_OWN_FUNC i32 tm_own_hide(i32 x) { asm("" : "+r"(x)); return x; }
+#else
+#define tm_own_hide(x) ((i32)(x))
+#endif
+#define tm_widen(x) tm_own_hide(x)
+#define tm_narrow_sub(T, a, b) ((T)tm_own_hide((i32)(a) - (i32)(b)))
 // These are for signed numbers, where the least divided by -1 overflows.
-#define tm_div(T, a, b) ((b) == -1 ? tm_wrap(T, 0, -, a) : (T)((a) / (b)))
+#define tm_div(T, a, b) ((b) != -1 ? (T)((a) / (b)) : sizeof(T) < 4 ? tm_narrow_sub(T, 0, a) : tm_wrap(T, 0, -, a))
 #define tm_rem(T, a, b) ((b) == -1 ? (T)0 : (T)((a) % (b)))
 #define tm_shl(T, a, n) ((u64)(n) < 8 * sizeof(T) ? tm_wrap(T, a, <<, n) : (T)0)
 #define tm_shr(T, a, n) ((u64)(n) < 8 * sizeof(T) ? (T)((a) >> (n)) : (T)((a) < 0 ? -1 : 0))

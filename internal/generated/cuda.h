@@ -12,6 +12,9 @@ typedef unsigned long long u64;
 #define TM_SHARED
 #define TM_DECLARE_SHARED __shared__
 #define TM_OWN_FUNC static __device__ __forceinline__
+#define TM_OWN_NVIDIA
+#define TM_OWN_GUARDS_CHECKS
+#define tm_own_assume(holds) __builtin_assume(holds)
 #ifdef TM_OWN_GROUP_0
 #define TM_OWN_KERNEL extern "C" __global__ void __launch_bounds__(TM_OWN_GROUP_0 * TM_OWN_GROUP_1 * TM_OWN_GROUP_2)
 #else

@@ -20,7 +20,7 @@ const MaxGroup = 1024
 
 // A Kernel is one kernel for one choice of its type parameters. It never changes.
 type Kernel struct {
-	// ID is from NewID.
+	// ID is from Register.
 	ID   int
 	Name string
 	C    string
@@ -32,12 +32,21 @@ type Kernel struct {
 	FMA, Float64 bool
 	// Faults are its checks. The C reports one by its index plus one.
 	Faults []Fault
+
+	// Large is the same kernel for sizes over MaxSmall, which is slower.
+	Large   *Kernel
+	isLarge bool
 }
 
 var ids atomic.Int64
 
-// NewID numbers the kernels of a process from zero.
-func NewID() int { return int(ids.Add(1) - 1) }
+// Register completes k, and numbers the kernels of a process from zero.
+func Register(k Kernel) *Kernel {
+	large := k
+	large.ID, large.isLarge = int(ids.Add(2)-1), true
+	k.ID, k.Large = large.ID-1, &large
+	return &k
+}
 
 // A Fault is one way in which a launch can fail.
 type Fault struct {
@@ -86,7 +95,7 @@ func (k *Kernel) Source(hardware driver.Kind) driver.Source {
 	for _, flag := range []struct {
 		name string
 		set  bool
-	}{{"FMA", k.FMA}, {"FLOAT64", k.Float64}, {"CHECKED", len(k.Faults) > 0}, {"ON_CPU", hardware == driver.CPU}} {
+	}{{"FMA", k.FMA}, {"FLOAT64", k.Float64}, {"CHECKED", len(k.Faults) > 0}, {"LARGE", k.isLarge}, {"ON_CPU", hardware == driver.CPU}} {
 		if flag.set {
 			fmt.Fprintf(&settings, "#define TM_OWN_%s\n", flag.name)
 		}

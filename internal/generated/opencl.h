@@ -24,6 +24,10 @@ typedef ulong u64;
 #define TM_DECLARE_SHARED __local
 // If a function that uses shared memory is not inlined, PoCL gives all groups the same.
 #define TM_OWN_FUNC static inline __attribute__((always_inline))
+#ifdef __NV_CL_C_VERSION
+#define TM_OWN_NVIDIA
+#endif
+#define tm_own_assume(holds)
 #ifdef TM_OWN_GROUP_0
 #define TM_OWN_KERNEL __kernel __attribute__((reqd_work_group_size(TM_OWN_GROUP_0, TM_OWN_GROUP_1, TM_OWN_GROUP_2))) void
 #define TM_OWN_MOST_ITEMS (TM_OWN_GROUP_0 * TM_OWN_GROUP_1 * TM_OWN_GROUP_2)

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"errors"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/batch"
@@ -95,7 +96,12 @@ func (lp *loop) run(started chan<- error) {
 			lp.Driver.Leave()
 		}
 	}()
-	_, err := lp.newQueue(&lp.ordinary)
+	first, err := lp.newQueue(&lp.ordinary)
+	if err == nil {
+		if err = lp.executor.Start(lp.ordinary.most + lp.urgent.most); err != nil {
+			err = errors.Join(err, first.native.Close())
+		}
+	}
 	if started <- err; err != nil {
 		return
 	}

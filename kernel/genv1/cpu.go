@@ -34,6 +34,9 @@ func (w Work) Grid() [3]int { return w.call.Grid().Size }
 // GroupSize returns the size of a group, for a kernel that runs whole ones.
 func (w Work) GroupSize() [3]int { return w.call.Grid().Group }
 
+// Failed reports whether another share of the launch has failed.
+func (w Work) Failed() bool { return w.call.Failure != nil && w.call.Failure.Load() != nil }
+
 // A Row is the items from Lo up to Hi along X. After the last row, Lo is Hi.
 type Row struct{ Lo, Hi, Y, Z int }
 

@@ -51,14 +51,14 @@ func (k *Kernel) described() *generated.Kernel {
 		return core
 	}
 	k.describe.Do(func() {
-		core := &generated.Kernel{
-			ID: generated.NewID(), Name: k.Name, C: k.C, Group: k.Group, WholeGroups: k.WholeGroups, FMA: k.FMA, Float64: k.Float64,
+		core := generated.Kernel{
+			Name: k.Name, C: k.C, Group: k.Group, WholeGroups: k.WholeGroups, FMA: k.FMA, Float64: k.Float64,
 			CPU: func(call *driver.Call, lo, hi int) { k.CPU(Work{call, lo, hi}) },
 		}
 		for _, fault := range k.Faults {
 			core.Faults = append(core.Faults, generated.Fault(fault))
 		}
-		k.core.Store(core)
+		k.core.Store(generated.Register(core))
 	})
 	return k.core.Load()
 }

@@ -15,7 +15,7 @@ func (p *printer) needsCheck(e *ir.Expr) bool {
 	return e.Checked && !e.Proven && (!p.kernel.Unchecked || e.Op == ir.Binary)
 }
 
-// check prints one. text is a format for the values, of which there are at most two.
+// check adds one. text is a format for the values, of which there are at most two.
 func (p *printer) check(pos token.Pos, holds, text string, values ...string) {
 	file, line := p.kernel.Locate(pos)
 	fault := generated.Fault{At: fmt.Sprint(file, ":", line), Text: text, Values: len(values)}
@@ -23,13 +23,30 @@ func (p *printer) check(pos token.Pos, holds, text string, values ...string) {
 		p.result.Faults = append(p.result.Faults, fault)
 	}
 	values = append(values, "0", "0")[:2]
-	p.line("TM_CHECK(%s, %s, %d, %s);", holds, p.label(p.onFailure), slices.Index(p.result.Faults, fault)+1, strings.Join(values, ", "))
+	if len(p.run.checks) == 0 {
+		p.run.pos = p.pos
+	}
+	if !slices.ContainsFunc(p.run.checks, func(c check) bool { return c.holds == holds }) {
+		text = fmt.Sprintf("TM_CHECK(%s, %s, %d, %s)", holds, p.failureLabel(), slices.Index(p.result.Faults, fault)+1, strings.Join(values, ", "))
+		p.run.checks = append(p.run.checks, check{holds, text})
+	}
+}
+
+// failureLabel returns where a failed check goes. Without groups the item just ends, away from the others' path.
+func (p *printer) failureLabel() string {
+	if !p.kernel.WholeGroups {
+		return "failed"
+	}
+	return p.label(p.onFailure)
 }
 
 // checksOf prints those of e, whose arguments are args, in the words of Go's runtime.
 func (p *printer) checksOf(e *ir.Expr, args []string) {
 	if !p.needsCheck(e) {
 		return
+	}
+	if slices.ContainsFunc(e.Args, p.run.mustPrecede) {
+		p.endRun()
 	}
 	check := func(holds, text string, values ...string) { p.check(e.Pos, holds, "runtime error: "+text, values...) }
 	bound := func(low, op, high, text string) {

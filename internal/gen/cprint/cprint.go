@@ -24,6 +24,7 @@ type printer struct {
 	place       string    // the latest #line
 
 	hasChecks  bool
+	run        run
 	reductions int
 	polls      bool // the group asks whether an item has failed
 
@@ -53,6 +54,10 @@ func Print(k *ir.Kernel) generated.Kernel {
 	} else {
 		p.stmts(k.Body)
 	}
+	if p.pos = token.NoPos; !k.WholeGroups && len(p.result.Faults) > 0 {
+		p.line("return;")
+		p.line("failed: TM_REPORT();")
+	}
 
 	scratch := ""
 	if p.reductions > 0 || p.polls {
@@ -66,7 +71,7 @@ func Print(k *ir.Kernel) generated.Kernel {
 func isHoisted(v *ir.Var) bool { return v.Kept || v.Addressed }
 
 func (p *printer) line(format string, args ...any) {
-	if p.pos.IsValid() {
+	if p.endRun(); p.pos.IsValid() {
 		file, line := p.kernel.Locate(p.pos)
 		if place := fmt.Sprintf("#line %d %q\n", line, file); place != p.place {
 			p.place = place
@@ -88,17 +93,17 @@ func (p *printer) define(name string, text func() string) string {
 
 // params returns the kernel's, and makes slices of its buffers.
 func (p *printer) params() []string {
-	params := []string{"TM_HIDDEN"}
+	var params, sizes []string
 	for _, v := range p.kernel.Params {
 		if v.Type.Kind != ir.Slice {
 			params = append(params, p.declaration(v))
 			continue
 		}
 		elem := p.typeName(v.Type.Elem, ir.Private)
-		params = append(params, fmt.Sprintf("TM_GLOBAL %s *%sdata, u64 %[2]sbytes", elem, v.Name))
-		p.line("%s = {%sdata, (i64)(%[2]sbytes / sizeof(%[3]s)), (i64)(%[2]sbytes / sizeof(%[3]s))};", p.declaration(v), v.Name, elem)
+		params, sizes = append(params, fmt.Sprintf("TM_GLOBAL %s *%sdata", elem, v.Name)), append(sizes, "TM_SIZE "+v.Name+"bytes")
+		p.line("%s = {%sdata, %s, %[3]s};", p.declaration(v), v.Name, fmt.Sprintf("TM_LENGTH(%sbytes, %s)", v.Name, elem))
 	}
-	return params
+	return slices.Concat(params, []string{"TM_GRID_WIDTH"}, sizes, []string{"TM_OTHER_PARAMETERS"})
 }
 
 func (p *printer) builtins() {
@@ -134,6 +139,7 @@ func (p *printer) stmts(body []*ir.Stmt) {
 	for _, s := range body {
 		p.stmt(s)
 	}
+	p.endRun()
 }
 
 func (p *printer) nested(body []*ir.Stmt) {
@@ -152,7 +158,7 @@ func (p *printer) closeBrace(s *ir.Stmt) {
 	switch label := p.labels[s]; {
 	case label == "":
 		p.line("}%s", after)
-	case s.Kind == ir.Section && p.hasChecks:
+	case s.Kind == ir.Section && p.hasChecks && p.kernel.WholeGroups:
 		p.line("} %s: TM_REPORT();%s", label, after)
 	default:
 		p.line("} %s:;%s", label, after)
@@ -165,12 +171,18 @@ func (p *printer) isPartOfGroup(s *ir.Stmt) bool {
 }
 
 func (p *printer) stmt(s *ir.Stmt) {
+	if s.Kind != ir.Declare && s.Kind != ir.Assign {
+		p.endRun()
+	}
 	switch p.pos = s.Pos; s.Kind {
 	case ir.Declare:
-		p.declare(s.Var, p.initializer(s.X))
+		if s.X.Op == ir.Atomic && p.loop != nil && p.hasChecks {
+			p.line("TM_STOP_IF_LAUNCH_FAILED(%s);", p.failureLabel())
+		}
+		p.declare(s, p.initializer(s.X))
 	case ir.Assign:
 		x := p.bare(s.X) // whose checks come first
-		p.line("%s = %s;", p.bare(s.To), x)
+		p.assign(s, "%s = %s;", p.bare(s.To), x)
 	case ir.Discard:
 		if x := p.initializer(s.X); s.X.Op == ir.Atomic {
 			p.line("%s;", x)
@@ -200,20 +212,21 @@ func (p *printer) stmt(s *ir.Stmt) {
 	case ir.Barrier:
 		p.barrier(s)
 	case ir.Reduce:
-		p.declare(s.Var, p.reduction(s))
+		p.declare(s, p.reduction(s))
+		p.endRun()
 	case ir.Section:
 		p.section(s)
 	}
 }
 
-func (p *printer) declare(v *ir.Var, x string) {
-	switch {
+func (p *printer) declare(s *ir.Stmt, x string) {
+	switch v := s.Var; {
 	case !isHoisted(v):
-		p.line("%s = %s;", p.declaration(v), x)
+		p.assign(s, "%s = %s;", p.declaration(v), x)
 	case strings.HasPrefix(x, "{"):
-		p.line("{ %s fresh = %s; %s = fresh; }", p.typeName(v.Type, v.Target), x, v.Name)
+		p.assign(s, "{ %s fresh = %s; %s = fresh; }", p.typeName(v.Type, v.Target), x, v.Name)
 	default:
-		p.line("%s = %s;", v.Name, x)
+		p.assign(s, "%s = %s;", v.Name, x)
 	}
 }
 

@@ -112,14 +112,19 @@ func unary(e *ir.Expr, t, x string) string {
 	switch {
 	case e.Token == token.XOR:
 		return cast(t, "~"+x)
+	case e.Token == token.SUB && e.Type.IsInteger() && isNarrow(e.Type):
+		return fmt.Sprintf("tm_narrow_sub(%s, 0, %s)", t, x)
 	case e.Token == token.SUB && e.Type.IsInteger():
 		return fmt.Sprintf("tm_wrap(%s, 0, -, %s)", t, x)
 	}
 	return fmt.Sprintf("(%s%s)", e.Token, x)
 }
 
+// isNarrow reports whether C works on an integer type in int.
+func isNarrow(t *ir.Type) bool { return t.Size < 4 }
+
 func binary(e *ir.Expr, t, a, b string) string {
-	op, isNarrow := e.Token, e.Type.Size < 4
+	op := e.Token
 	switch {
 	case !e.Type.IsInteger():
 		return fmt.Sprintf("(%s %s %s)", a, op, b)
@@ -135,10 +140,12 @@ func binary(e *ir.Expr, t, a, b string) string {
 		return fmt.Sprintf("tm_div(%s, %s, %s)", t, a, b)
 	case op == token.REM && !e.Plain && e.Type.IsSigned():
 		return fmt.Sprintf("tm_rem(%s, %s, %s)", t, a, b)
-	case op == token.SHL, (op == token.ADD || op == token.SUB || op == token.MUL) && !e.Plain && (isNarrow || e.Type.IsSigned()):
+	case op == token.SUB && isNarrow(e.Type):
+		return fmt.Sprintf("tm_narrow_sub(%s, %s, %s)", t, a, b)
+	case op == token.SHL, (op == token.ADD || op == token.SUB || op == token.MUL) && !e.Plain && (isNarrow(e.Type) || e.Type.IsSigned()):
 		return fmt.Sprintf("tm_wrap(%s, %s, %s, %s)", t, a, op, b)
 	}
-	if isNarrow { // C has worked in int
+	if isNarrow(e.Type) {
 		return cast(t, fmt.Sprintf("(%s %s %s)", a, op, b))
 	}
 	return fmt.Sprintf("(%s %s %s)", a, op, b)
@@ -153,6 +160,9 @@ func (p *printer) conversion(from, to *ir.Type, x string) string {
 			through = "i64"
 		}
 		x = fmt.Sprintf("tm_%s_from_%s(%s)", through, p.scalar(from), ir.Unbracket(x))
+	}
+	if from.IsInteger() && isNarrow(from) && to.IsInteger() && to.Size > from.Size {
+		x = fmt.Sprintf("tm_widen(%s)", ir.Unbracket(x))
 	}
 	return cast(p.scalar(to), x)
 }

@@ -99,6 +99,9 @@ func (p *printer) locate(s *ir.Stmt) {
 }
 
 func (p *printer) stmt(s *ir.Stmt) {
+	if s.Kind == ir.Declare && s.X.Op == ir.Atomic && p.loop != nil { // which may be waiting for the item that failed
+		p.line("if w.Failed() {\nreturn\n}")
+	}
 	switch p.locate(s); s.Kind {
 	case ir.Declare:
 		p.declare(s)

@@ -108,15 +108,17 @@ typedef struct { TM_GLOBAL array12_type *data; i64 len, cap; } global_slice_of_a
 typedef struct { i64 at[2]; } array2_type; TM_ASSERT_SIZE(array2_type, 16);
 typedef struct { TM_GLOBAL array2_type *data; i64 len, cap; } global_slice_of_array2_type;
 typedef struct { u16 Bits_; } Float16_type; TM_ASSERT_SIZE(Float16_type, 2);
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL array2_type *in_data, u64 in_bytes, i64 which_) {
+TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 which_, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE in_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_array12_type out_ = {out_data, (i64)(out_bytes / sizeof(array12_type)), (i64)(out_bytes / sizeof(array12_type))};
-	global_slice_of_array2_type in_ = {in_data, (i64)(in_bytes / sizeof(array2_type)), (i64)(in_bytes / sizeof(array2_type))};
+	global_slice_of_array12_type out_ = {out_data, TM_LENGTH(out_bytes, array12_type), TM_LENGTH(out_bytes, array12_type)};
+	global_slice_of_array2_type in_ = {in_data, TM_LENGTH(in_bytes, array2_type), TM_LENGTH(in_bytes, array2_type)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 16 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)in_.len, end1, 1, X_, in_.len);
+		TM_CHECKS(((u64)X_ < (u64)in_.len),
+			TM_CHECK((u64)X_ < (u64)in_.len, failed, 1, X_, in_.len));
+#line 16 "kernels.go"
 		i64 a_ = in_.data[X_].at[0];
 		i64 b_ = in_.data[X_].at[1];
 #line 17 "kernels.go"
@@ -140,11 +142,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if (holds_) {
 #line 12 "numbers.go"
 					oneIf_ = 1;
-					goto end2;
+					goto end1;
 				}
 #line 14 "numbers.go"
 				oneIf_ = 0;
-			} end2:;
+			} end1:;
 #line 19 "numbers.go"
 			literal_.at[7] = oneIf_;
 			u8 holds2_ = tm_wrap(i32, x_, +, 1) > x_;
@@ -154,11 +156,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if (holds2_) {
 #line 12 "numbers.go"
 					oneIf2_ = 1;
-					goto end3;
+					goto end2;
 				}
 #line 14 "numbers.go"
 				oneIf2_ = 0;
-			} end3:;
+			} end2:;
 #line 19 "numbers.go"
 			literal_.at[8] = oneIf2_;
 			u8 holds3_ = (tm_wrap(i32, x_, *, 2) / 2) == x_;
@@ -168,18 +170,20 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if (holds3_) {
 #line 12 "numbers.go"
 					oneIf3_ = 1;
-					goto end4;
+					goto end3;
 				}
 #line 14 "numbers.go"
 				oneIf3_ = 0;
-			} end4:;
+			} end3:;
 #line 19 "numbers.go"
 			literal_.at[9] = oneIf3_;
 			literal_.at[10] = tm_wrap(i64, a_, +, (-9223372036854775807 - 1));
 			literal_.at[11] = tm_wrap(i64, 0, -, tm_wrap(i64, 0, -, b_));
 			array12_type overflow_ = literal_;
 #line 18 "kernels.go"
-			TM_CHECK((u64)X_ < (u64)out_.len, end1, 2, X_, out_.len);
+			TM_CHECKS(((u64)X_ < (u64)out_.len),
+				TM_CHECK((u64)X_ < (u64)out_.len, failed, 2, X_, out_.len));
+#line 18 "kernels.go"
 			out_.data[X_] = overflow_;
 		} else {
 #line 19 "kernels.go"
@@ -193,16 +197,18 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				literal2_.at[2] = (i64)tm_shr(u64, ((u64)((u64)a_)), n_);
 				literal2_.at[3] = (i64)tm_shl(i32, ((i32)a_), n_);
 				literal2_.at[4] = (i64)tm_shr(i32, ((i32)((i32)a_)), n_);
-				literal2_.at[5] = (i64)tm_shl(u8, ((u8)a_), n_);
-				literal2_.at[6] = (i64)tm_shr(i8, ((i8)((i8)a_)), ((u8)b_));
+				literal2_.at[5] = (i64)tm_widen(tm_shl(u8, ((u8)a_), n_));
+				literal2_.at[6] = (i64)tm_widen(tm_shr(i8, ((i8)((i8)a_)), ((u8)b_)));
 				literal2_.at[7] = tm_wrap(i64, 1, <<, (n_ & ((u64)63u)));
 				literal2_.at[8] = ((i64)(-8)) >> (n_ & ((u64)63u));
 				literal2_.at[9] = tm_shl(i64, a_, (b_ & 127));
 				literal2_.at[10] = (i64)tm_wrap(u32, ((u32)a_), <<, ((u64)31u));
-				literal2_.at[11] = (i64)tm_wrap(u16, ((u16)a_), <<, ((u64)15u));
+				literal2_.at[11] = (i64)tm_widen(tm_wrap(u16, ((u16)a_), <<, ((u64)15u)));
 				array12_type shifts_ = literal2_;
 #line 20 "kernels.go"
-				TM_CHECK((u64)X_ < (u64)out_.len, end1, 3, X_, out_.len);
+				TM_CHECKS(((u64)X_ < (u64)out_.len),
+					TM_CHECK((u64)X_ < (u64)out_.len, failed, 3, X_, out_.len));
+#line 20 "kernels.go"
 				out_.data[X_] = shifts_;
 			} else {
 #line 21 "kernels.go"
@@ -214,12 +220,12 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					u16 v_ = (u16)b_;
 #line 46 "numbers.go"
 					array12_type literal3_ = {0};
-					literal3_.at[0] = (i64)((i8)(tm_wrap(i8, x2_, +, y2_) / 2));
-					literal3_.at[1] = (i64)((i8)(tm_wrap(i8, x2_, *, y2_) >> ((u64)1u)));
-					literal3_.at[2] = (i64)((i8)(tm_wrap(i8, 0, -, x2_) / 2));
-					literal3_.at[3] = (i64)((u16)(tm_wrap(u16, u_, *, v_) / 3));
-					literal3_.at[4] = (i64)((u16)(tm_wrap(u16, u_, -, v_) >> ((u64)4u)));
-					literal3_.at[5] = (i64)((u16)(((u16)~u_) >> ((u64)1u)));
+					literal3_.at[0] = (i64)tm_widen((i8)(tm_wrap(i8, x2_, +, y2_) / 2));
+					literal3_.at[1] = (i64)tm_widen((i8)(tm_wrap(i8, x2_, *, y2_) >> ((u64)1u)));
+					literal3_.at[2] = (i64)tm_widen((i8)(tm_narrow_sub(i8, 0, x2_) / 2));
+					literal3_.at[3] = (i64)tm_widen((u16)(tm_wrap(u16, u_, *, v_) / 3));
+					literal3_.at[4] = (i64)tm_widen((u16)(tm_narrow_sub(u16, u_, v_) >> ((u64)4u)));
+					literal3_.at[5] = (i64)tm_widen((u16)(((u16)~u_) >> ((u64)1u)));
 					u8 holds4_ = tm_wrap(i8, x2_, +, y2_) < x2_;
 					i64 oneIf4_ = 0;
 					{
@@ -227,35 +233,37 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						if (holds4_) {
 #line 12 "numbers.go"
 							oneIf4_ = 1;
-							goto end5;
+							goto end4;
 						}
 #line 14 "numbers.go"
 						oneIf4_ = 0;
-					} end5:;
+					} end4:;
 #line 46 "numbers.go"
 					literal3_.at[6] = oneIf4_;
-					u8 holds5_ = tm_wrap(u16, u_, -, v_) > u_;
+					u8 holds5_ = tm_narrow_sub(u16, u_, v_) > u_;
 					i64 oneIf5_ = 0;
 					{
 #line 11 "numbers.go"
 						if (holds5_) {
 #line 12 "numbers.go"
 							oneIf5_ = 1;
-							goto end6;
+							goto end5;
 						}
 #line 14 "numbers.go"
 						oneIf5_ = 0;
-					} end6:;
+					} end5:;
 #line 46 "numbers.go"
 					literal3_.at[7] = oneIf5_;
-					literal3_.at[8] = (i64)((u8)x2_);
-					literal3_.at[9] = (i64)((u32)x2_);
-					literal3_.at[10] = (i64)((i8)tm_min(i8, x2_, y2_));
+					literal3_.at[8] = (i64)tm_widen((u8)x2_);
+					literal3_.at[9] = (i64)((u32)tm_widen(x2_));
+					literal3_.at[10] = (i64)tm_widen((i8)tm_min(i8, x2_, y2_));
 					u16 t2_ = (u16)tm_max(u16, u_, v_);
-					literal3_.at[11] = (i64)((u16)tm_max(u16, t2_, ((u16)300)));
+					literal3_.at[11] = (i64)tm_widen((u16)tm_max(u16, t2_, ((u16)300)));
 					array12_type narrowArithmetic_ = literal3_;
 #line 22 "kernels.go"
-					TM_CHECK((u64)X_ < (u64)out_.len, end1, 4, X_, out_.len);
+					TM_CHECKS(((u64)X_ < (u64)out_.len),
+						TM_CHECK((u64)X_ < (u64)out_.len, failed, 4, X_, out_.len));
+#line 22 "kernels.go"
 					out_.data[X_] = narrowArithmetic_;
 				} else {
 #line 23 "kernels.go"
@@ -274,11 +282,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 							if (holds6_) {
 #line 12 "numbers.go"
 								oneIf6_ = 1;
-								goto end7;
+								goto end6;
 							}
 #line 14 "numbers.go"
 							oneIf6_ = 0;
-						} end7:;
+						} end6:;
 #line 53 "numbers.go"
 						literal4_.at[5] = oneIf6_;
 						literal4_.at[6] = a_ & ~b_;
@@ -293,16 +301,18 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 							if (holds7_) {
 #line 12 "numbers.go"
 								oneIf7_ = 1;
-								goto end8;
+								goto end7;
 							}
 #line 14 "numbers.go"
 							oneIf7_ = 0;
-						} end8:;
+						} end7:;
 #line 53 "numbers.go"
 						literal4_.at[11] = oneIf7_;
 						array12_type precedence_ = literal4_;
 #line 24 "kernels.go"
-						TM_CHECK((u64)X_ < (u64)out_.len, end1, 5, X_, out_.len);
+						TM_CHECKS(((u64)X_ < (u64)out_.len),
+							TM_CHECK((u64)X_ < (u64)out_.len, failed, 5, X_, out_.len));
+#line 24 "kernels.go"
 						out_.data[X_] = precedence_;
 					} else {
 #line 25 "kernels.go"
@@ -322,11 +332,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (x4_ != x4_) {
 #line 59 "numbers.go"
 									bitsOf_ = -1;
-									goto end9;
+									goto end8;
 								}
 #line 61 "numbers.go"
 								bitsOf_ = (i64)((u32)tm_bits_f32(((f32)x4_)));
-							} end9:;
+							} end8:;
 #line 67 "numbers.go"
 							literal5_.at[0] = bitsOf_;
 							f32 x5_ = (f32)tm_fmax(f32, x3_, y3_);
@@ -336,11 +346,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (x5_ != x5_) {
 #line 59 "numbers.go"
 									bitsOf2_ = -1;
-									goto end10;
+									goto end9;
 								}
 #line 61 "numbers.go"
 								bitsOf2_ = (i64)((u32)tm_bits_f32(((f32)x5_)));
-							} end10:;
+							} end9:;
 #line 67 "numbers.go"
 							literal5_.at[1] = bitsOf2_;
 							f32 x6_ = -x3_;
@@ -350,11 +360,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (x6_ != x6_) {
 #line 59 "numbers.go"
 									bitsOf3_ = -1;
-									goto end11;
+									goto end10;
 								}
 #line 61 "numbers.go"
 								bitsOf3_ = (i64)((u32)tm_bits_f32(((f32)x6_)));
-							} end11:;
+							} end10:;
 #line 67 "numbers.go"
 							literal5_.at[2] = bitsOf3_;
 							u8 holds8_ = !(x3_ < y3_);
@@ -364,11 +374,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (holds8_) {
 #line 12 "numbers.go"
 									oneIf8_ = 1;
-									goto end12;
+									goto end11;
 								}
 #line 14 "numbers.go"
 								oneIf8_ = 0;
-							} end12:;
+							} end11:;
 #line 67 "numbers.go"
 							literal5_.at[3] = oneIf8_;
 							f32 x7_ = ((f32)(p_ * q_)) - ((f32)(q_ * p_));
@@ -378,11 +388,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (x7_ != x7_) {
 #line 59 "numbers.go"
 									bitsOf4_ = -1;
-									goto end13;
+									goto end12;
 								}
 #line 61 "numbers.go"
 								bitsOf4_ = (i64)((u32)tm_bits_f32(((f32)x7_)));
-							} end13:;
+							} end12:;
 #line 67 "numbers.go"
 							literal5_.at[4] = bitsOf4_;
 							f32 x8_ = ((f32)(p_ * 0.1f)) + q_;
@@ -392,11 +402,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (x8_ != x8_) {
 #line 59 "numbers.go"
 									bitsOf5_ = -1;
-									goto end14;
+									goto end13;
 								}
 #line 61 "numbers.go"
 								bitsOf5_ = (i64)((u32)tm_bits_f32(((f32)x8_)));
-							} end14:;
+							} end13:;
 #line 67 "numbers.go"
 							literal5_.at[5] = bitsOf5_;
 							f32 x9_ = p_ / (q_ + 0.5f);
@@ -406,11 +416,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (x9_ != x9_) {
 #line 59 "numbers.go"
 									bitsOf6_ = -1;
-									goto end15;
+									goto end14;
 								}
 #line 61 "numbers.go"
 								bitsOf6_ = (i64)((u32)tm_bits_f32(((f32)x9_)));
-							} end15:;
+							} end14:;
 #line 67 "numbers.go"
 							literal5_.at[6] = bitsOf6_;
 							f32 t3_ = (f32)fabs(p_);
@@ -421,11 +431,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (x10_ != x10_) {
 #line 59 "numbers.go"
 									bitsOf7_ = -1;
-									goto end16;
+									goto end15;
 								}
 #line 61 "numbers.go"
 								bitsOf7_ = (i64)((u32)tm_bits_f32(((f32)x10_)));
-							} end16:;
+							} end15:;
 #line 67 "numbers.go"
 							literal5_.at[7] = bitsOf7_;
 							literal5_.at[8] = tm_wrap(i64, ((i64)((i32)tm_i32_from_f32(p_))), +, ((i64)tm_i64_from_f32(q_)));
@@ -436,11 +446,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (x11_ != x11_) {
 #line 59 "numbers.go"
 									bitsOf8_ = -1;
-									goto end17;
+									goto end16;
 								}
 #line 61 "numbers.go"
 								bitsOf8_ = (i64)((u32)tm_bits_f32(((f32)x11_)));
-							} end17:;
+							} end16:;
 #line 67 "numbers.go"
 							f32 x12_ = (f32)((u64)b_);
 							i64 bitsOf9_ = 0;
@@ -449,11 +459,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (x12_ != x12_) {
 #line 59 "numbers.go"
 									bitsOf9_ = -1;
-									goto end18;
+									goto end17;
 								}
 #line 61 "numbers.go"
 								bitsOf9_ = (i64)((u32)tm_bits_f32(((f32)x12_)));
-							} end18:;
+							} end17:;
 #line 67 "numbers.go"
 							literal5_.at[9] = tm_wrap(i64, bitsOf8_, +, bitsOf9_);
 							Float16_type ToFloat16_ = {0};
@@ -469,7 +479,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 									Float16_type literal6_ = {0};
 									literal6_.Bits_ = (u16)(sign_ | 32256);
 									ToFloat16_ = literal6_;
-									goto end19;
+									goto end18;
 								} else {
 #line 24 "github.com/tidemark/tidemark/kernel/float16.go"
 									if (((f32)fabs(x3_)) >= 65520.0f) {
@@ -477,7 +487,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 										Float16_type literal7_ = {0};
 										literal7_.Bits_ = (u16)(sign_ | 31744);
 										ToFloat16_ = literal7_;
-										goto end19;
+										goto end18;
 									} else {
 #line 26 "github.com/tidemark/tidemark/kernel/float16.go"
 										if (((f32)fabs(x3_)) < 6.1035156e-05f) {
@@ -486,7 +496,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 											f32 t4_ = ((f32)fabs(x3_)) + 0.5f;
 											literal8_.Bits_ = (u16)(sign_ | ((u16)((u32)tm_bits_f32(t4_))));
 											ToFloat16_ = literal8_;
-											goto end19;
+											goto end18;
 										}
 									}
 								}
@@ -500,7 +510,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 30 "github.com/tidemark/tidemark/kernel/float16.go"
 								literal9_.Bits_ = (u16)(sign_ | shiftToEven_);
 								ToFloat16_ = literal9_;
-							} end19:;
+							} end18:;
 #line 67 "numbers.go"
 							Float16_type ToBFloat16_ = {0};
 							{
@@ -512,7 +522,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 									Float16_type literal10_ = {0};
 									literal10_.Bits_ = (u16)(((u16)(bits3_ >> ((u64)16u))) | 64);
 									ToBFloat16_ = literal10_;
-									goto end20;
+									goto end19;
 								}
 #line 54 "github.com/tidemark/tidemark/kernel/float16.go"
 								Float16_type literal11_ = {0};
@@ -523,34 +533,34 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 54 "github.com/tidemark/tidemark/kernel/float16.go"
 								literal11_.Bits_ = shiftToEven2_;
 								ToBFloat16_ = literal11_;
-							} end20:;
+							} end19:;
 #line 67 "numbers.go"
-							literal5_.at[10] = tm_wrap(i64, ((i64)ToFloat16_.Bits_), <<, ((u64)16u)) | ((i64)ToBFloat16_.Bits_);
+							literal5_.at[10] = tm_wrap(i64, ((i64)tm_widen(ToFloat16_.Bits_)), <<, ((u64)16u)) | ((i64)tm_widen(ToBFloat16_.Bits_));
 							Float16_type literal12_ = {0};
 							literal12_.Bits_ = (u16)a_;
 							Float16_type h_ = literal12_;
 							f32 Float32_ = 0;
 							{
 #line 35 "github.com/tidemark/tidemark/kernel/float16.go"
-								u32 sign2_ = tm_wrap(u32, ((u32)((u16)(h_.Bits_ & 32768))), <<, ((u64)16u));
-								u32 size2_ = (u32)((u16)(h_.Bits_ & 32767));
+								u32 sign2_ = tm_wrap(u32, ((u32)tm_widen((u16)(h_.Bits_ & 32768))), <<, ((u64)16u));
+								u32 size2_ = (u32)tm_widen((u16)(h_.Bits_ & 32767));
 #line 37 "github.com/tidemark/tidemark/kernel/float16.go"
 								if (size2_ >= 31744u) {
 #line 38 "github.com/tidemark/tidemark/kernel/float16.go"
 									Float32_ = (f32)tm_from_bits_f32(((sign2_ | 2139095040u) | tm_wrap(u32, size2_, <<, ((u64)13u))));
-									goto end21;
+									goto end20;
 								} else {
 #line 39 "github.com/tidemark/tidemark/kernel/float16.go"
 									if (size2_ < 1024u) {
 #line 40 "github.com/tidemark/tidemark/kernel/float16.go"
 										u32 t7_ = sign2_ | ((u32)tm_bits_f32((((f32)size2_) * 5.9604645e-08f)));
 										Float32_ = (f32)tm_from_bits_f32(t7_);
-										goto end21;
+										goto end20;
 									}
 								}
 #line 42 "github.com/tidemark/tidemark/kernel/float16.go"
 								Float32_ = (f32)tm_from_bits_f32((sign2_ | (tm_wrap(u32, size2_, <<, ((u64)13u)) + 939524096u)));
-							} end21:;
+							} end20:;
 #line 67 "numbers.go"
 							f32 x15_ = Float32_;
 							i64 bitsOf10_ = 0;
@@ -559,16 +569,18 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (x15_ != x15_) {
 #line 59 "numbers.go"
 									bitsOf10_ = -1;
-									goto end22;
+									goto end21;
 								}
 #line 61 "numbers.go"
 								bitsOf10_ = (i64)((u32)tm_bits_f32(((f32)x15_)));
-							} end22:;
+							} end21:;
 #line 67 "numbers.go"
 							literal5_.at[11] = bitsOf10_;
 							array12_type floats_ = literal5_;
 #line 26 "kernels.go"
-							TM_CHECK((u64)X_ < (u64)out_.len, end1, 6, X_, out_.len);
+							TM_CHECKS(((u64)X_ < (u64)out_.len),
+								TM_CHECK((u64)X_ < (u64)out_.len, failed, 6, X_, out_.len));
+#line 26 "kernels.go"
 							out_.data[X_] = floats_;
 						} else {
 #line 27 "kernels.go"
@@ -584,14 +596,16 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								literal13_.at[4] = (i64)tm_ones((u16)(~((u16)u2_) & (((u16)u2_) - 1)));
 								literal13_.at[5] = (i64)(64 - tm_leading_zeros(((u32)u2_)));
 								literal13_.at[6] = (i64)((u64)tm_rotate(u64, u2_, b_));
-								literal13_.at[7] = (i64)((u8)tm_rotate(u8, ((u8)u2_), b_));
+								literal13_.at[7] = (i64)tm_widen((u8)tm_rotate(u8, ((u8)u2_), b_));
 								literal13_.at[8] = (i64)((u64)(tm_reverse_bits(u2_) >> (64 - 64)));
-								literal13_.at[9] = (i64)((u16)(tm_reverse_bits(((u16)u2_)) >> (64 - 16)));
+								literal13_.at[9] = (i64)tm_widen((u16)(tm_reverse_bits(((u16)u2_)) >> (64 - 16)));
 								literal13_.at[10] = (i64)((u64)(tm_reverse_bytes(u2_) >> (64 - 64)));
 								literal13_.at[11] = (i64)((u32)(tm_reverse_bytes(((u32)u2_)) >> (64 - 32)));
 								array12_type bitCounts_ = literal13_;
 #line 28 "kernels.go"
-								TM_CHECK((u64)X_ < (u64)out_.len, end1, 7, X_, out_.len);
+								TM_CHECKS(((u64)X_ < (u64)out_.len),
+									TM_CHECK((u64)X_ < (u64)out_.len, failed, 7, X_, out_.len));
+#line 28 "kernels.go"
 								out_.data[X_] = bitCounts_;
 							} else {
 #line 29 "kernels.go"
@@ -633,7 +647,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 									literal14_.at[11] = (i64)borrow32_;
 									array12_type wideArithmetic_ = literal14_;
 #line 30 "kernels.go"
-									TM_CHECK((u64)X_ < (u64)out_.len, end1, 8, X_, out_.len);
+									TM_CHECKS(((u64)X_ < (u64)out_.len),
+										TM_CHECK((u64)X_ < (u64)out_.len, failed, 8, X_, out_.len));
+#line 30 "kernels.go"
 									out_.data[X_] = wideArithmetic_;
 								}
 							}
@@ -642,7 +658,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				}
 			}
 		}
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1092,28 +1110,30 @@ typedef struct { i64 at[12]; } array12_type; TM_ASSERT_SIZE(array12_type, 96);
 typedef struct { TM_GLOBAL array12_type *data; i64 len, cap; } global_slice_of_array12_type;
 typedef struct { i64 at[2]; } array2_type; TM_ASSERT_SIZE(array2_type, 16);
 typedef struct { TM_GLOBAL array2_type *data; i64 len, cap; } global_slice_of_array2_type;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL array2_type *in_data, u64 in_bytes, i64 v_) {
+TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 v_, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE in_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_array12_type out_ = {out_data, (i64)(out_bytes / sizeof(array12_type)), (i64)(out_bytes / sizeof(array12_type))};
-	global_slice_of_array2_type in_ = {in_data, (i64)(in_bytes / sizeof(array2_type)), (i64)(in_bytes / sizeof(array2_type))};
+	global_slice_of_array12_type out_ = {out_data, TM_LENGTH(out_bytes, array12_type), TM_LENGTH(out_bytes, array12_type)};
+	global_slice_of_array2_type in_ = {in_data, TM_LENGTH(in_bytes, array2_type), TM_LENGTH(in_bytes, array2_type)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 36 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)in_.len, end1, 1, X_, in_.len);
+		TM_CHECKS(((u64)X_ < (u64)in_.len),
+			TM_CHECK((u64)X_ < (u64)in_.len, failed, 1, X_, in_.len));
+#line 36 "kernels.go"
 		i64 a_ = in_.data[X_].at[0];
 		i64 b_ = in_.data[X_].at[1];
 		array12_type r_ = {0};
 #line 31 "numbers.go"
 		if (b_ != 0) {
 #line 32 "numbers.go"
-			TM_CHECK(b_ != 0, end1, 2, 0, 0);
+			TM_CHECKS((b_ != 0) && (((u64)b_) != 0),
+				TM_CHECK(b_ != 0, failed, 2, 0, 0)
+				TM_CHECK(((u64)b_) != 0, failed, 2, 0, 0));
+#line 32 "numbers.go"
 			i64 t_ = tm_div(i64, a_, b_);
-			TM_CHECK(b_ != 0, end1, 2, 0, 0);
 			i64 t2_ = tm_rem(i64, a_, b_);
-			TM_CHECK(((u64)b_) != 0, end1, 2, 0, 0);
 			i64 t3_ = (i64)(((u64)a_) / ((u64)b_));
-			TM_CHECK(((u64)b_) != 0, end1, 2, 0, 0);
 			i64 t4_ = (i64)(((u64)a_) % ((u64)b_));
 			r_.at[0] = t_;
 			r_.at[1] = t2_;
@@ -1125,9 +1145,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 		i32 y_ = (i32)b_;
 		if (y_ != 0) {
 #line 35 "numbers.go"
-			TM_CHECK(y_ != 0, end1, 3, 0, 0);
+			TM_CHECKS((y_ != 0),
+				TM_CHECK(y_ != 0, failed, 3, 0, 0));
+#line 35 "numbers.go"
 			i64 t5_ = (i64)tm_div(i32, x_, y_);
-			TM_CHECK(y_ != 0, end1, 3, 0, 0);
 			i64 t6_ = (i64)tm_rem(i32, x_, y_);
 			r_.at[4] = t5_;
 			r_.at[5] = t6_;
@@ -1137,10 +1158,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 		i8 y2_ = (i8)b_;
 		if (y2_ != 0) {
 #line 38 "numbers.go"
-			TM_CHECK(y2_ != 0, end1, 4, 0, 0);
-			i64 t7_ = (i64)tm_div(i8, x2_, y2_);
-			TM_CHECK(y2_ != 0, end1, 4, 0, 0);
-			i64 t8_ = (i64)tm_rem(i8, x2_, y2_);
+			TM_CHECKS((y2_ != 0),
+				TM_CHECK(y2_ != 0, failed, 4, 0, 0));
+#line 38 "numbers.go"
+			i64 t7_ = (i64)tm_widen(tm_div(i8, x2_, y2_));
+			i64 t8_ = (i64)tm_widen(tm_rem(i8, x2_, y2_));
 			r_.at[6] = t7_;
 			r_.at[7] = t8_;
 		}
@@ -1154,9 +1176,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 		r_.at[10] = t11_;
 		r_.at[11] = t12_;
 #line 36 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len);
+		TM_CHECKS(((u64)X_ < (u64)out_.len),
+			TM_CHECK((u64)X_ < (u64)out_.len, failed, 1, X_, out_.len));
+#line 36 "kernels.go"
 		out_.data[X_] = r_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1258,10 +1284,10 @@ typedef struct { i8 Small_; u8 padding0[7]; i64 Large_; inner_type inner_; u8 Fl
 typedef struct { i64 x_; i64 y_; } Point_type; TM_ASSERT_SIZE(Point_type, 16);
 typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
 typedef struct { global_slice_of_i64 cells_; i64 columns_; } table_type;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL array2_type *in_data, u64 in_bytes, i64 which_) {
+TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 which_, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE in_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_array12_type out_ = {out_data, (i64)(out_bytes / sizeof(array12_type)), (i64)(out_bytes / sizeof(array12_type))};
-	global_slice_of_array2_type in_ = {in_data, (i64)(in_bytes / sizeof(array2_type)), (i64)(in_bytes / sizeof(array2_type))};
+	global_slice_of_array12_type out_ = {out_data, TM_LENGTH(out_bytes, array12_type), TM_LENGTH(out_bytes, array12_type)};
+	global_slice_of_array2_type in_ = {in_data, TM_LENGTH(in_bytes, array2_type), TM_LENGTH(in_bytes, array2_type)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	array4_type array3_ = {0};
@@ -1275,7 +1301,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 	array6_type array7_ = {0};
 	{
 #line 41 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)in_.len, end1, 1, X_, in_.len);
+		TM_CHECKS(((u64)X_ < (u64)in_.len),
+			TM_CHECK((u64)X_ < (u64)in_.len, failed, 1, X_, in_.len));
+#line 41 "kernels.go"
 		i64 a_ = in_.data[X_].at[0];
 		i64 b_ = in_.data[X_].at[1];
 #line 42 "kernels.go"
@@ -1325,7 +1353,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 			r_.at[6] = t4_;
 			r_.at[7] = t5_;
 #line 43 "kernels.go"
-			TM_CHECK((u64)X_ < (u64)out_.len, end1, 2, X_, out_.len);
+			TM_CHECKS(((u64)X_ < (u64)out_.len),
+				TM_CHECK((u64)X_ < (u64)out_.len, failed, 2, X_, out_.len));
+#line 43 "kernels.go"
 			out_.data[X_] = r_;
 		} else {
 #line 44 "kernels.go"
@@ -1372,7 +1402,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				i64 last_ = 0;
 #line 39 "statements.go"
 				private_slice_of_i64 t7_ = {(&array3_)->at, 4, 4};
-				TM_CHECK((u64)3 <= (u64)t7_.cap, end1, 3, 3, t7_.cap);
+				TM_CHECKS(((u64)3 <= (u64)t7_.cap),
+					TM_CHECK((u64)3 <= (u64)t7_.cap, failed, 3, 3, t7_.cap));
+#line 39 "statements.go"
 				private_slice_of_i64 t8_ = {t7_.data + 0, 3 - 0, t7_.cap - 0};
 				i64 count2_ = t8_.len;
 				i64 i7_ = 0;
@@ -1404,12 +1436,12 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 48 "statements.go"
 							if (i9_ == 5) {
 #line 49 "statements.go"
-								goto end2;
+								goto end1;
 							} else {
 #line 50 "statements.go"
-								if (((i64)j_) == (a_ & 1)) {
+								if (((i64)tm_widen(j_)) == (a_ & 1)) {
 #line 51 "statements.go"
-									goto end3;
+									goto end2;
 								}
 							}
 #line 53 "statements.go"
@@ -1423,33 +1455,35 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 56 "statements.go"
 							break;
 						}
-					} end3:;
+					} end2:;
 #line 45 "statements.go"
 					i9_ = tm_wrap(i64, i9_, +, 1);
-				} end2:;
+				} end1:;
 				{
 					{
 #line 59 "statements.go"
 						if (a_ > 0) {
 #line 60 "statements.go"
-							goto end4;
+							goto end3;
 						} else {
 #line 61 "statements.go"
 							if (b_ > 0) {
 #line 62 "statements.go"
-								goto end5;
+								goto end4;
 							}
 						}
 #line 64 "statements.go"
 						r2_.at[6] = 1;
-					} end5:;
+					} end4:;
 #line 66 "statements.go"
 					r2_.at[7] = 1;
-				} end4:;
+				} end3:;
 #line 68 "statements.go"
 				r2_.at[8] = 1;
 #line 45 "kernels.go"
-				TM_CHECK((u64)X_ < (u64)out_.len, end1, 4, X_, out_.len);
+				TM_CHECKS(((u64)X_ < (u64)out_.len),
+					TM_CHECK((u64)X_ < (u64)out_.len, failed, 4, X_, out_.len));
+#line 45 "kernels.go"
 				out_.data[X_] = r2_;
 			} else {
 #line 46 "kernels.go"
@@ -1472,7 +1506,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 81 "statements.go"
 								if (b_ > 0) {
 #line 82 "statements.go"
-									goto end6;
+									goto end5;
 								}
 #line 84 "statements.go"
 								r3_.at[0] = tm_wrap(i64, r3_.at[0], +, 1);
@@ -1498,7 +1532,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 									r3_.at[2] = tm_wrap(i64, r3_.at[2], +, 1);
 								}
 							}
-						} end6:;
+						} end5:;
 #line 92 "statements.go"
 						r3_.at[3] = tm_wrap(i64, r3_.at[3], +, 1);
 #line 78 "statements.go"
@@ -1530,7 +1564,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						r3_.at[7] = 1;
 					}
 #line 47 "kernels.go"
-					TM_CHECK((u64)X_ < (u64)out_.len, end1, 5, X_, out_.len);
+					TM_CHECKS(((u64)X_ < (u64)out_.len),
+						TM_CHECK((u64)X_ < (u64)out_.len, failed, 5, X_, out_.len));
+#line 47 "kernels.go"
 					out_.data[X_] = r3_;
 				} else {
 #line 48 "kernels.go"
@@ -1585,7 +1621,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						r4_.at[10] = t29_;
 						r4_.at[11] = t30_;
 #line 49 "kernels.go"
-						TM_CHECK((u64)X_ < (u64)out_.len, end1, 6, X_, out_.len);
+						TM_CHECKS(((u64)X_ < (u64)out_.len),
+							TM_CHECK((u64)X_ < (u64)out_.len, failed, 6, X_, out_.len));
+#line 49 "kernels.go"
 						out_.data[X_] = r4_;
 					} else {
 #line 50 "kernels.go"
@@ -1613,20 +1651,20 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 #line 140 "statements.go"
 							padded_type literal4_ = {0};
 							literal4_.Small_ = (i8)p_.Large_;
-							literal4_.Large_ = (i64)p_.Small_;
+							literal4_.Large_ = (i64)tm_widen(p_.Small_);
 							literal4_.inner_ = p_.inner_;
 							literal4_.Flag_ = 1;
 							p_ = literal4_;
 #line 141 "statements.go"
 							array12_type literal5_ = {0};
-							literal5_.at[0] = (i64)p_.Small_;
+							literal5_.at[0] = (i64)tm_widen(p_.Small_);
 							literal5_.at[1] = p_.Large_;
 							inner_type in4_ = p_.inner_;
 #line 131 "statements.go"
 							in4_.Cells_.at[1].at[0] = tm_wrap(i16, in4_.Cells_.at[1].at[0], +, 1);
 							i16 get_ = in4_.Cells_.at[1].at[0];
 #line 141 "statements.go"
-							literal5_.at[2] = (i64)get_;
+							literal5_.at[2] = (i64)tm_widen(get_);
 							inner_type in5_ = q_.inner_;
 #line 131 "statements.go"
 							in5_.Cells_.at[1].at[0] = tm_wrap(i16, in5_.Cells_.at[1].at[0], +, 1);
@@ -1637,7 +1675,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 							in6_.Cells_.at[1].at[0] = tm_wrap(i16, in6_.Cells_.at[1].at[0], +, 1);
 							i16 get3_ = in6_.Cells_.at[1].at[0];
 #line 141 "statements.go"
-							literal5_.at[3] = (i64)tm_wrap(i16, get2_, +, get3_);
+							literal5_.at[3] = (i64)tm_widen(tm_wrap(i16, get2_, +, get3_));
 							literal5_.at[4] = array5_.at[2];
 							literal5_.at[5] = copied_.at[2];
 							u8 holds3_ = (((array5_.at[0] == copied_.at[0]) && (array5_.at[1] == copied_.at[1])) && (array5_.at[2] == copied_.at[2])) && (array5_.at[3] == copied_.at[3]);
@@ -1647,11 +1685,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (holds3_) {
 #line 12 "numbers.go"
 									oneIf_ = 1;
-									goto end7;
+									goto end6;
 								}
 #line 14 "numbers.go"
 								oneIf_ = 0;
-							} end7:;
+							} end6:;
 #line 141 "statements.go"
 							literal5_.at[6] = oneIf_;
 							u8 holds4_ = !(((p_.inner_.Cells_.at[0].at[0] == q_.inner_.Cells_.at[0].at[0]) && (p_.inner_.Cells_.at[0].at[1] == q_.inner_.Cells_.at[0].at[1])) && ((p_.inner_.Cells_.at[1].at[0] == q_.inner_.Cells_.at[1].at[0]) && (p_.inner_.Cells_.at[1].at[1] == q_.inner_.Cells_.at[1].at[1])));
@@ -1661,17 +1699,19 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								if (holds4_) {
 #line 12 "numbers.go"
 									oneIf2_ = 1;
-									goto end8;
+									goto end7;
 								}
 #line 14 "numbers.go"
 								oneIf2_ = 0;
-							} end8:;
+							} end7:;
 #line 141 "statements.go"
 							literal5_.at[7] = oneIf2_;
 							literal5_.at[8] = 4;
 							array12_type composites_ = literal5_;
 #line 51 "kernels.go"
-							TM_CHECK((u64)X_ < (u64)out_.len, end1, 7, X_, out_.len);
+							TM_CHECKS(((u64)X_ < (u64)out_.len),
+								TM_CHECK((u64)X_ < (u64)out_.len, failed, 7, X_, out_.len));
+#line 51 "kernels.go"
 							out_.data[X_] = composites_;
 						} else {
 #line 52 "kernels.go"
@@ -1735,7 +1775,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								i8 t43_ = 3;
 								i8 thirdOf_ = tm_wrap(i8, x8_, +, ((i8)(tm_wrap(i8, t41_, *, t42_) / t43_)));
 #line 163 "statements.go"
-								literal8_.at[3] = (i64)thirdOf_;
+								literal8_.at[3] = (i64)tm_widen(thirdOf_);
 #line 150 "statements.go"
 								i64 t44_ = 100;
 								i64 t45_ = 2;
@@ -1756,11 +1796,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 									if (thirdOf3_ != thirdOf3_) {
 #line 59 "numbers.go"
 										bitsOf_ = -1;
-										goto end9;
+										goto end8;
 									}
 #line 61 "numbers.go"
 									bitsOf_ = (i64)((u32)tm_bits_f32(((f32)thirdOf3_)));
-								} end9:;
+								} end8:;
 #line 163 "statements.go"
 								literal8_.at[5] = bitsOf_;
 								private_slice_of_i64 none_ = {0};
@@ -1826,7 +1866,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 								literal8_.at[8] = sum3_;
 								array12_type calls_ = literal8_;
 #line 53 "kernels.go"
-								TM_CHECK((u64)X_ < (u64)out_.len, end1, 8, X_, out_.len);
+								TM_CHECKS(((u64)X_ < (u64)out_.len),
+									TM_CHECK((u64)X_ < (u64)out_.len, failed, 8, X_, out_.len));
+#line 53 "kernels.go"
 								out_.data[X_] = calls_;
 							} else {
 #line 54 "kernels.go"
@@ -1842,14 +1884,15 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 										if (a14_ > b12_) {
 #line 176 "statements.go"
 											larger_ = &a14_;
-											goto end10;
+											goto end9;
 										}
 #line 178 "statements.go"
 										larger_ = &b12_;
-									} end10:;
+									} end9:;
 #line 184 "statements.go"
-									TM_CHECK(larger_ != 0, end1, 9, 0, 0);
-									TM_CHECK(larger_ != 0, end1, 9, 0, 0);
+									TM_CHECKS((larger_ != 0),
+										TM_CHECK(larger_ != 0, failed, 9, 0, 0));
+#line 184 "statements.go"
 									*larger_ = tm_wrap(i64, (*larger_), -, 3);
 #line 185 "statements.go"
 									i64 *none2_ = 0;
@@ -1869,16 +1912,22 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 									array7_ = literal9_;
 #line 189 "statements.go"
 									private_slice_of_i64 t60_ = {(&array7_)->at, 6, 6};
-									TM_CHECK((u64)5 <= (u64)t60_.cap, end1, 10, 5, t60_.cap);
-									TM_CHECK((u64)3 <= (u64)5, end1, 11, 3, 5);
-									TM_CHECK((u64)1 <= (u64)3, end1, 12, 1, 3);
+									TM_CHECKS(((u64)5 <= (u64)t60_.cap) && ((u64)3 <= (u64)5) && ((u64)1 <= (u64)3),
+										TM_CHECK((u64)5 <= (u64)t60_.cap, failed, 10, 5, t60_.cap)
+										TM_CHECK((u64)3 <= (u64)5, failed, 11, 3, 5)
+										TM_CHECK((u64)1 <= (u64)3, failed, 12, 1, 3));
+#line 189 "statements.go"
 									private_slice_of_i64 t61_ = {t60_.data + 1, 3 - 1, 5 - 1};
 #line 190 "statements.go"
-									TM_CHECK((u64)4 <= (u64)t61_.cap, end1, 13, 4, t61_.cap);
-									TM_CHECK((u64)1 <= (u64)4, end1, 14, 1, 4);
+									TM_CHECKS(((u64)4 <= (u64)t61_.cap) && ((u64)1 <= (u64)4),
+										TM_CHECK((u64)4 <= (u64)t61_.cap, failed, 13, 4, t61_.cap)
+										TM_CHECK((u64)1 <= (u64)4, failed, 14, 1, 4));
+#line 190 "statements.go"
 									private_slice_of_i64 t62_ = {t61_.data + 1, 4 - 1, t61_.cap - 1};
 #line 191 "statements.go"
-									TM_CHECK((u64)2 < (u64)t62_.len, end1, 15, 2, t62_.len);
+									TM_CHECKS(((u64)2 < (u64)t62_.len),
+										TM_CHECK((u64)2 < (u64)t62_.len, failed, 15, 2, t62_.len));
+#line 191 "statements.go"
 									t62_.data[2] = b12_;
 #line 192 "statements.go"
 									table_type literal10_ = {0};
@@ -1898,11 +1947,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 										if (holds5_) {
 #line 12 "numbers.go"
 											oneIf3_ = 1;
-											goto end11;
+											goto end10;
 										}
 #line 14 "numbers.go"
 										oneIf3_ = 0;
-									} end11:;
+									} end10:;
 #line 193 "statements.go"
 									literal11_.at[4] = oneIf3_;
 									u8 holds6_ = (&v4_) == (&v5_);
@@ -1912,11 +1961,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 										if (holds6_) {
 #line 12 "numbers.go"
 											oneIf4_ = 1;
-											goto end12;
+											goto end11;
 										}
 #line 14 "numbers.go"
 										oneIf4_ = 0;
-									} end12:;
+									} end11:;
 #line 193 "statements.go"
 									literal11_.at[5] = oneIf4_;
 									literal11_.at[6] = t61_.len;
@@ -1927,13 +1976,15 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 									i64 column_ = 0;
 #line 172 "statements.go"
 									i64 t65_ = (row_ * t63_.columns_) + column_;
-									TM_CHECK((u64)t65_ < (u64)t63_.cells_.len, end1, 16, t65_, t63_.cells_.len);
+									TM_CHECKS(((u64)t65_ < (u64)t63_.cells_.len) && ((u64)X_ < (u64)out_.len),
+										TM_CHECK((u64)t65_ < (u64)t63_.cells_.len, failed, 16, t65_, t63_.cells_.len)
+										TM_CHECK((u64)X_ < (u64)out_.len, failed, 17, X_, out_.len));
+#line 172 "statements.go"
 									TM_GLOBAL i64 *at_ = &t63_.cells_.data[t65_];
 #line 193 "statements.go"
 									literal11_.at[10] = *at_;
 									array12_type pointers_ = literal11_;
 #line 55 "kernels.go"
-									TM_CHECK((u64)X_ < (u64)out_.len, end1, 17, X_, out_.len);
 									out_.data[X_] = pointers_;
 								}
 							}
@@ -1942,7 +1993,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				}
 			}
 		}
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -2488,15 +2541,17 @@ typedef struct { i64 at[2]; } array2_type; TM_ASSERT_SIZE(array2_type, 16);
 typedef struct { TM_GLOBAL array2_type *data; i64 len, cap; } global_slice_of_array2_type;
 typedef struct { f32 re_; f32 im_; } complex64_type; TM_ASSERT_SIZE(complex64_type, 8);
 typedef struct { f64 re_; f64 im_; } complex128_type; TM_ASSERT_SIZE(complex128_type, 16);
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL array2_type *in_data, u64 in_bytes, i64 which_) {
+TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 which_, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE in_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_array12_type out_ = {out_data, (i64)(out_bytes / sizeof(array12_type)), (i64)(out_bytes / sizeof(array12_type))};
-	global_slice_of_array2_type in_ = {in_data, (i64)(in_bytes / sizeof(array2_type)), (i64)(in_bytes / sizeof(array2_type))};
+	global_slice_of_array12_type out_ = {out_data, TM_LENGTH(out_bytes, array12_type), TM_LENGTH(out_bytes, array12_type)};
+	global_slice_of_array2_type in_ = {in_data, TM_LENGTH(in_bytes, array2_type), TM_LENGTH(in_bytes, array2_type)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 61 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)in_.len, end1, 1, X_, in_.len);
+		TM_CHECKS(((u64)X_ < (u64)in_.len),
+			TM_CHECK((u64)X_ < (u64)in_.len, failed, 1, X_, in_.len));
+#line 61 "kernels.go"
 		i64 a_ = in_.data[X_].at[0];
 		i64 b_ = in_.data[X_].at[1];
 #line 62 "kernels.go"
@@ -2516,11 +2571,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if ((u8)(x2_ != x2_)) {
 #line 100 "numbers.go"
 					bits64_ = -1;
-					goto end2;
+					goto end1;
 				}
 #line 102 "numbers.go"
 				bits64_ = (i64)((u64)tm_bits_f64(x2_));
-			} end2:;
+			} end1:;
 #line 108 "numbers.go"
 			literal_.at[0] = bits64_;
 			f64 x3_ = (f64)ceil(x_);
@@ -2530,11 +2585,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if ((u8)(x3_ != x3_)) {
 #line 100 "numbers.go"
 					bits642_ = -1;
-					goto end3;
+					goto end2;
 				}
 #line 102 "numbers.go"
 				bits642_ = (i64)((u64)tm_bits_f64(x3_));
-			} end3:;
+			} end2:;
 #line 108 "numbers.go"
 			literal_.at[1] = bits642_;
 			f64 x4_ = (f64)round(x_);
@@ -2544,11 +2599,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if ((u8)(x4_ != x4_)) {
 #line 100 "numbers.go"
 					bits643_ = -1;
-					goto end4;
+					goto end3;
 				}
 #line 102 "numbers.go"
 				bits643_ = (i64)((u64)tm_bits_f64(x4_));
-			} end4:;
+			} end3:;
 #line 108 "numbers.go"
 			literal_.at[2] = bits643_;
 			f64 x5_ = (f64)rint(x_);
@@ -2558,11 +2613,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if ((u8)(x5_ != x5_)) {
 #line 100 "numbers.go"
 					bits644_ = -1;
-					goto end5;
+					goto end4;
 				}
 #line 102 "numbers.go"
 				bits644_ = (i64)((u64)tm_bits_f64(x5_));
-			} end5:;
+			} end4:;
 #line 108 "numbers.go"
 			literal_.at[3] = bits644_;
 			i64 bits645_ = 0;
@@ -2571,11 +2626,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if ((u8)(whole_ != whole_)) {
 #line 100 "numbers.go"
 					bits645_ = -1;
-					goto end6;
+					goto end5;
 				}
 #line 102 "numbers.go"
 				bits645_ = (i64)((u64)tm_bits_f64(whole_));
-			} end6:;
+			} end5:;
 #line 108 "numbers.go"
 			literal_.at[4] = bits645_;
 			i64 bits646_ = 0;
@@ -2584,11 +2639,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if ((u8)(fraction_ != fraction_)) {
 #line 100 "numbers.go"
 					bits646_ = -1;
-					goto end7;
+					goto end6;
 				}
 #line 102 "numbers.go"
 				bits646_ = (i64)((u64)tm_bits_f64(fraction_));
-			} end7:;
+			} end6:;
 #line 108 "numbers.go"
 			literal_.at[5] = bits646_;
 			f64 x8_ = (f64)fmod(x_, y_);
@@ -2598,11 +2653,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if ((u8)(x8_ != x8_)) {
 #line 100 "numbers.go"
 					bits647_ = -1;
-					goto end8;
+					goto end7;
 				}
 #line 102 "numbers.go"
 				bits647_ = (i64)((u64)tm_bits_f64(x8_));
-			} end8:;
+			} end7:;
 #line 108 "numbers.go"
 			literal_.at[6] = bits647_;
 			f64 x9_ = (f64)fma(x_, y_, 0.1);
@@ -2612,11 +2667,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if ((u8)(x9_ != x9_)) {
 #line 100 "numbers.go"
 					bits648_ = -1;
-					goto end9;
+					goto end8;
 				}
 #line 102 "numbers.go"
 				bits648_ = (i64)((u64)tm_bits_f64(x9_));
-			} end9:;
+			} end8:;
 #line 108 "numbers.go"
 			literal_.at[7] = bits648_;
 			f64 x10_ = (f64)sqrt(x_);
@@ -2626,25 +2681,25 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if ((u8)(x10_ != x10_)) {
 #line 100 "numbers.go"
 					bits649_ = -1;
-					goto end10;
+					goto end9;
 				}
 #line 102 "numbers.go"
 				bits649_ = (i64)((u64)tm_bits_f64(x10_));
-			} end10:;
+			} end9:;
 #line 108 "numbers.go"
 			literal_.at[8] = bits649_;
-			f64 x11_ = (f64)ldexp(y_, (i32)(((i64)((i8)a_)) < -9999 ? -9999 : ((i64)((i8)a_)) > 9999 ? 9999 : ((i64)((i8)a_))));
+			f64 x11_ = (f64)ldexp(y_, (i32)(((i64)tm_widen((i8)a_)) < -9999 ? -9999 : ((i64)tm_widen((i8)a_)) > 9999 ? 9999 : ((i64)tm_widen((i8)a_))));
 			i64 bits6410_ = 0;
 			{
 #line 99 "numbers.go"
 				if ((u8)(x11_ != x11_)) {
 #line 100 "numbers.go"
 					bits6410_ = -1;
-					goto end11;
+					goto end10;
 				}
 #line 102 "numbers.go"
 				bits6410_ = (i64)((u64)tm_bits_f64(x11_));
-			} end11:;
+			} end10:;
 #line 108 "numbers.go"
 			literal_.at[9] = bits6410_;
 			f64 x12_ = (f64)copysign(x_, y_);
@@ -2654,11 +2709,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if ((u8)(x12_ != x12_)) {
 #line 100 "numbers.go"
 					bits6411_ = -1;
-					goto end12;
+					goto end11;
 				}
 #line 102 "numbers.go"
 				bits6411_ = (i64)((u64)tm_bits_f64(x12_));
-			} end12:;
+			} end11:;
 #line 108 "numbers.go"
 			literal_.at[10] = bits6411_;
 			f32 x13_ = (f32)fma(((f32)x_), ((f32)y_), 0.1f);
@@ -2668,16 +2723,18 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 				if (x13_ != x13_) {
 #line 59 "numbers.go"
 					bitsOf_ = -1;
-					goto end13;
+					goto end12;
 				}
 #line 61 "numbers.go"
 				bitsOf_ = (i64)((u32)tm_bits_f32(((f32)x13_)));
-			} end13:;
+			} end12:;
 #line 108 "numbers.go"
 			literal_.at[11] = bitsOf_;
 			array12_type exactMath_ = literal_;
 #line 63 "kernels.go"
-			TM_CHECK((u64)X_ < (u64)out_.len, end1, 2, X_, out_.len);
+			TM_CHECKS(((u64)X_ < (u64)out_.len),
+				TM_CHECK((u64)X_ < (u64)out_.len, failed, 2, X_, out_.len));
+#line 63 "kernels.go"
 			out_.data[X_] = exactMath_;
 		} else {
 #line 64 "kernels.go"
@@ -2694,11 +2751,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if ((u8)(x15_ != x15_)) {
 #line 100 "numbers.go"
 						bits6412_ = -1;
-						goto end14;
+						goto end13;
 					}
 #line 102 "numbers.go"
 					bits6412_ = (i64)((u64)tm_bits_f64(x15_));
-				} end14:;
+				} end13:;
 #line 117 "numbers.go"
 				literal2_.at[0] = bits6412_;
 				f64 x16_ = (f64)tm_fmax(f64, x14_, y2_);
@@ -2708,11 +2765,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if ((u8)(x16_ != x16_)) {
 #line 100 "numbers.go"
 						bits6413_ = -1;
-						goto end15;
+						goto end14;
 					}
 #line 102 "numbers.go"
 					bits6413_ = (i64)((u64)tm_bits_f64(x16_));
-				} end15:;
+				} end14:;
 #line 117 "numbers.go"
 				literal2_.at[1] = bits6413_;
 				f64 x17_ = (f64)(x14_ == -tm_from_bits_f64(0x7ff0000000000000) || y2_ == -tm_from_bits_f64(0x7ff0000000000000) ? -tm_from_bits_f64(0x7ff0000000000000) : tm_fmin(f64, x14_, y2_));
@@ -2722,11 +2779,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if ((u8)(x17_ != x17_)) {
 #line 100 "numbers.go"
 						bits6414_ = -1;
-						goto end16;
+						goto end15;
 					}
 #line 102 "numbers.go"
 					bits6414_ = (i64)((u64)tm_bits_f64(x17_));
-				} end16:;
+				} end15:;
 #line 117 "numbers.go"
 				literal2_.at[2] = bits6414_;
 				f64 x18_ = (f64)(x14_ == tm_from_bits_f64(0x7ff0000000000000) || y2_ == tm_from_bits_f64(0x7ff0000000000000) ? tm_from_bits_f64(0x7ff0000000000000) : tm_fmax(f64, x14_, y2_));
@@ -2736,11 +2793,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if ((u8)(x18_ != x18_)) {
 #line 100 "numbers.go"
 						bits6415_ = -1;
-						goto end17;
+						goto end16;
 					}
 #line 102 "numbers.go"
 					bits6415_ = (i64)((u64)tm_bits_f64(x18_));
-				} end17:;
+				} end16:;
 #line 117 "numbers.go"
 				literal2_.at[3] = bits6415_;
 				f64 x19_ = (f64)(x14_ - y2_ <= 0 ? 0.0 : x14_ - y2_);
@@ -2750,11 +2807,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if ((u8)(x19_ != x19_)) {
 #line 100 "numbers.go"
 						bits6416_ = -1;
-						goto end18;
+						goto end17;
 					}
 #line 102 "numbers.go"
 					bits6416_ = (i64)((u64)tm_bits_f64(x19_));
-				} end18:;
+				} end17:;
 #line 117 "numbers.go"
 				literal2_.at[4] = bits6416_;
 				f64 x20_ = (f64)fabs(x14_);
@@ -2764,11 +2821,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if ((u8)(x20_ != x20_)) {
 #line 100 "numbers.go"
 						bits6417_ = -1;
-						goto end19;
+						goto end18;
 					}
 #line 102 "numbers.go"
 					bits6417_ = (i64)((u64)tm_bits_f64(x20_));
-				} end19:;
+				} end18:;
 #line 117 "numbers.go"
 				literal2_.at[5] = bits6417_;
 				u8 holds_ = (u8)(b_ >= 0 && x14_ == tm_from_bits_f64(0x7ff0000000000000) || b_ <= 0 && x14_ == -tm_from_bits_f64(0x7ff0000000000000));
@@ -2778,11 +2835,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if (holds_) {
 #line 12 "numbers.go"
 						oneIf_ = 1;
-						goto end20;
+						goto end19;
 					}
 #line 14 "numbers.go"
 					oneIf_ = 0;
-				} end20:;
+				} end19:;
 #line 117 "numbers.go"
 				literal2_.at[6] = oneIf_;
 				u8 holds2_ = (u8)(tm_bits_f64(x14_) >> 63);
@@ -2792,11 +2849,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if (holds2_) {
 #line 12 "numbers.go"
 						oneIf2_ = 1;
-						goto end21;
+						goto end20;
 					}
 #line 14 "numbers.go"
 					oneIf2_ = 0;
-				} end21:;
+				} end20:;
 #line 117 "numbers.go"
 				literal2_.at[7] = oneIf2_;
 				f64 x21_ = (f64)(a_ >= 0 ? tm_from_bits_f64(0x7ff0000000000000) : -tm_from_bits_f64(0x7ff0000000000000));
@@ -2806,11 +2863,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if ((u8)(x21_ != x21_)) {
 #line 100 "numbers.go"
 						bits6418_ = -1;
-						goto end22;
+						goto end21;
 					}
 #line 102 "numbers.go"
 					bits6418_ = (i64)((u64)tm_bits_f64(x21_));
-				} end22:;
+				} end21:;
 #line 117 "numbers.go"
 				literal2_.at[8] = bits6418_;
 				f64 x22_ = (f64)tm_from_bits_f64(0x7ff8000000000001);
@@ -2820,11 +2877,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if ((u8)(x22_ != x22_)) {
 #line 100 "numbers.go"
 						bits6419_ = -1;
-						goto end23;
+						goto end22;
 					}
 #line 102 "numbers.go"
 					bits6419_ = (i64)((u64)tm_bits_f64(x22_));
-				} end23:;
+				} end22:;
 #line 117 "numbers.go"
 				literal2_.at[9] = bits6419_;
 				f32 x23_ = (f32)x14_;
@@ -2834,11 +2891,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if (x23_ != x23_) {
 #line 59 "numbers.go"
 						bitsOf2_ = -1;
-						goto end24;
+						goto end23;
 					}
 #line 61 "numbers.go"
 					bitsOf2_ = (i64)((u32)tm_bits_f32(((f32)x23_)));
-				} end24:;
+				} end23:;
 #line 117 "numbers.go"
 				literal2_.at[10] = bitsOf2_;
 				f64 x24_ = x14_ / y2_;
@@ -2848,16 +2905,18 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 					if ((u8)(x24_ != x24_)) {
 #line 100 "numbers.go"
 						bits6420_ = -1;
-						goto end25;
+						goto end24;
 					}
 #line 102 "numbers.go"
 					bits6420_ = (i64)((u64)tm_bits_f64(x24_));
-				} end25:;
+				} end24:;
 #line 117 "numbers.go"
 				literal2_.at[11] = bits6420_;
 				array12_type specialValues_ = literal2_;
 #line 65 "kernels.go"
-				TM_CHECK((u64)X_ < (u64)out_.len, end1, 3, X_, out_.len);
+				TM_CHECKS(((u64)X_ < (u64)out_.len),
+					TM_CHECK((u64)X_ < (u64)out_.len, failed, 3, X_, out_.len));
+#line 65 "kernels.go"
 				out_.data[X_] = specialValues_;
 			} else {
 #line 66 "kernels.go"
@@ -2909,11 +2968,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						if (x26_ != x26_) {
 #line 59 "numbers.go"
 							bitsOf3_ = -1;
-							goto end26;
+							goto end25;
 						}
 #line 61 "numbers.go"
 						bitsOf3_ = (i64)((u32)tm_bits_f32(((f32)x26_)));
-					} end26:;
+					} end25:;
 #line 127 "numbers.go"
 					literal3_.at[0] = bitsOf3_;
 					complex64_type z11_ = {0};
@@ -2926,11 +2985,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						if (x27_ != x27_) {
 #line 59 "numbers.go"
 							bitsOf4_ = -1;
-							goto end27;
+							goto end26;
 						}
 #line 61 "numbers.go"
 						bitsOf4_ = (i64)((u32)tm_bits_f32(((f32)x27_)));
-					} end27:;
+					} end26:;
 #line 127 "numbers.go"
 					literal3_.at[1] = bitsOf4_;
 					f64 x28_ = sum_.re_;
@@ -2940,11 +2999,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						if ((u8)(x28_ != x28_)) {
 #line 100 "numbers.go"
 							bits6421_ = -1;
-							goto end28;
+							goto end27;
 						}
 #line 102 "numbers.go"
 						bits6421_ = (i64)((u64)tm_bits_f64(x28_));
-					} end28:;
+					} end27:;
 #line 127 "numbers.go"
 					literal3_.at[2] = bits6421_;
 					f64 x29_ = sum_.im_;
@@ -2954,11 +3013,11 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						if ((u8)(x29_ != x29_)) {
 #line 100 "numbers.go"
 							bits6422_ = -1;
-							goto end29;
+							goto end28;
 						}
 #line 102 "numbers.go"
 						bits6422_ = (i64)((u64)tm_bits_f64(x29_));
-					} end29:;
+					} end28:;
 #line 127 "numbers.go"
 					literal3_.at[3] = bits6422_;
 					complex64_type z12_ = {0};
@@ -2971,21 +3030,25 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array12_type *out_data, u64 out_bytes, TM_GLOBAL 
 						if (holds3_) {
 #line 12 "numbers.go"
 							oneIf3_ = 1;
-							goto end30;
+							goto end29;
 						}
 #line 14 "numbers.go"
 						oneIf3_ = 0;
-					} end30:;
+					} end29:;
 #line 127 "numbers.go"
 					literal3_.at[4] = oneIf3_;
 					array12_type complexNumbers_ = literal3_;
 #line 67 "kernels.go"
-					TM_CHECK((u64)X_ < (u64)out_.len, end1, 4, X_, out_.len);
+					TM_CHECKS(((u64)X_ < (u64)out_.len),
+						TM_CHECK((u64)X_ < (u64)out_.len, failed, 4, X_, out_.len));
+#line 67 "kernels.go"
 					out_.data[X_] = complexNumbers_;
 				}
 			}
 		}
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -3405,16 +3468,20 @@ var tidemarkNames = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *s_data, u64 s_bytes, f32 v_, i32 grid_, i32 s_len_, i32 genv1_, u8 v2_, i32 half_, i32 local_, i32 int32_) {
+TM_KERNEL(TM_GLOBAL i32 *s_data, f32 v_, i32 grid_, i32 s_len_, i32 genv1_, u8 v2_, i32 half_, i32 local_, i32 int32_, TM_GRID_WIDTH, TM_SIZE s_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_i32 s_ = {s_data, (i64)(s_bytes / sizeof(i32)), (i64)(s_bytes / sizeof(i32))};
+	global_slice_of_i32 s_ = {s_data, TM_LENGTH(s_bytes, i32), TM_LENGTH(s_bytes, i32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 75 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)s_.len, end1, 1, X_, s_.len);
+		TM_CHECKS(((u64)X_ < (u64)s_.len),
+			TM_CHECK((u64)X_ < (u64)s_.len, failed, 1, X_, s_.len));
+#line 75 "kernels.go"
 		s_.data[X_] = tm_wrap(i32, tm_wrap(i32, tm_wrap(i32, tm_wrap(i32, tm_wrap(i32, grid_, +, tm_wrap(i32, 10, *, s_len_)), +, tm_wrap(i32, 100, *, genv1_)), +, tm_wrap(i32, 1000, *, half_)), +, tm_wrap(i32, 10000, *, local_)), +, tm_wrap(i32, 100000, *, int32_));
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -3447,9 +3514,9 @@ var tidemarkTwoShared = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 typedef struct { i32 at[4]; } array4_type; TM_ASSERT_SIZE(array4_type, 16);
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *out_data, u64 out_bytes) {
+TM_KERNEL(TM_GLOBAL i32 *out_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_i32 out_ = {out_data, (i64)(out_bytes / sizeof(i32)), (i64)(out_bytes / sizeof(i32))};
+	global_slice_of_i32 out_ = {out_data, TM_LENGTH(out_bytes, i32), TM_LENGTH(out_bytes, i32)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 X_ = TM_PLACE(0);
 	TM_DECLARE_SHARED array4_type shared_;
@@ -3469,7 +3536,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *out_data, u64 out_bytes) {
 		TM_BARRIER();
 		TM_SECTION {
 #line 85 "kernels.go"
-			TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len);
+			TM_CHECKS(((u64)X_ < (u64)out_.len),
+				TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len));
+#line 85 "kernels.go"
 			out_.data[X_] = tm_wrap(i32, shared_.at[3 - localX_], +, shared2_.at[0]);
 		} end1: TM_REPORT(); TM_END_SECTION();
 	}
@@ -3519,15 +3588,18 @@ var tidemarkApproximate = [...]genv1.Kernel{
 typedef struct { f32 at[16]; } array16_type; TM_ASSERT_SIZE(array16_type, 64);
 typedef struct { TM_GLOBAL array16_type *data; i64 len, cap; } global_slice_of_array16_type;
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL array16_type *out_data, u64 out_bytes, TM_GLOBAL f32 *in_data, u64 in_bytes) {
+TM_KERNEL(TM_GLOBAL array16_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE in_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_array16_type out_ = {out_data, (i64)(out_bytes / sizeof(array16_type)), (i64)(out_bytes / sizeof(array16_type))};
-	global_slice_of_f32 in_ = {in_data, (i64)(in_bytes / sizeof(f32)), (i64)(in_bytes / sizeof(f32))};
+	global_slice_of_array16_type out_ = {out_data, TM_LENGTH(out_bytes, array16_type), TM_LENGTH(out_bytes, array16_type)};
+	global_slice_of_f32 in_ = {in_data, TM_LENGTH(in_bytes, f32), TM_LENGTH(in_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 90 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)in_.len, end1, 1, X_, in_.len);
+		TM_CHECKS(((u64)X_ < (u64)in_.len) && ((u64)X_ < (u64)out_.len),
+			TM_CHECK((u64)X_ < (u64)in_.len, failed, 1, X_, in_.len)
+			TM_CHECK((u64)X_ < (u64)out_.len, failed, 2, X_, out_.len));
+#line 90 "kernels.go"
 		f32 x_ = in_.data[X_];
 #line 91 "kernels.go"
 		array16_type literal_ = {0};
@@ -3547,9 +3619,10 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array16_type *out_data, u64 out_bytes, TM_GLOBAL 
 		literal_.at[13] = (f32)rsqrt(x_);
 		literal_.at[14] = (f32)atan2(x_, 2.0f);
 		literal_.at[15] = (f32)pow(x_, 1.5f);
-		TM_CHECK((u64)X_ < (u64)out_.len, end1, 2, X_, out_.len);
 		out_.data[X_] = literal_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {

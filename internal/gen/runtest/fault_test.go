@@ -1,13 +1,16 @@
 package runtest
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/driver/cuda/standin"
 	"github.com/tidemark/tidemark/internal/gen/gentest"
 	"github.com/tidemark/tidemark/internal/testenv"
 )
@@ -102,4 +105,45 @@ func failedItem(t *testing.T, healthy *tm.Stream) {
 	at[44] = 80
 	err := launchCountDown(newStream(t, healthy), tm.Grid{X: len(at)}, rounds, gentest.Buffer(t, healthy, at...)).Wait(t.Context())
 	gentest.WantError(t, err, lineOf("rounds[at[it.X]]++"), "[80] with length 80")
+}
+
+func failedHolder(t *testing.T, healthy *tm.Stream) {
+	const groups = 64
+	lock, x := gentest.Zeros[int32](t, healthy, 1), gentest.Zeros[int32](t, healthy, 1)
+	launchLocked(healthy, tm.Grid{X: groups}, lock, x, 0)
+	gentest.Want(t, healthy, x, groups)
+	for range 20 { // on the CPU, the other groups may not have begun to wait
+		lock, x = gentest.Zeros[int32](t, healthy, 1), gentest.Zeros[int32](t, healthy, 1)
+		gentest.WantError(t, launchLocked(newStream(t, healthy), tm.Grid{X: groups}, lock, x, 1).Wait(t.Context()), "[1] with length 1")
+	}
+}
+
+func cancelledFirstLaunch(t *testing.T, like *tm.Stream) {
+	dev, err := tm.Open(like.Device().Info().ID)
+	testenv.Must(t, err)
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	s := dev.NewStream(t.Context())
+	launchAxpy(dev.NewStream(cancelled), tm.Grid{X: 1}, gentest.Zeros[float32](t, s, 1), gentest.Zeros[float32](t, s, 1), 1)
+	launchMisbehave(s, tm.Grid{X: 1}, gentest.Zeros[int32](t, s, 1), badIndex, 1)
+	gentest.WantError(t, dev.Close(), "[1] with length 1")
+}
+
+func TestAFullDeviceStillRunsCheckedKernels(t *testing.T) {
+	path := standin.Library(t)
+	t.Setenv("TIDEMARK_LIBCUDA", path)
+	t.Setenv("TIDEMARK_NVRTC", path)
+	s := gentest.Open(t, "cuda")
+	testenv.Must(t, compileMisbehave(t.Context(), s.Device()))
+	x := gentest.Zeros[int32](t, s, 1)
+	var all []*tm.Buffer[byte]
+	for size := 1 << 40; size > 0; {
+		if b, err := tm.NewBuffer[byte](s.Device(), size); err == nil {
+			all = append(all, b)
+		} else {
+			size /= 2
+		}
+	}
+	testenv.Must(t, launchMisbehave(s, tm.Grid{X: 1}, x, noFault, 0).Wait(t.Context()))
+	runtime.KeepAlive(all)
 }

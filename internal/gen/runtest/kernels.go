@@ -126,3 +126,30 @@ func echo(_ kernel.Item, out []settings, _ int8, given settings, on bool, count 
 
 //tidemark:kernel
 func halve(it kernel.Item, x []float64) { x[it.X] /= 2 }
+
+// locked fails while it holds the lock if n is out of range, and other groups are waiting for that.
+//
+//tidemark:kernel group=1
+func locked(it kernel.Item, lock, x []int32, n int) {
+	for !kernel.CompareAndSwap(&lock[0], 0, int32(1+it.Group[0])) {
+	}
+	kernel.AtomicAdd(&x[n], 1)
+	kernel.AtomicStore(&lock[0], 0)
+}
+
+// markEnd has the grid's last item alone write x[len(x)-back].
+//
+//tidemark:kernel
+func markEnd(it kernel.Item, x []uint8, back int) {
+	if it.X == it.Grid[0]-1 {
+		x[len(x)-back] = uint8(1 + it.X>>30)
+	}
+}
+
+// weigh has two things that NVIDIA's compilers get wrong unless they are hidden.
+//
+//tidemark:kernel
+func weigh(_ kernel.Item, out []int64, base []uint32, x []int16) {
+	out[0] = int64(base[0]) + int64(x[0])*3 + int64(x[1])*101
+	out[1] = int64(-x[2]) * 3
+}

@@ -23,6 +23,10 @@ func TestDevices(t *testing.T) {
 		{Name: "ValuesArriveWhole", Run: values},
 		{Name: "ManyGoroutinesMayLaunchFirst", Run: firstUse},
 		{Name: "Float64RunsOrIsRefused", Run: doubles},
+		{Name: "NarrowNumbersWidenExactly", Run: narrowNumbers},
+		{Name: "SizesMayExceed31Bits", Run: largeSizes},
+		{Name: "AFaultEndsThoseWhoWaitForIt", Run: failedHolder, UsesGroups: true},
+		{Name: "CancellingAFirstLaunchHidesNoFault", Run: cancelledFirstLaunch},
 		{Name: "AFaultNamesItsLine", Run: faultTexts},
 		{Name: "AFaultFailsExactlyItsLaunch", Run: exactFault},
 		{Name: "FailureFollowsHowBuffersAreUsed", Run: accessModes},
@@ -51,6 +55,30 @@ func values(t *testing.T, s *tm.Stream) {
 	given, out := settings{true, -1 << 40, [3]float32{1, 2, 3}, kernel.ToFloat16(2)}, gentest.Zeros[settings](t, s, 2)
 	launchEcho(s, tm.Grid{X: 1}, out, 9, given, true, 1<<33)
 	gentest.Want(t, s, out, given, settings{On: true, Count: 1 << 33, Half: kernel.ToFloat16(3)})
+}
+
+func narrowNumbers(t *testing.T, s *tm.Stream) {
+	out := gentest.Zeros[int64](t, s, 2)
+	launchWeigh(s, tm.Grid{X: 1}, out, gentest.Buffer[uint32](t, s, math.MaxUint32), gentest.Buffer[int16](t, s, 1, 1, math.MinInt16))
+	gentest.Want(t, s, out, math.MaxUint32+104, 3*math.MinInt16)
+}
+
+func largeSizes(t *testing.T, s *tm.Stream) {
+	const n = 1<<31 + 1024
+	x, err := tm.NewBuffer[uint8](s.Device(), n)
+	if errors.Is(err, tm.ErrOutOfMemory) {
+		t.Skip("the device has no buffer of 2 GiB")
+	}
+	testenv.Must(t, err)
+	launchMarkEnd(s, tm.Grid{X: 1}, x, 1)
+	gentest.Want(t, s, x.Slice(n-2, n), 0, 1)
+	gentest.WantError(t, launchMarkEnd(newStream(t, s), tm.Grid{X: 1}, x, 0).Wait(t.Context()), "[2147484672] with length 2147484672")
+
+	if strings.Contains(s.Device().Info().Name, "NVIDIA") { // a CPU would take seconds
+		small := gentest.Zeros[uint8](t, s, 1)
+		launchMarkEnd(s, tm.Grid{X: 1<<32 + 1}, small, 1)
+		gentest.Want(t, s, small, 5)
+	}
 }
 
 func firstUse(t *testing.T, s *tm.Stream) {

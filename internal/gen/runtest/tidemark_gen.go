@@ -132,6 +132,39 @@ func compileHalve(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkHalve[0].Compile(ctx, d)
 }
 
+// launchLocked adds a run of locked over a grid to a stream.
+func launchLocked(s *tidemark.Stream, grid tidemark.Grid, lock *tidemark.Buffer[int32], x *tidemark.Buffer[int32], n int) tidemark.Event {
+	var _ func(kernel.Item, []int32, []int32, int) = locked // if this fails, run go generate
+	return tidemarkLocked[0].Launch(s, grid, tidemark.InOut(lock), tidemark.InOut(x), tidemark.Value(int64(n)))
+}
+
+// compileLocked compiles locked for a device, which its first launch there would otherwise wait for.
+func compileLocked(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkLocked[0].Compile(ctx, d)
+}
+
+// launchMarkEnd adds a run of markEnd over a grid to a stream.
+func launchMarkEnd(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint8], back int) tidemark.Event {
+	var _ func(kernel.Item, []uint8, int) = markEnd // if this fails, run go generate
+	return tidemarkMarkEnd[0].Launch(s, grid, tidemark.InOut(x), tidemark.Value(int64(back)))
+}
+
+// compileMarkEnd compiles markEnd for a device, which its first launch there would otherwise wait for.
+func compileMarkEnd(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkMarkEnd[0].Compile(ctx, d)
+}
+
+// launchWeigh adds a run of weigh over a grid to a stream.
+func launchWeigh(s *tidemark.Stream, grid tidemark.Grid, out *tidemark.Buffer[int64], base *tidemark.Buffer[uint32], x *tidemark.Buffer[int16]) tidemark.Event {
+	var _ func(kernel.Item, []int64, []uint32, []int16) = weigh // if this fails, run go generate
+	return tidemarkWeigh[0].Launch(s, grid, tidemark.InOut(out), tidemark.In(base), tidemark.In(x))
+}
+
+// compileWeigh compiles weigh for a device, which its first launch there would otherwise wait for.
+func compileWeigh(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkWeigh[0].Compile(ctx, d)
+}
+
 var tidemarkAxpy = [...]genv1.Kernel{
 	{
 		Name: "axpy",
@@ -140,18 +173,22 @@ var tidemarkAxpy = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f32 *data; i64 len, cap; } global_slice_of_f32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f32 *y_data, u64 y_bytes, TM_GLOBAL f32 *x_data, u64 x_bytes, f32 a_) {
+TM_KERNEL(TM_GLOBAL f32 *y_data, TM_GLOBAL f32 *x_data, f32 a_, TM_GRID_WIDTH, TM_SIZE y_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f32 y_ = {y_data, (i64)(y_bytes / sizeof(f32)), (i64)(y_bytes / sizeof(f32))};
-	global_slice_of_f32 x_ = {x_data, (i64)(x_bytes / sizeof(f32)), (i64)(x_bytes / sizeof(f32))};
+	global_slice_of_f32 y_ = {y_data, TM_LENGTH(y_bytes, f32), TM_LENGTH(y_bytes, f32)};
+	global_slice_of_f32 x_ = {x_data, TM_LENGTH(x_bytes, f32), TM_LENGTH(x_bytes, f32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 11 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)y_.len, end1, 1, X_, y_.len);
-		TM_CHECK((u64)X_ < (u64)x_.len, end1, 1, X_, x_.len);
+		TM_CHECKS(((u64)X_ < (u64)y_.len) && ((u64)X_ < (u64)x_.len),
+			TM_CHECK((u64)X_ < (u64)y_.len, failed, 1, X_, y_.len)
+			TM_CHECK((u64)X_ < (u64)x_.len, failed, 1, X_, x_.len));
+#line 11 "kernels.go"
 		y_.data[X_] = y_.data[X_] + (a_ * x_.data[X_]);
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -178,9 +215,9 @@ var tidemarkNumber = [...]genv1.Kernel{
 		C: `
 typedef struct { i32 at[3]; } array3_type; TM_ASSERT_SIZE(array3_type, 12);
 typedef struct { TM_GLOBAL array3_type *data; i64 len, cap; } global_slice_of_array3_type;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL array3_type *places_data, u64 places_bytes) {
+TM_KERNEL(TM_GLOBAL array3_type *places_data, TM_GRID_WIDTH, TM_SIZE places_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_array3_type places_ = {places_data, (i64)(places_bytes / sizeof(array3_type)), (i64)(places_bytes / sizeof(array3_type))};
+	global_slice_of_array3_type places_ = {places_data, TM_LENGTH(places_bytes, array3_type), TM_LENGTH(places_bytes, array3_type)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 Z_ = TM_PLACE(2);
 	i64 gridY_ = TM_GRID(1);
@@ -194,9 +231,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL array3_type *places_data, u64 places_bytes) {
 		literal_.at[0] = (i32)X_;
 		literal_.at[1] = (i32)Y_;
 		literal_.at[2] = (i32)Z_;
-		TM_CHECK((u64)t_ < (u64)places_.len, end1, 1, t_, places_.len);
+		TM_CHECKS(((u64)t_ < (u64)places_.len),
+			TM_CHECK((u64)t_ < (u64)places_.len, failed, 1, t_, places_.len));
+#line 15 "kernels.go"
 		places_.data[t_] = literal_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -236,11 +277,11 @@ TM_DEFINE_WARP_REDUCE(WarpSum_i8, i8, tm_add)
 TM_DEFINE_GROUP_REDUCE(GroupSum_i8, i8, tm_add)
 TM_DEFINE_GROUP_REDUCE(GroupMin_i8, i8, tm_min)
 TM_DEFINE_GROUP_REDUCE(GroupMax_i8, i8, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_type *out_data, u64 out_bytes, TM_GLOBAL i8 *in_data, u64 in_bytes) {
+TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL i8 *in_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE in_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(4);
-	global_slice_of_reduced_type out_ = {out_data, (i64)(out_bytes / sizeof(reduced_type)), (i64)(out_bytes / sizeof(reduced_type))};
-	global_slice_of_i8 in_ = {in_data, (i64)(in_bytes / sizeof(i8)), (i64)(in_bytes / sizeof(i8))};
+	global_slice_of_reduced_type out_ = {out_data, TM_LENGTH(out_bytes, reduced_type), TM_LENGTH(out_bytes, reduced_type)};
+	global_slice_of_i8 in_ = {in_data, TM_LENGTH(in_bytes, i8), TM_LENGTH(in_bytes, i8)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 groupSizeX_ = TM_GROUP_SIZE(0);
 	i64 groupSizeY_ = TM_GROUP_SIZE(1);
@@ -259,31 +300,41 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_type *out_data, u64 out_bytes, TM_GLOBAL 
 			i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_;
 #line 23 "kernels.go"
 			{ reduced_type fresh = {0}; literal_ = fresh; }
-			TM_CHECK((u64)i_ < (u64)in_.len, end1, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end1, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t_ = in_.data[i_];
 		} end1: TM_REPORT(); TM_END_SECTION();
 		reduced2_ = WarpSum_i8(TM_SCRATCH_OF(0), t_, 0);
 		TM_SECTION {
 			literal_.Warp_ = reduced2_;
-			TM_CHECK((u64)i_ < (u64)in_.len, end2, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end2, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t2_ = in_.data[i_];
 		} end2: TM_REPORT(); TM_END_SECTION();
 		i8 reduced3_ = GroupSum_i8(TM_SCRATCH_OF(1), t2_, 0);
 		TM_SECTION {
 			literal_.Sum_ = reduced3_;
-			TM_CHECK((u64)i_ < (u64)in_.len, end3, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end3, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t3_ = in_.data[i_];
 		} end3: TM_REPORT(); TM_END_SECTION();
 		i8 reduced4_ = GroupMin_i8(TM_SCRATCH_OF(2), t3_, 0);
 		TM_SECTION {
 			literal_.Least_ = reduced4_;
-			TM_CHECK((u64)i_ < (u64)in_.len, end4, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end4, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t4_ = in_.data[i_];
 		} end4: TM_REPORT(); TM_END_SECTION();
 		i8 reduced5_ = GroupMax_i8(TM_SCRATCH_OF(3), t4_, 0);
 		TM_SECTION {
 			literal_.Most_ = reduced5_;
-			TM_CHECK((u64)i_ < (u64)out_.len, end5, 1, i_, out_.len);
+			TM_CHECKS(((u64)i_ < (u64)out_.len),
+				TM_CHECK((u64)i_ < (u64)out_.len, end5, 1, i_, out_.len));
+#line 23 "kernels.go"
 			out_.data[i_] = literal_;
 		} end5: TM_REPORT(); TM_END_SECTION();
 	}
@@ -421,11 +472,11 @@ TM_DEFINE_WARP_REDUCE(WarpSum_u64, u64, tm_add)
 TM_DEFINE_GROUP_REDUCE(GroupSum_u64, u64, tm_add)
 TM_DEFINE_GROUP_REDUCE(GroupMin_u64, u64, tm_min)
 TM_DEFINE_GROUP_REDUCE(GroupMax_u64, u64, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_type *out_data, u64 out_bytes, TM_GLOBAL u64 *in_data, u64 in_bytes) {
+TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL u64 *in_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE in_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(4);
-	global_slice_of_reduced_type out_ = {out_data, (i64)(out_bytes / sizeof(reduced_type)), (i64)(out_bytes / sizeof(reduced_type))};
-	global_slice_of_u64 in_ = {in_data, (i64)(in_bytes / sizeof(u64)), (i64)(in_bytes / sizeof(u64))};
+	global_slice_of_reduced_type out_ = {out_data, TM_LENGTH(out_bytes, reduced_type), TM_LENGTH(out_bytes, reduced_type)};
+	global_slice_of_u64 in_ = {in_data, TM_LENGTH(in_bytes, u64), TM_LENGTH(in_bytes, u64)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 groupSizeX_ = TM_GROUP_SIZE(0);
 	i64 groupSizeY_ = TM_GROUP_SIZE(1);
@@ -444,31 +495,41 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_type *out_data, u64 out_bytes, TM_GLOBAL 
 			i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_;
 #line 23 "kernels.go"
 			{ reduced_type fresh = {0}; literal_ = fresh; }
-			TM_CHECK((u64)i_ < (u64)in_.len, end1, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end1, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t_ = in_.data[i_];
 		} end1: TM_REPORT(); TM_END_SECTION();
 		reduced2_ = WarpSum_u64(TM_SCRATCH_OF(0), t_, 0);
 		TM_SECTION {
 			literal_.Warp_ = reduced2_;
-			TM_CHECK((u64)i_ < (u64)in_.len, end2, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end2, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t2_ = in_.data[i_];
 		} end2: TM_REPORT(); TM_END_SECTION();
 		u64 reduced3_ = GroupSum_u64(TM_SCRATCH_OF(1), t2_, 0);
 		TM_SECTION {
 			literal_.Sum_ = reduced3_;
-			TM_CHECK((u64)i_ < (u64)in_.len, end3, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end3, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t3_ = in_.data[i_];
 		} end3: TM_REPORT(); TM_END_SECTION();
 		u64 reduced4_ = GroupMin_u64(TM_SCRATCH_OF(2), t3_, 0);
 		TM_SECTION {
 			literal_.Least_ = reduced4_;
-			TM_CHECK((u64)i_ < (u64)in_.len, end4, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end4, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t4_ = in_.data[i_];
 		} end4: TM_REPORT(); TM_END_SECTION();
 		u64 reduced5_ = GroupMax_u64(TM_SCRATCH_OF(3), t4_, 0);
 		TM_SECTION {
 			literal_.Most_ = reduced5_;
-			TM_CHECK((u64)i_ < (u64)out_.len, end5, 1, i_, out_.len);
+			TM_CHECKS(((u64)i_ < (u64)out_.len),
+				TM_CHECK((u64)i_ < (u64)out_.len, end5, 1, i_, out_.len));
+#line 23 "kernels.go"
 			out_.data[i_] = literal_;
 		} end5: TM_REPORT(); TM_END_SECTION();
 	}
@@ -606,11 +667,11 @@ TM_DEFINE_WARP_REDUCE(WarpSum_f32, f32, tm_fadd)
 TM_DEFINE_GROUP_REDUCE(GroupSum_f32, f32, tm_fadd)
 TM_DEFINE_GROUP_REDUCE(GroupMin_f32, f32, tm_fmin)
 TM_DEFINE_GROUP_REDUCE(GroupMax_f32, f32, tm_fmax)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_type *out_data, u64 out_bytes, TM_GLOBAL f32 *in_data, u64 in_bytes) {
+TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE in_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(4);
-	global_slice_of_reduced_type out_ = {out_data, (i64)(out_bytes / sizeof(reduced_type)), (i64)(out_bytes / sizeof(reduced_type))};
-	global_slice_of_f32 in_ = {in_data, (i64)(in_bytes / sizeof(f32)), (i64)(in_bytes / sizeof(f32))};
+	global_slice_of_reduced_type out_ = {out_data, TM_LENGTH(out_bytes, reduced_type), TM_LENGTH(out_bytes, reduced_type)};
+	global_slice_of_f32 in_ = {in_data, TM_LENGTH(in_bytes, f32), TM_LENGTH(in_bytes, f32)};
 	i64 groupX_ = TM_GROUP(0);
 	i64 groupSizeX_ = TM_GROUP_SIZE(0);
 	i64 groupSizeY_ = TM_GROUP_SIZE(1);
@@ -629,31 +690,41 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL reduced_type *out_data, u64 out_bytes, TM_GLOBAL 
 			i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_;
 #line 23 "kernels.go"
 			{ reduced_type fresh = {0}; literal_ = fresh; }
-			TM_CHECK((u64)i_ < (u64)in_.len, end1, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end1, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t_ = in_.data[i_];
 		} end1: TM_REPORT(); TM_END_SECTION();
 		reduced2_ = WarpSum_f32(TM_SCRATCH_OF(0), t_, 0);
 		TM_SECTION {
 			literal_.Warp_ = reduced2_;
-			TM_CHECK((u64)i_ < (u64)in_.len, end2, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end2, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t2_ = in_.data[i_];
 		} end2: TM_REPORT(); TM_END_SECTION();
 		f32 reduced3_ = GroupSum_f32(TM_SCRATCH_OF(1), t2_, 0);
 		TM_SECTION {
 			literal_.Sum_ = reduced3_;
-			TM_CHECK((u64)i_ < (u64)in_.len, end3, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end3, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t3_ = in_.data[i_];
 		} end3: TM_REPORT(); TM_END_SECTION();
 		f32 reduced4_ = GroupMin_f32(TM_SCRATCH_OF(2), t3_, 0);
 		TM_SECTION {
 			literal_.Least_ = reduced4_;
-			TM_CHECK((u64)i_ < (u64)in_.len, end4, 1, i_, in_.len);
+			TM_CHECKS(((u64)i_ < (u64)in_.len),
+				TM_CHECK((u64)i_ < (u64)in_.len, end4, 1, i_, in_.len));
+#line 23 "kernels.go"
 			t4_ = in_.data[i_];
 		} end4: TM_REPORT(); TM_END_SECTION();
 		f32 reduced5_ = GroupMax_f32(TM_SCRATCH_OF(3), t4_, 0);
 		TM_SECTION {
 			literal_.Most_ = reduced5_;
-			TM_CHECK((u64)i_ < (u64)out_.len, end5, 1, i_, out_.len);
+			TM_CHECKS(((u64)i_ < (u64)out_.len),
+				TM_CHECK((u64)i_ < (u64)out_.len, end5, 1, i_, out_.len));
+#line 23 "kernels.go"
 			out_.data[i_] = literal_;
 		} end5: TM_REPORT(); TM_END_SECTION();
 	}
@@ -792,12 +863,12 @@ var tidemarkTreeSum = [...]genv1.Kernel{
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
 typedef struct { i32 at[64]; } array64_type; TM_ASSERT_SIZE(array64_type, 256);
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *sums_data, u64 sums_bytes, TM_GLOBAL i32 *in_data, u64 in_bytes, TM_GLOBAL i64 *grid_data, u64 grid_bytes) {
+TM_KERNEL(TM_GLOBAL i32 *sums_data, TM_GLOBAL i32 *in_data, TM_GLOBAL i64 *grid_data, TM_GRID_WIDTH, TM_SIZE sums_bytes, TM_SIZE in_bytes, TM_SIZE grid_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_i32 sums_ = {sums_data, (i64)(sums_bytes / sizeof(i32)), (i64)(sums_bytes / sizeof(i32))};
-	global_slice_of_i32 in_ = {in_data, (i64)(in_bytes / sizeof(i32)), (i64)(in_bytes / sizeof(i32))};
-	global_slice_of_i64 grid_ = {grid_data, (i64)(grid_bytes / sizeof(i64)), (i64)(grid_bytes / sizeof(i64))};
+	global_slice_of_i32 sums_ = {sums_data, TM_LENGTH(sums_bytes, i32), TM_LENGTH(sums_bytes, i32)};
+	global_slice_of_i32 in_ = {in_data, TM_LENGTH(in_bytes, i32), TM_LENGTH(in_bytes, i32)};
+	global_slice_of_i64 grid_ = {grid_data, TM_LENGTH(grid_bytes, i64), TM_LENGTH(grid_bytes, i64)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 X_ = TM_PLACE(0);
 	i64 groupSizeX_ = TM_GROUP_SIZE(0);
@@ -838,11 +909,15 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *sums_data, u64 sums_bytes, TM_GLOBAL i32 *in
 					goto end2;
 				}
 #line 43 "kernels.go"
-				TM_CHECK((u64)groupX_ < (u64)sums_.len, end2, 1, groupX_, sums_.len);
+				TM_CHECKS(((u64)groupX_ < (u64)sums_.len),
+					TM_CHECK((u64)groupX_ < (u64)sums_.len, end2, 1, groupX_, sums_.len));
+#line 43 "kernels.go"
 				sums_.data[groupX_] = shared_.at[0];
 				if (X_ == 0) {
 #line 44 "kernels.go"
-					TM_CHECK((u64)0 < (u64)grid_.len, end2, 2, 0, grid_.len);
+					TM_CHECKS(((u64)0 < (u64)grid_.len),
+						TM_CHECK((u64)0 < (u64)grid_.len, end2, 2, 0, grid_.len));
+#line 44 "kernels.go"
 					grid_.data[0] = gridX_;
 				}
 			} end2: TM_REPORT(); TM_END_SECTION();
@@ -920,11 +995,11 @@ var tidemarkCountDown = [...]genv1.Kernel{
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 TM_DEFINE_GROUP_REDUCE(GroupMax_i32, i32, tm_max)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *rounds_data, u64 rounds_bytes, TM_GLOBAL i32 *at_data, u64 at_bytes) {
+TM_KERNEL(TM_GLOBAL i32 *rounds_data, TM_GLOBAL i32 *at_data, TM_GRID_WIDTH, TM_SIZE rounds_bytes, TM_SIZE at_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(1);
-	global_slice_of_i32 rounds_ = {rounds_data, (i64)(rounds_bytes / sizeof(i32)), (i64)(rounds_bytes / sizeof(i32))};
-	global_slice_of_i32 at_ = {at_data, (i64)(at_bytes / sizeof(i32)), (i64)(at_bytes / sizeof(i32))};
+	global_slice_of_i32 rounds_ = {rounds_data, TM_LENGTH(rounds_bytes, i32), TM_LENGTH(rounds_bytes, i32)};
+	global_slice_of_i32 at_ = {at_data, TM_LENGTH(at_bytes, i32), TM_LENGTH(at_bytes, i32)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 X_ = TM_PLACE(0);
 	i64 left_ = 0;
@@ -945,9 +1020,13 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *rounds_data, u64 rounds_bytes, TM_GLOBAL i32
 			}
 			TM_SECTION {
 #line 55 "kernels.go"
-				TM_CHECK((u64)X_ < (u64)at_.len, end1, 1, X_, at_.len);
+				TM_CHECKS(((u64)X_ < (u64)at_.len),
+					TM_CHECK((u64)X_ < (u64)at_.len, end1, 1, X_, at_.len));
+#line 55 "kernels.go"
 				i64 t2_ = (i64)at_.data[X_];
-				TM_CHECK((u64)t2_ < (u64)rounds_.len, end1, 1, t2_, rounds_.len);
+				TM_CHECKS(((u64)t2_ < (u64)rounds_.len),
+					TM_CHECK((u64)t2_ < (u64)rounds_.len, end1, 1, t2_, rounds_.len));
+#line 55 "kernels.go"
 				rounds_.data[t2_] = tm_wrap(i32, rounds_.data[t2_], +, 1);
 #line 56 "kernels.go"
 				left_ = tm_wrap(i64, left_, -, 1);
@@ -1038,9 +1117,9 @@ TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_i32, i32, 32, TM_GLOBAL, tm_max)
 TM_DEFINE_ATOMIC_LOAD(AtomicLoad_global_i32, i32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_i32, i32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_STORE(AtomicStore_global_i32, i32, 32, TM_GLOBAL)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
+TM_KERNEL(TM_GLOBAL tally_type *tallies_data, TM_GRID_WIDTH, TM_SIZE tallies_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_tally_type tallies_ = {tallies_data, (i64)(tallies_bytes / sizeof(tally_type)), (i64)(tallies_bytes / sizeof(tally_type))};
+	global_slice_of_tally_type tallies_ = {tallies_data, TM_LENGTH(tallies_bytes, tally_type), TM_LENGTH(tallies_bytes, tally_type)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 X_ = TM_PLACE(0);
 	TM_DECLARE_SHARED tally_type shared_;
@@ -1060,18 +1139,22 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 			i32 t9_ = AtomicLoad_shared_i32((&shared_.Swaps_));
 			i32 seen_ = t9_;
 			for (;;) {
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				u8 t11_ = CompareAndSwap_shared_i32((&shared_.Swaps_), seen_, tm_wrap(i32, seen_, +, 1));
 				if (!(!t11_)) {
 					break;
 				}
 #line 77 "kernels.go"
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				i32 t13_ = AtomicLoad_shared_i32((&shared_.Swaps_));
 				seen_ = t13_;
 			}
 #line 79 "kernels.go"
 			AtomicStore_shared_i32((&shared_.Last_), 7);
 #line 66 "kernels.go"
-			TM_CHECK((u64)0 < (u64)tallies_.len, end1, 1, 0, tallies_.len);
+			TM_CHECKS(((u64)0 < (u64)tallies_.len),
+				TM_CHECK((u64)0 < (u64)tallies_.len, end1, 1, 0, tallies_.len));
+#line 66 "kernels.go"
 			TM_GLOBAL tally_type *t15_ = &tallies_.data[0];
 			i32 v2_ = (i32)X_;
 #line 73 "kernels.go"
@@ -1089,12 +1172,14 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 			i32 seen2_ = t23_;
 			for (;;) {
 				TM_GLOBAL i32 *t24_ = &(*t15_).Swaps_;
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				u8 t25_ = CompareAndSwap_global_i32(t24_, seen2_, tm_wrap(i32, seen2_, +, 1));
 				if (!(!t25_)) {
 					break;
 				}
 #line 77 "kernels.go"
 				TM_GLOBAL i32 *t26_ = &(*t15_).Swaps_;
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				i32 t27_ = AtomicLoad_global_i32(t26_);
 				seen2_ = t27_;
 			}
@@ -1107,7 +1192,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 		TM_SECTION {
 			if (X_ == 0) {
 #line 68 "kernels.go"
-				TM_CHECK((u64)1 < (u64)tallies_.len, end2, 2, 1, tallies_.len);
+				TM_CHECKS(((u64)1 < (u64)tallies_.len),
+					TM_CHECK((u64)1 < (u64)tallies_.len, end2, 2, 1, tallies_.len));
+#line 68 "kernels.go"
 				tallies_.data[1] = shared_;
 			}
 		} end2: TM_REPORT(); TM_END_SECTION();
@@ -1141,9 +1228,15 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 					t9_ := kernel.AtomicLoad(&shared_.Swaps_)
 					seen_ := t9_
 					for {
+						if w.Failed() {
+							return
+						}
 						t11_ := kernel.CompareAndSwap(&shared_.Swaps_, seen_, seen_+int32(1))
 						if !(!t11_) {
 							break
+						}
+						if w.Failed() {
+							return
 						}
 						t13_ := kernel.AtomicLoad(&shared_.Swaps_)
 						seen_ = t13_
@@ -1163,11 +1256,17 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 					seen2_ := t23_
 					for {
 						t24_ := &(*t15_).Swaps_
+						if w.Failed() {
+							return
+						}
 						t25_ := kernel.CompareAndSwap(t24_, seen2_, seen2_+int32(1))
 						if !(!t25_) {
 							break
 						}
 						t26_ := &(*t15_).Swaps_
+						if w.Failed() {
+							return
+						}
 						t27_ := kernel.AtomicLoad(t26_)
 						seen2_ = t27_
 					}
@@ -1209,9 +1308,9 @@ TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_u64, u64, 64, TM_GLOBAL, tm_max)
 TM_DEFINE_ATOMIC_LOAD(AtomicLoad_global_u64, u64, 64, TM_GLOBAL)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_u64, u64, 64, TM_GLOBAL)
 TM_DEFINE_ATOMIC_STORE(AtomicStore_global_u64, u64, 64, TM_GLOBAL)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
+TM_KERNEL(TM_GLOBAL tally_type *tallies_data, TM_GRID_WIDTH, TM_SIZE tallies_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_tally_type tallies_ = {tallies_data, (i64)(tallies_bytes / sizeof(tally_type)), (i64)(tallies_bytes / sizeof(tally_type))};
+	global_slice_of_tally_type tallies_ = {tallies_data, TM_LENGTH(tallies_bytes, tally_type), TM_LENGTH(tallies_bytes, tally_type)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 X_ = TM_PLACE(0);
 	TM_DECLARE_SHARED tally_type shared_;
@@ -1231,18 +1330,22 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 			u64 t9_ = AtomicLoad_shared_u64((&shared_.Swaps_));
 			u64 seen_ = t9_;
 			for (;;) {
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				u8 t11_ = CompareAndSwap_shared_u64((&shared_.Swaps_), seen_, (seen_ + ((u64)1u)));
 				if (!(!t11_)) {
 					break;
 				}
 #line 77 "kernels.go"
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				u64 t13_ = AtomicLoad_shared_u64((&shared_.Swaps_));
 				seen_ = t13_;
 			}
 #line 79 "kernels.go"
 			AtomicStore_shared_u64((&shared_.Last_), ((u64)7u));
 #line 66 "kernels.go"
-			TM_CHECK((u64)0 < (u64)tallies_.len, end1, 1, 0, tallies_.len);
+			TM_CHECKS(((u64)0 < (u64)tallies_.len),
+				TM_CHECK((u64)0 < (u64)tallies_.len, end1, 1, 0, tallies_.len));
+#line 66 "kernels.go"
 			TM_GLOBAL tally_type *t15_ = &tallies_.data[0];
 			u64 v2_ = (u64)X_;
 #line 73 "kernels.go"
@@ -1260,12 +1363,14 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 			u64 seen2_ = t23_;
 			for (;;) {
 				TM_GLOBAL u64 *t24_ = &(*t15_).Swaps_;
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				u8 t25_ = CompareAndSwap_global_u64(t24_, seen2_, (seen2_ + ((u64)1u)));
 				if (!(!t25_)) {
 					break;
 				}
 #line 77 "kernels.go"
 				TM_GLOBAL u64 *t26_ = &(*t15_).Swaps_;
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				u64 t27_ = AtomicLoad_global_u64(t26_);
 				seen2_ = t27_;
 			}
@@ -1278,7 +1383,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 		TM_SECTION {
 			if (X_ == 0) {
 #line 68 "kernels.go"
-				TM_CHECK((u64)1 < (u64)tallies_.len, end2, 2, 1, tallies_.len);
+				TM_CHECKS(((u64)1 < (u64)tallies_.len),
+					TM_CHECK((u64)1 < (u64)tallies_.len, end2, 2, 1, tallies_.len));
+#line 68 "kernels.go"
 				tallies_.data[1] = shared_;
 			}
 		} end2: TM_REPORT(); TM_END_SECTION();
@@ -1312,9 +1419,15 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 					t9_ := kernel.AtomicLoad(&shared_.Swaps_)
 					seen_ := t9_
 					for {
+						if w.Failed() {
+							return
+						}
 						t11_ := kernel.CompareAndSwap(&shared_.Swaps_, seen_, seen_+uint64(1))
 						if !(!t11_) {
 							break
+						}
+						if w.Failed() {
+							return
 						}
 						t13_ := kernel.AtomicLoad(&shared_.Swaps_)
 						seen_ = t13_
@@ -1334,11 +1447,17 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 					seen2_ := t23_
 					for {
 						t24_ := &(*t15_).Swaps_
+						if w.Failed() {
+							return
+						}
 						t25_ := kernel.CompareAndSwap(t24_, seen2_, seen2_+uint64(1))
 						if !(!t25_) {
 							break
 						}
 						t26_ := &(*t15_).Swaps_
+						if w.Failed() {
+							return
+						}
 						t27_ := kernel.AtomicLoad(t26_)
 						seen2_ = t27_
 					}
@@ -1380,9 +1499,9 @@ TM_DEFINE_ATOMIC_UPDATE(AtomicMax_global_f32, f32, 32, TM_GLOBAL, tm_fmax)
 TM_DEFINE_ATOMIC_LOAD(AtomicLoad_global_f32, f32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_f32, f32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_STORE(AtomicStore_global_f32, f32, 32, TM_GLOBAL)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
+TM_KERNEL(TM_GLOBAL tally_type *tallies_data, TM_GRID_WIDTH, TM_SIZE tallies_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_tally_type tallies_ = {tallies_data, (i64)(tallies_bytes / sizeof(tally_type)), (i64)(tallies_bytes / sizeof(tally_type))};
+	global_slice_of_tally_type tallies_ = {tallies_data, TM_LENGTH(tallies_bytes, tally_type), TM_LENGTH(tallies_bytes, tally_type)};
 	i64 localX_ = TM_LOCAL(0);
 	i64 X_ = TM_PLACE(0);
 	TM_DECLARE_SHARED tally_type shared_;
@@ -1402,18 +1521,22 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 			f32 t9_ = AtomicLoad_shared_f32((&shared_.Swaps_));
 			f32 seen_ = t9_;
 			for (;;) {
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				u8 t11_ = CompareAndSwap_shared_f32((&shared_.Swaps_), seen_, (seen_ + 1.0f));
 				if (!(!t11_)) {
 					break;
 				}
 #line 77 "kernels.go"
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				f32 t13_ = AtomicLoad_shared_f32((&shared_.Swaps_));
 				seen_ = t13_;
 			}
 #line 79 "kernels.go"
 			AtomicStore_shared_f32((&shared_.Last_), 7.0f);
 #line 66 "kernels.go"
-			TM_CHECK((u64)0 < (u64)tallies_.len, end1, 1, 0, tallies_.len);
+			TM_CHECKS(((u64)0 < (u64)tallies_.len),
+				TM_CHECK((u64)0 < (u64)tallies_.len, end1, 1, 0, tallies_.len));
+#line 66 "kernels.go"
 			TM_GLOBAL tally_type *t15_ = &tallies_.data[0];
 			f32 v2_ = (f32)X_;
 #line 73 "kernels.go"
@@ -1431,12 +1554,14 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 			f32 seen2_ = t23_;
 			for (;;) {
 				TM_GLOBAL f32 *t24_ = &(*t15_).Swaps_;
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				u8 t25_ = CompareAndSwap_global_f32(t24_, seen2_, (seen2_ + 1.0f));
 				if (!(!t25_)) {
 					break;
 				}
 #line 77 "kernels.go"
 				TM_GLOBAL f32 *t26_ = &(*t15_).Swaps_;
+				TM_STOP_IF_LAUNCH_FAILED(end1);
 				f32 t27_ = AtomicLoad_global_f32(t26_);
 				seen2_ = t27_;
 			}
@@ -1449,7 +1574,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 		TM_SECTION {
 			if (X_ == 0) {
 #line 68 "kernels.go"
-				TM_CHECK((u64)1 < (u64)tallies_.len, end2, 2, 1, tallies_.len);
+				TM_CHECKS(((u64)1 < (u64)tallies_.len),
+					TM_CHECK((u64)1 < (u64)tallies_.len, end2, 2, 1, tallies_.len));
+#line 68 "kernels.go"
 				tallies_.data[1] = shared_;
 			}
 		} end2: TM_REPORT(); TM_END_SECTION();
@@ -1483,9 +1610,15 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 					t9_ := kernel.AtomicLoad(&shared_.Swaps_)
 					seen_ := t9_
 					for {
+						if w.Failed() {
+							return
+						}
 						t11_ := kernel.CompareAndSwap(&shared_.Swaps_, seen_, seen_+float32(1.0))
 						if !(!t11_) {
 							break
+						}
+						if w.Failed() {
+							return
 						}
 						t13_ := kernel.AtomicLoad(&shared_.Swaps_)
 						seen_ = t13_
@@ -1505,11 +1638,17 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL tally_type *tallies_data, u64 tallies_bytes) {
 					seen2_ := t23_
 					for {
 						t24_ := &(*t15_).Swaps_
+						if w.Failed() {
+							return
+						}
 						t25_ := kernel.CompareAndSwap(t24_, seen2_, seen2_+float32(1.0))
 						if !(!t25_) {
 							break
 						}
 						t26_ := &(*t15_).Swaps_
+						if w.Failed() {
+							return
+						}
 						t27_ := kernel.AtomicLoad(t26_)
 						seen2_ = t27_
 					}
@@ -1547,9 +1686,9 @@ var tidemarkMisbehave = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *x_data, u64 x_bytes, i64 how_, i64 n_) {
+TM_KERNEL(TM_GLOBAL i32 *x_data, i64 how_, i64 n_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_i32 x_ = {x_data, (i64)(x_bytes / sizeof(i32)), (i64)(x_bytes / sizeof(i32))};
+	global_slice_of_i32 x_ = {x_data, TM_LENGTH(x_bytes, i32), TM_LENGTH(x_bytes, i32)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
@@ -1558,53 +1697,73 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *x_data, u64 x_bytes, i64 how_, i64 n_) {
 #line 96 "kernels.go"
 		if (how_ != 5) {
 #line 97 "kernels.go"
-			TM_CHECK((u64)X_ < (u64)x_.len, end1, 1, X_, x_.len);
+			TM_CHECKS(((u64)X_ < (u64)x_.len),
+				TM_CHECK((u64)X_ < (u64)x_.len, failed, 1, X_, x_.len));
+#line 97 "kernels.go"
 			p_ = &x_.data[X_];
 		}
 #line 100 "kernels.go"
 		if (how_ == 1) {
 #line 101 "kernels.go"
-			TM_CHECK((u64)n_ < (u64)x_.len, end1, 2, n_, x_.len);
+			TM_CHECKS(((u64)n_ < (u64)x_.len),
+				TM_CHECK((u64)n_ < (u64)x_.len, failed, 2, n_, x_.len));
+#line 101 "kernels.go"
 			x_.data[n_] = -1;
 		} else {
 #line 102 "kernels.go"
 			if (how_ == 2) {
 #line 103 "kernels.go"
-				TM_CHECK((u64)n_ <= (u64)x_.cap, end1, 3, n_, x_.cap);
+				TM_CHECKS(((u64)n_ <= (u64)x_.cap),
+					TM_CHECK((u64)n_ <= (u64)x_.cap, failed, 3, n_, x_.cap));
+#line 103 "kernels.go"
 				global_slice_of_i32 t2_ = {x_.data + 0, n_ - 0, x_.cap - 0};
-				TM_CHECK((u64)(n_ - 1) < (u64)t2_.len, end1, 4, (n_ - 1), t2_.len);
+				TM_CHECKS(((u64)(n_ - 1) < (u64)t2_.len),
+					TM_CHECK((u64)(n_ - 1) < (u64)t2_.len, failed, 4, (n_ - 1), t2_.len));
+#line 103 "kernels.go"
 				t2_.data[n_ - 1] = -1;
 			} else {
 #line 104 "kernels.go"
 				if (how_ == 3) {
 #line 105 "kernels.go"
-					TM_CHECK((u64)0 < (u64)x_.len, end1, 5, 0, x_.len);
+					TM_CHECKS(((u64)0 < (u64)x_.len),
+						TM_CHECK((u64)0 < (u64)x_.len, failed, 5, 0, x_.len));
+#line 105 "kernels.go"
 					i32 t3_ = x_.data[0];
-					TM_CHECK(((i32)n_) != 0, end1, 6, 0, 0);
+					TM_CHECKS((((i32)n_) != 0),
+						TM_CHECK(((i32)n_) != 0, failed, 6, 0, 0));
+#line 105 "kernels.go"
 					x_.data[0] = tm_div(i32, t3_, ((i32)n_));
 				} else {
 #line 106 "kernels.go"
 					if (how_ == 4) {
 #line 107 "kernels.go"
-						TM_CHECK((u64)0 < (u64)x_.len, end1, 7, 0, x_.len);
+						TM_CHECKS(((u64)0 < (u64)x_.len),
+							TM_CHECK((u64)0 < (u64)x_.len, failed, 7, 0, x_.len));
+#line 107 "kernels.go"
 						i32 t4_ = x_.data[0];
-						TM_CHECK(n_ >= 0, end1, 8, 0, 0);
+						TM_CHECKS((n_ >= 0),
+							TM_CHECK(n_ >= 0, failed, 8, 0, 0));
+#line 107 "kernels.go"
 						x_.data[0] = tm_shl(i32, t4_, n_);
 					} else {
 #line 108 "kernels.go"
 						if (how_ == 6) {
 #line 109 "kernels.go"
-							TM_CHECK(0, end1, 9, 0, 0);
+							TM_CHECKS((0),
+								TM_CHECK(0, failed, 9, 0, 0));
 						}
 					}
 				}
 			}
 		}
 #line 111 "kernels.go"
-		TM_CHECK(p_ != 0, end1, 10, 0, 0);
-		TM_CHECK(p_ != 0, end1, 10, 0, 0);
+		TM_CHECKS((p_ != 0),
+			TM_CHECK(p_ != 0, failed, 10, 0, 0));
+#line 111 "kernels.go"
 		*p_ = tm_wrap(i32, (*p_), +, 1);
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1668,16 +1827,18 @@ typedef struct { f32 at[3]; } array3_type; TM_ASSERT_SIZE(array3_type, 12);
 typedef struct { u16 Bits_; } Float16_type; TM_ASSERT_SIZE(Float16_type, 2);
 typedef struct { u8 On_; u8 padding0[7]; i64 Count_; array3_type Scale_; Float16_type Half_; u8 padding3[2]; } settings_type; TM_ASSERT_SIZE(settings_type, 32);
 typedef struct { TM_GLOBAL settings_type *data; i64 len, cap; } global_slice_of_settings_type;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_type *out_data, u64 out_bytes, i8 v_, settings_type given_, u8 on_, u64 count_) {
+TM_KERNEL(TM_GLOBAL settings_type *out_data, i8 v_, settings_type given_, u8 on_, u64 count_, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_settings_type out_ = {out_data, (i64)(out_bytes / sizeof(settings_type)), (i64)(out_bytes / sizeof(settings_type))};
+	global_slice_of_settings_type out_ = {out_data, TM_LENGTH(out_bytes, settings_type), TM_LENGTH(out_bytes, settings_type)};
 	if (TM_OUTSIDE_GRID) return;
 	{
 #line 123 "kernels.go"
 		i64 t6_ = (i64)count_;
-		TM_CHECK((u64)0 < (u64)out_.len, end1, 1, 0, out_.len);
+		TM_CHECKS(((u64)0 < (u64)out_.len) && ((u64)1 < (u64)out_.len),
+			TM_CHECK((u64)0 < (u64)out_.len, failed, 1, 0, out_.len)
+			TM_CHECK((u64)1 < (u64)out_.len, failed, 1, 1, out_.len));
+#line 123 "kernels.go"
 		out_.data[0] = given_;
-		TM_CHECK((u64)1 < (u64)out_.len, end1, 1, 1, out_.len);
 		out_.data[1].On_ = on_;
 		out_.data[1].Count_ = t6_;
 #line 124 "kernels.go"
@@ -1685,25 +1846,25 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_type *out_data, u64 out_bytes, i8 v_, se
 		f32 Float32_ = 0;
 		{
 #line 35 "github.com/tidemark/tidemark/kernel/float16.go"
-			u32 sign_ = tm_wrap(u32, ((u32)((u16)(h_.Bits_ & 32768))), <<, ((u64)16u));
-			u32 size_ = (u32)((u16)(h_.Bits_ & 32767));
+			u32 sign_ = tm_wrap(u32, ((u32)tm_widen((u16)(h_.Bits_ & 32768))), <<, ((u64)16u));
+			u32 size_ = (u32)tm_widen((u16)(h_.Bits_ & 32767));
 #line 37 "github.com/tidemark/tidemark/kernel/float16.go"
 			if (size_ >= 31744u) {
 #line 38 "github.com/tidemark/tidemark/kernel/float16.go"
 				Float32_ = (f32)tm_from_bits_f32(((sign_ | 2139095040u) | tm_wrap(u32, size_, <<, ((u64)13u))));
-				goto end2;
+				goto end1;
 			} else {
 #line 39 "github.com/tidemark/tidemark/kernel/float16.go"
 				if (size_ < 1024u) {
 #line 40 "github.com/tidemark/tidemark/kernel/float16.go"
 					u32 t7_ = sign_ | ((u32)tm_bits_f32((((f32)size_) * 5.9604645e-08f)));
 					Float32_ = (f32)tm_from_bits_f32(t7_);
-					goto end2;
+					goto end1;
 				}
 			}
 #line 42 "github.com/tidemark/tidemark/kernel/float16.go"
 			Float32_ = (f32)tm_from_bits_f32((sign_ | (tm_wrap(u32, size_, <<, ((u64)13u)) + 939524096u)));
-		} end2:;
+		} end1:;
 #line 124 "kernels.go"
 		f32 x_ = Float32_ + 1.0f;
 		Float16_type ToFloat16_ = {0};
@@ -1719,7 +1880,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_type *out_data, u64 out_bytes, i8 v_, se
 				Float16_type literal_ = {0};
 				literal_.Bits_ = (u16)(sign2_ | 32256);
 				ToFloat16_ = literal_;
-				goto end3;
+				goto end2;
 			} else {
 #line 24 "github.com/tidemark/tidemark/kernel/float16.go"
 				if (((f32)fabs(x_)) >= 65520.0f) {
@@ -1727,7 +1888,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_type *out_data, u64 out_bytes, i8 v_, se
 					Float16_type literal2_ = {0};
 					literal2_.Bits_ = (u16)(sign2_ | 31744);
 					ToFloat16_ = literal2_;
-					goto end3;
+					goto end2;
 				} else {
 #line 26 "github.com/tidemark/tidemark/kernel/float16.go"
 					if (((f32)fabs(x_)) < 6.1035156e-05f) {
@@ -1736,7 +1897,7 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_type *out_data, u64 out_bytes, i8 v_, se
 						f32 t8_ = ((f32)fabs(x_)) + 0.5f;
 						literal3_.Bits_ = (u16)(sign2_ | ((u16)((u32)tm_bits_f32(t8_))));
 						ToFloat16_ = literal3_;
-						goto end3;
+						goto end2;
 					}
 				}
 			}
@@ -1750,10 +1911,12 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL settings_type *out_data, u64 out_bytes, i8 v_, se
 #line 30 "github.com/tidemark/tidemark/kernel/float16.go"
 			literal4_.Bits_ = (u16)(sign2_ | shiftToEven_);
 			ToFloat16_ = literal4_;
-		} end3:;
+		} end2:;
 #line 124 "kernels.go"
 		out_.data[1].Half_ = ToFloat16_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1850,16 +2013,20 @@ var tidemarkHalve = [...]genv1.Kernel{
 		},
 		C: `
 typedef struct { TM_GLOBAL f64 *data; i64 len, cap; } global_slice_of_f64;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes) {
+TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_f64 x_ = {x_data, (i64)(x_bytes / sizeof(f64)), (i64)(x_bytes / sizeof(f64))};
+	global_slice_of_f64 x_ = {x_data, TM_LENGTH(x_bytes, f64), TM_LENGTH(x_bytes, f64)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 128 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)x_.len, end1, 1, X_, x_.len);
+		TM_CHECKS(((u64)X_ < (u64)x_.len),
+			TM_CHECK((u64)X_ < (u64)x_.len, failed, 1, X_, x_.len));
+#line 128 "kernels.go"
 		x_.data[X_] = x_.data[X_] / 2.0;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -1869,6 +2036,188 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL f64 *x_data, u64 x_bytes) {
 					X_ := int64(x)
 //line kernels.go:128
 					x_[X_] = float64(x_[X_] / float64(2.0))
+				}
+			}
+		},
+	},
+}
+
+var tidemarkLocked = [...]genv1.Kernel{
+	{
+		Name:        "locked",
+		Group:       [3]int{1, 1, 1},
+		WholeGroups: true,
+		Faults: []genv1.Fault{
+			{At: "kernels.go:134", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:136", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:137", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+		},
+		C: `
+typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
+TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_i32, i32, 32, TM_GLOBAL)
+TM_DEFINE_ATOMIC_ADD(AtomicAdd_global_i32, i32, 32, TM_GLOBAL)
+TM_DEFINE_ATOMIC_STORE(AtomicStore_global_i32, i32, 32, TM_GLOBAL)
+TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH, TM_SIZE lock_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
+	TM_BEGIN;
+	global_slice_of_i32 lock_ = {lock_data, TM_LENGTH(lock_bytes, i32), TM_LENGTH(lock_bytes, i32)};
+	global_slice_of_i32 x_ = {x_data, TM_LENGTH(x_bytes, i32), TM_LENGTH(x_bytes, i32)};
+	i64 groupX_ = TM_GROUP(0);
+	{
+		TM_SECTION {
+#line 134 "kernels.go"
+			for (;;) {
+				TM_CHECKS(((u64)0 < (u64)lock_.len),
+					TM_CHECK((u64)0 < (u64)lock_.len, end1, 1, 0, lock_.len));
+#line 134 "kernels.go"
+				TM_GLOBAL i32 *t_ = &lock_.data[0];
+				TM_STOP_IF_LAUNCH_FAILED(end1);
+				u8 t2_ = CompareAndSwap_global_i32(t_, 0, ((i32)(1 + groupX_)));
+				if (!(!t2_)) {
+					break;
+				}
+			}
+#line 136 "kernels.go"
+			TM_CHECKS(((u64)n_ < (u64)x_.len),
+				TM_CHECK((u64)n_ < (u64)x_.len, end1, 2, n_, x_.len));
+#line 136 "kernels.go"
+			TM_GLOBAL i32 *t3_ = &x_.data[n_];
+			AtomicAdd_global_i32(t3_, 1);
+#line 137 "kernels.go"
+			TM_CHECKS(((u64)0 < (u64)lock_.len),
+				TM_CHECK((u64)0 < (u64)lock_.len, end1, 3, 0, lock_.len));
+#line 137 "kernels.go"
+			TM_GLOBAL i32 *t5_ = &lock_.data[0];
+			AtomicStore_global_i32(t5_, 0);
+		} end1: TM_REPORT(); TM_END_SECTION();
+	}
+}
+`,
+		CPU: func(w genv1.Work) {
+			lock_ := genv1.Slice[int32](w, 0)
+			x_ := genv1.Slice[int32](w, 1)
+			n_ := genv1.Value[int64](w, 2)
+			size := w.GroupSize()
+			items := make([]struct {
+			}, size[0]*size[1]*size[2])
+			for group := range w.Groups() {
+				_, _ = group, items
+				groupX_ := int64(group[0])
+				for i := range items {
+					item := &items[i]
+					_ = item
+					for {
+//line kernels.go:134
+						t_ := &lock_[int64(0)]
+						if w.Failed() {
+							return
+						}
+						t2_ := kernel.CompareAndSwap(t_, int32(0), int32(int64(1)+groupX_))
+						if !(!t2_) {
+							break
+						}
+					}
+//line kernels.go:136
+					t3_ := &x_[n_]
+					_ = kernel.AtomicAdd(t3_, int32(1))
+//line kernels.go:137
+					t5_ := &lock_[int64(0)]
+					kernel.AtomicStore(t5_, int32(0))
+				}
+			}
+		},
+	},
+}
+
+var tidemarkMarkEnd = [...]genv1.Kernel{
+	{
+		Name: "markEnd",
+		Faults: []genv1.Fault{
+			{At: "kernels.go:145", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+		},
+		C: `
+typedef struct { TM_GLOBAL u8 *data; i64 len, cap; } global_slice_of_u8;
+TM_KERNEL(TM_GLOBAL u8 *x_data, i64 back_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
+	TM_BEGIN;
+	global_slice_of_u8 x_ = {x_data, TM_LENGTH(x_bytes, u8), TM_LENGTH(x_bytes, u8)};
+	if (TM_OUTSIDE_GRID) return;
+	i64 X_ = TM_PLACE(0);
+	i64 gridX_ = TM_GRID(0);
+	{
+#line 144 "kernels.go"
+		if (X_ == (gridX_ - 1)) {
+#line 145 "kernels.go"
+			TM_CHECKS(((u64)tm_wrap(i64, x_.len, -, back_) < (u64)x_.len),
+				TM_CHECK((u64)tm_wrap(i64, x_.len, -, back_) < (u64)x_.len, failed, 1, tm_wrap(i64, x_.len, -, back_), x_.len));
+#line 145 "kernels.go"
+			x_.data[tm_wrap(i64, x_.len, -, back_)] = (u8)(1 + (X_ >> ((u64)30u)));
+		}
+	}
+	return;
+	failed: TM_REPORT();
+}
+`,
+		CPU: func(w genv1.Work) {
+			x_ := genv1.Slice[uint8](w, 0)
+			back_ := genv1.Value[int64](w, 1)
+			gridX_ := int64(w.Grid()[0])
+			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
+				for x := row.Lo; x < row.Hi; x++ {
+					X_ := int64(x)
+					if X_ == (gridX_ - int64(1)) {
+//line kernels.go:145
+						x_[int64(len(x_))-back_] = uint8(int64(1) + (X_ >> uint64(30)))
+					}
+				}
+			}
+		},
+	},
+}
+
+var tidemarkWeigh = [...]genv1.Kernel{
+	{
+		Name: "weigh",
+		Faults: []genv1.Fault{
+			{At: "kernels.go:153", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:154", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+		},
+		C: `
+typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
+typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
+typedef struct { TM_GLOBAL i16 *data; i64 len, cap; } global_slice_of_i16;
+TM_KERNEL(TM_GLOBAL i64 *out_data, TM_GLOBAL u32 *base_data, TM_GLOBAL i16 *x_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE base_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
+	TM_BEGIN;
+	global_slice_of_i64 out_ = {out_data, TM_LENGTH(out_bytes, i64), TM_LENGTH(out_bytes, i64)};
+	global_slice_of_u32 base_ = {base_data, TM_LENGTH(base_bytes, u32), TM_LENGTH(base_bytes, u32)};
+	global_slice_of_i16 x_ = {x_data, TM_LENGTH(x_bytes, i16), TM_LENGTH(x_bytes, i16)};
+	if (TM_OUTSIDE_GRID) return;
+	{
+#line 153 "kernels.go"
+		TM_CHECKS(((u64)0 < (u64)base_.len) && ((u64)0 < (u64)x_.len) && ((u64)1 < (u64)x_.len) && ((u64)0 < (u64)out_.len) && ((u64)2 < (u64)x_.len) && ((u64)1 < (u64)out_.len),
+			TM_CHECK((u64)0 < (u64)base_.len, failed, 1, 0, base_.len)
+			TM_CHECK((u64)0 < (u64)x_.len, failed, 1, 0, x_.len)
+			TM_CHECK((u64)1 < (u64)x_.len, failed, 1, 1, x_.len)
+			TM_CHECK((u64)0 < (u64)out_.len, failed, 1, 0, out_.len)
+			TM_CHECK((u64)2 < (u64)x_.len, failed, 2, 2, x_.len)
+			TM_CHECK((u64)1 < (u64)out_.len, failed, 2, 1, out_.len));
+#line 153 "kernels.go"
+		out_.data[0] = (((i64)base_.data[0]) + (((i64)tm_widen(x_.data[0])) * 3)) + (((i64)tm_widen(x_.data[1])) * 101);
+#line 154 "kernels.go"
+		out_.data[1] = ((i64)tm_widen(tm_narrow_sub(i16, 0, x_.data[2]))) * 3;
+	}
+	return;
+	failed: TM_REPORT();
+}
+`,
+		CPU: func(w genv1.Work) {
+			out_ := genv1.Slice[int64](w, 0)
+			base_ := genv1.Slice[uint32](w, 1)
+			x_ := genv1.Slice[int16](w, 2)
+			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
+				for x := row.Lo; x < row.Hi; x++ {
+//line kernels.go:153
+					out_[int64(0)] = (int64(base_[int64(0)]) + (int64(x_[int64(0)]) * int64(3))) + (int64(x_[int64(1)]) * int64(101))
+//line kernels.go:154
+					out_[int64(1)] = int64(-x_[int64(2)]) * int64(3)
 				}
 			}
 		},

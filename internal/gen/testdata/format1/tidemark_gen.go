@@ -54,22 +54,28 @@ var tidemarkMix = [...]genv1.Kernel{
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 typedef struct { f32 Weight_; u8 Label_; u8 padding1[3]; } Sample_type; TM_ASSERT_SIZE(Sample_type, 8);
 typedef struct { TM_GLOBAL Sample_type *data; i64 len, cap; } global_slice_of_Sample_type;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *words_data, u64 words_bytes, TM_GLOBAL Sample_type *samples_data, u64 samples_bytes, i32 by_) {
+TM_KERNEL(TM_GLOBAL i32 *words_data, TM_GLOBAL Sample_type *samples_data, i32 by_, TM_GRID_WIDTH, TM_SIZE words_bytes, TM_SIZE samples_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_i32 words_ = {words_data, (i64)(words_bytes / sizeof(i32)), (i64)(words_bytes / sizeof(i32))};
-	global_slice_of_Sample_type samples_ = {samples_data, (i64)(samples_bytes / sizeof(Sample_type)), (i64)(samples_bytes / sizeof(Sample_type))};
+	global_slice_of_i32 words_ = {words_data, TM_LENGTH(words_bytes, i32), TM_LENGTH(words_bytes, i32)};
+	global_slice_of_Sample_type samples_ = {samples_data, TM_LENGTH(samples_bytes, Sample_type), TM_LENGTH(samples_bytes, Sample_type)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 21 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)samples_.len, end1, 1, X_, samples_.len);
+		TM_CHECKS(((u64)X_ < (u64)samples_.len),
+			TM_CHECK((u64)X_ < (u64)samples_.len, failed, 1, X_, samples_.len));
+#line 21 "kernels.go"
 		Sample_type sample_ = samples_.data[X_];
 #line 22 "kernels.go"
 		i32 t_ = tm_wrap(i32, tm_shl(i32, ((i32)tm_i32_from_f32(sample_.Weight_)), sample_.Label_), +, ((i32)((i64)tm_ones(sample_.Label_))));
-		TM_CHECK(by_ != 0, end1, 2, 0, 0);
-		TM_CHECK((u64)X_ < (u64)words_.len, end1, 3, X_, words_.len);
+		TM_CHECKS((by_ != 0) && ((u64)X_ < (u64)words_.len),
+			TM_CHECK(by_ != 0, failed, 2, 0, 0)
+			TM_CHECK((u64)X_ < (u64)words_.len, failed, 3, X_, words_.len));
+#line 22 "kernels.go"
 		words_.data[X_] = tm_div(i32, t_, by_);
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -103,22 +109,28 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *words_data, u64 words_bytes, TM_GLOBAL Sampl
 typedef struct { TM_GLOBAL u64 *data; i64 len, cap; } global_slice_of_u64;
 typedef struct { f32 Weight_; u8 Label_; u8 padding1[3]; } Sample_type; TM_ASSERT_SIZE(Sample_type, 8);
 typedef struct { TM_GLOBAL Sample_type *data; i64 len, cap; } global_slice_of_Sample_type;
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL u64 *words_data, u64 words_bytes, TM_GLOBAL Sample_type *samples_data, u64 samples_bytes, u64 by_) {
+TM_KERNEL(TM_GLOBAL u64 *words_data, TM_GLOBAL Sample_type *samples_data, u64 by_, TM_GRID_WIDTH, TM_SIZE words_bytes, TM_SIZE samples_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
-	global_slice_of_u64 words_ = {words_data, (i64)(words_bytes / sizeof(u64)), (i64)(words_bytes / sizeof(u64))};
-	global_slice_of_Sample_type samples_ = {samples_data, (i64)(samples_bytes / sizeof(Sample_type)), (i64)(samples_bytes / sizeof(Sample_type))};
+	global_slice_of_u64 words_ = {words_data, TM_LENGTH(words_bytes, u64), TM_LENGTH(words_bytes, u64)};
+	global_slice_of_Sample_type samples_ = {samples_data, TM_LENGTH(samples_bytes, Sample_type), TM_LENGTH(samples_bytes, Sample_type)};
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
 #line 21 "kernels.go"
-		TM_CHECK((u64)X_ < (u64)samples_.len, end1, 1, X_, samples_.len);
+		TM_CHECKS(((u64)X_ < (u64)samples_.len),
+			TM_CHECK((u64)X_ < (u64)samples_.len, failed, 1, X_, samples_.len));
+#line 21 "kernels.go"
 		Sample_type sample_ = samples_.data[X_];
 #line 22 "kernels.go"
 		u64 t_ = tm_shl(u64, ((u64)tm_u64_from_f32(sample_.Weight_)), sample_.Label_) + ((u64)((i64)tm_ones(sample_.Label_)));
-		TM_CHECK(by_ != 0, end1, 2, 0, 0);
-		TM_CHECK((u64)X_ < (u64)words_.len, end1, 3, X_, words_.len);
+		TM_CHECKS((by_ != 0) && ((u64)X_ < (u64)words_.len),
+			TM_CHECK(by_ != 0, failed, 2, 0, 0)
+			TM_CHECK((u64)X_ < (u64)words_.len, failed, 3, X_, words_.len));
+#line 22 "kernels.go"
 		words_.data[X_] = t_ / by_;
-	} end1: TM_REPORT();
+	}
+	return;
+	failed: TM_REPORT();
 }
 `,
 		CPU: func(w genv1.Work) {
@@ -157,11 +169,11 @@ typedef struct { i32 at[8]; } array8_type; TM_ASSERT_SIZE(array8_type, 32);
 TM_DEFINE_GROUP_REDUCE(GroupSum_i32, i32, tm_add)
 TM_DEFINE_WARP_REDUCE(WarpSum_i32, i32, tm_add)
 TM_DEFINE_ATOMIC_ADD(AtomicAdd_global_i32, i32, 32, TM_GLOBAL)
-TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *totals_data, u64 totals_bytes, TM_GLOBAL i32 *words_data, u64 words_bytes) {
+TM_KERNEL(TM_GLOBAL i32 *totals_data, TM_GLOBAL i32 *words_data, TM_GRID_WIDTH, TM_SIZE totals_bytes, TM_SIZE words_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	TM_SCRATCH(2);
-	global_slice_of_i32 totals_ = {totals_data, (i64)(totals_bytes / sizeof(i32)), (i64)(totals_bytes / sizeof(i32))};
-	global_slice_of_i32 words_ = {words_data, (i64)(words_bytes / sizeof(i32)), (i64)(words_bytes / sizeof(i32))};
+	global_slice_of_i32 totals_ = {totals_data, TM_LENGTH(totals_bytes, i32), TM_LENGTH(totals_bytes, i32)};
+	global_slice_of_i32 words_ = {words_data, TM_LENGTH(words_bytes, i32), TM_LENGTH(words_bytes, i32)};
 	i64 X_ = TM_PLACE(0);
 	i64 localX_ = TM_LOCAL(0);
 	TM_DECLARE_SHARED array8_type shared_;
@@ -208,7 +220,9 @@ TM_KERNEL(TM_HIDDEN, TM_GLOBAL i32 *totals_data, u64 totals_bytes, TM_GLOBAL i32
 #line 39 "kernels.go"
 				if (localX_ == 0) {
 #line 40 "kernels.go"
-					TM_CHECK((u64)step_ < (u64)totals_.len, end2, 1, step_, totals_.len);
+					TM_CHECKS(((u64)step_ < (u64)totals_.len),
+						TM_CHECK((u64)step_ < (u64)totals_.len, end2, 1, step_, totals_.len));
+#line 40 "kernels.go"
 					TM_GLOBAL i32 *t3_ = &totals_.data[step_];
 					AtomicAdd_global_i32(t3_, sum_);
 				}

@@ -14,6 +14,7 @@
 #define __cluster_dims__(...)
 #define __launch_bounds__(...)
 #define __forceinline__ inline
+#define __builtin_assume(holds) ((holds) ? (void)0 : __trap())
 
 struct dim3 {
 	unsigned x, y, z;
