@@ -18,7 +18,8 @@ func newGen() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "gen [PACKAGE...]",
 		Short: "Compile the Go functions marked //tidemark:kernel, and write their launchers",
-		Long: "Gen writes " + gen.FileName + " in each package that has kernels. The default package is the one in this folder.\n" +
+		Long: "Gen writes " + gen.FileName + " in each package that has kernels. The default package is the one in this folder,\n" +
+			"and a Go file stands for the package that holds it.\n" +
 			"It exits with 1 if a kernel is refused, or if --check finds a stale file.",
 	}
 	check := c.Flags().Bool("check", false, "write nothing, but fail if a generated file is stale")

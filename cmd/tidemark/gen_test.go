@@ -73,7 +73,7 @@ func TestGenKeepsAFileInStepWithItsKernels(t *testing.T) {
 	const file = "tidemark_gen.go"
 	m := newUserModule(t)
 	m.gen("--check").want(1, file+" is stale")
-	m.gen().want(0)
+	m.gen("main.go").want(0)
 	program := exec.CommandContext(t.Context(), "go", "run", ".")
 	program.Dir = m.dir
 	finish(t, program).want(0, "[0 1 4 9] <nil>")
@@ -122,5 +122,11 @@ func TestGenSaysWhyItCannotWork(t *testing.T) {
 	}
 	m.write("main.go", userProgram+"func {")
 	m.gen().want(2, "main.go:21")
-	userModule{t, t.TempDir()}.gen().want(2, "go.mod")
+
+	outside := userModule{t, t.TempDir()}
+	outside.gen().want(2, "go.mod")
+	outside.write("main.go", userProgram)
+	outside.gen("main.go").want(2, "go.mod")
+	t.Setenv("GO111MODULE", "off")
+	outside.gen().want(2, "is in no module")
 }

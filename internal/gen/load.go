@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,13 +34,17 @@ func load(dir string, patterns []string) (_ *program, err error) {
 	if p.dir, err = filepath.Abs(dir); err != nil {
 		return nil, err
 	}
-	listed, err := packages.Load(&packages.Config{Mode: packages.NeedFiles, Dir: dir}, patterns...)
+	patterns = foldersForFiles(dir, patterns)
+	listed, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedFiles | packages.NeedModule, Dir: dir}, patterns...)
 	if err != nil {
 		return nil, err
 	}
 	// The files to be replaced are hidden, since they may be stale or damaged.
 	config := &packages.Config{Mode: packages.LoadAllSyntax | packages.NeedModule, Dir: dir, Fset: p.fset, Overlay: map[string][]byte{}}
 	for _, pkg := range listed {
+		if pkg.Module == nil && len(pkg.GoFiles) > 0 {
+			return nil, fmt.Errorf("the package in %s is in no module: run go mod init, and leave GO111MODULE unset", pkg.Dir)
+		}
 		if path := filepath.Join(pkg.Dir, FileName); slices.Contains(pkg.GoFiles, path) {
 			config.Overlay[path] = []byte("//go:build ignore\n\npackage hidden\n")
 		}
@@ -62,6 +67,22 @@ func load(dir string, patterns []string) (_ *program, err error) {
 		}
 	}
 	return p, errors.Join(problems...)
+}
+
+// foldersForFiles replaces each Go file by its folder. The go command would make a package of the
+// file alone, but a generated file is for all the kernels of a package.
+func foldersForFiles(dir string, patterns []string) []string {
+	patterns = slices.Clone(patterns)
+	for i, pattern := range patterns {
+		file, folder := pattern, filepath.Dir(pattern)
+		if !filepath.IsAbs(pattern) {
+			file, folder = filepath.Join(dir, pattern), "./"+filepath.ToSlash(folder)
+		}
+		if info, err := os.Stat(file); err == nil && !info.IsDir() && filepath.Ext(file) == ".go" {
+			patterns[i] = folder
+		}
+	}
+	return patterns
 }
 
 func (p *program) addSources(pkg *packages.Package) {
