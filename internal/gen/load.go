@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"go/ast"
+	"go/parser"
 	"go/token"
 	"go/types"
 	"os"
@@ -35,12 +36,12 @@ func load(dir string, patterns []string) (_ *program, err error) {
 		return nil, err
 	}
 	patterns = foldersForFiles(dir, patterns)
-	listed, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedFiles | packages.NeedModule, Dir: dir}, patterns...)
+	listed, err := packages.Load(&packages.Config{Mode: packages.NeedFiles | packages.NeedModule | packages.NeedImports | packages.NeedDeps, Dir: dir}, patterns...)
 	if err != nil {
 		return nil, err
 	}
 	// The files to be replaced are hidden, since they may be stale or damaged.
-	config := &packages.Config{Mode: packages.LoadAllSyntax | packages.NeedModule, Dir: dir, Fset: p.fset, Overlay: map[string][]byte{}}
+	config := &packages.Config{Mode: packages.LoadAllSyntax | packages.NeedModule, Dir: dir, Fset: p.fset, ParseFile: parserFor(listed), Overlay: map[string][]byte{}}
 	for _, pkg := range listed {
 		if pkg.Module == nil && len(pkg.GoFiles) > 0 {
 			return nil, fmt.Errorf("the package in %s is in no module: run go mod init, and leave GO111MODULE unset", pkg.Dir)
@@ -83,6 +84,27 @@ func foldersForFiles(dir string, patterns []string) []string {
 		}
 	}
 	return patterns
+}
+
+// parserFor leaves out the bodies of the standard library's functions. None is translated, and
+// checking their types would take most of a run's time.
+func parserFor(roots []*packages.Package) func(*token.FileSet, string, []byte) (*ast.File, error) {
+	isStandard := map[string]bool{} // by folder
+	for pkg := range packages.Postorder(roots) {
+		isStandard[pkg.Dir] = pkg.Module == nil
+	}
+	return func(fset *token.FileSet, path string, text []byte) (*ast.File, error) {
+		if !isStandard[filepath.Dir(path)] {
+			return parser.ParseFile(fset, path, text, parser.SkipObjectResolution|parser.AllErrors|parser.ParseComments)
+		}
+		file, err := parser.ParseFile(fset, path, text, parser.SkipObjectResolution)
+		for _, decl := range file.Decls {
+			if function, ok := decl.(*ast.FuncDecl); ok {
+				function.Body = nil
+			}
+		}
+		return file, err
+	}
 }
 
 func (p *program) addSources(pkg *packages.Package) {
