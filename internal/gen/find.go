@@ -1,11 +1,9 @@
 package gen
 
 import (
-	"fmt"
 	"go/ast"
 	"go/types"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -16,8 +14,6 @@ import (
 	"github.com/tidemark/tidemark/internal/gen/lower"
 	"github.com/tidemark/tidemark/internal/generated"
 )
-
-const directive = "//tidemark:kernel"
 
 // A kernel is a marked function.
 type kernel struct {
@@ -75,8 +71,8 @@ func (p *program) kernelOf(pkg *packages.Package, comment *ast.Comment, decl *as
 	text, _, _ := strings.Cut(comment.Text, " //") // a directive may have a comment
 	words := strings.Fields(text)
 	switch {
-	case len(words) > 1 && words[0]+words[1] == directive && decl != nil:
-		p.refuse(comment.Pos(), "a directive has no space after its slashes: write %s", directive)
+	case words[0] != directive && decl != nil && nearMiss.MatchString(text):
+		p.refuse(comment.Pos(), "this is not quite a directive, and marks nothing: write %s, in lower case and with no space in it", directive)
 	case !strings.HasPrefix(words[0], "//tidemark:"):
 	case words[0] != directive:
 		p.refuse(comment.Pos(), "there is no directive %s: write %s", words[0], directive)
@@ -89,10 +85,8 @@ func (p *program) kernelOf(pkg *packages.Package, comment *ast.Comment, decl *as
 			return nil
 		}
 		k := &kernel{function: function}
-		for _, option := range words[1:] {
-			if problem := k.setOption(option); problem != "" {
-				p.refuse(comment.Pos(), "%s: %s", option, problem)
-			}
+		for _, problem := range k.setOptions(words[1:]) {
+			p.refuse(comment.Pos(), "%s", problem)
 		}
 		if p.checkSignature(pkg, k) {
 			k.forms = p.formsOf(function)
@@ -100,39 +94,6 @@ func (p *program) kernelOf(pkg *packages.Package, comment *ast.Comment, decl *as
 		return k
 	}
 	return nil
-}
-
-// setOption returns what is wrong with a word of the directive, if anything.
-func (k *kernel) setOption(option string) (problem string) {
-	switch name, value, _ := strings.Cut(option, "="); {
-	case option == "fma":
-		k.options.FMA = true
-	case option == "unchecked":
-		k.options.Unchecked = true
-	case name == "group":
-		group, items := [3]int{1, 1, 1}, 1
-		for axis, digits := range strings.Split(value, "x") {
-			size, err := strconv.Atoi(digits)
-			if items *= size; err != nil || axis > 2 || size < 1 || size > generated.MaxGroup || items > generated.MaxGroup {
-				return fmt.Sprintf("give a group of 1 to %d items, as in group=256 or group=16x16", generated.MaxGroup)
-			}
-			group[axis] = size
-		}
-		k.options.Group = group
-	case name == "out":
-		for output := range strings.SplitSeq(value, ",") {
-			if !slices.ContainsFunc(slices.Collect(k.function.Signature().Params().Variables()), func(param *types.Var) bool {
-				_, isSlice := param.Type().Underlying().(*types.Slice)
-				return isSlice && param.Name() == output
-			}) {
-				return fmt.Sprintf("the kernel has no slice parameter named %q: list the ones that it overwrites, with commas and no spaces", output)
-			}
-			k.outputs = append(k.outputs, output)
-		}
-	default:
-		return "there is no such option: choose from group=N, out=NAME, fma and unchecked"
-	}
-	return ""
 }
 
 func (p *program) checkSignature(pkg *packages.Package, k *kernel) bool {

@@ -3,6 +3,8 @@ package gen
 import (
 	"errors"
 	"fmt"
+	"go/constant"
+	"go/types"
 	"maps"
 	"os"
 	"regexp"
@@ -65,5 +67,37 @@ func TestOnlyChecksThatCannotFailAreLeftOut(t *testing.T) {
 	}
 	if want := marked(t, dir, "proved.go", "// checks "); !maps.Equal(got, want) {
 		t.Errorf("the kinds of check by line:\n got %v\nwant %v", got, want)
+	}
+}
+
+func TestANearMissOfTheDirectiveIsToldFromProse(t *testing.T) {
+	for _, miss := range []string{
+		"//tidmark:kernel", "//tidemrak:kernel fma", "//Tidemark:kernel", "// Tidemark:Kernel", "/*tidemark:kernel*/", "/* tidemark:kernel group=8 */",
+		"//tidemark: kernel", "// tidemark : kernel group = 8", "///tidemark:kernel", "//tidemark kernel", "//tidemark.kernel",
+	} {
+		if !nearMiss.MatchString(miss) {
+			t.Errorf("%s would be ignored", miss)
+		}
+	}
+	for _, prose := range []string{
+		"// Tidemark kernel", "// Task: kernel", "// tidemark:kernel is not needed on a helper.", "// Tidemark: kernel helpers", "// See //tidemark:kernel", "//go:noinline",
+	} {
+		if nearMiss.MatchString(prose) {
+			t.Errorf("%s would be refused", prose)
+		}
+	}
+}
+
+func TestAGroupIsGivenByNumbersOrConstants(t *testing.T) {
+	pkg := types.NewPackage("p", "p")
+	pkg.Scope().Insert(types.NewConst(0, pkg, "tile", types.Typ[types.UntypedInt], constant.MakeInt64(8)))
+	pkg.Scope().Insert(types.NewConst(0, pkg, "box2x2", types.Typ[types.Int32], constant.MakeInt64(4)))
+	for sizes, want := range map[string][3]int{
+		"256": {256, 1, 1}, "16x4x2": {16, 4, 2}, "16,4": {16, 4, 1}, "tile": {8, 1, 1}, "tile,2,box2x2": {8, 2, 4},
+	} {
+		k := &kernel{function: types.NewFunc(0, pkg, "k", nil)}
+		if problems := k.setOptions([]string{"group=" + sizes}); problems != nil || k.options.Group != want {
+			t.Errorf("group=%s gives %v and %q, want %v", sizes, k.options.Group, problems, want)
+		}
 	}
 }

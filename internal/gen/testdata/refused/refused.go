@@ -191,9 +191,26 @@ func noOption(it kernel.Item) {}
 //tidemark:kernal // want there is no directive
 func misspelt(it kernel.Item) {}
 
-// tidemark:kernel // want no space after its slashes
+// tidemark:kernel // want with no space in it
 func spaced(it kernel.Item) {}
 
 //tidemark:kernel // want marks no function
 
 func apart(it kernel.Item) {}
+
+//tidmark:kernel // want not quite a directive
+func misspeltTool(it kernel.Item) {}
+
+//tidemark:kernel group = 8 // want spaces separate options
+func spacedOption(it kernel.Item) {}
+
+const tile, half = 64, 0.5
+
+//tidemark:kernel group=tile,tile // want 1 to 1024 items
+func hugeTile(it kernel.Item) {}
+
+//tidemark:kernel group=tilextile // want or group=tile,tile
+func crossedNames(it kernel.Item) {}
+
+//tidemark:kernel group=half // want nor an integer constant
+func fractionalGroup(it kernel.Item) {}
