@@ -99,7 +99,7 @@ func TestGenKeepsAFileInStepWithItsKernels(t *testing.T) {
 	}
 
 	m.write("main.go", "package main\n\nfunc main() {}\n")
-	m.gen().want(0, "no function is marked")
+	m.gen().want(0, "no function is marked", "removed ", file)
 	if _, err := os.Stat(filepath.Join(m.dir, file)); err == nil {
 		t.Error("the file outlives the last kernel")
 	}
