@@ -109,12 +109,19 @@ func (p *program) checkSignature(pkg *packages.Package, k *kernel) bool {
 		p.refuse(pos, "a kernel cannot have results: store them in a slice")
 	case signature.Variadic():
 		p.refuse(pos, "a kernel cannot be variadic: take a slice or an array")
+	case signature.Params().Len() > 0 && pointsToItem(signature.Params().At(0).Type()):
+		p.refuse(pos, "a kernel takes its kernel.Item by value: drop the star")
 	case signature.Params().Len() == 0 || !lower.IsItem(signature.Params().At(0).Type()):
 		p.refuse(pos, "a kernel's first parameter must be a kernel.Item: add one, and import %q", lower.KernelPackage)
 	default:
 		return true
 	}
 	return false
+}
+
+func pointsToItem(t types.Type) bool {
+	pointer, ok := t.Underlying().(*types.Pointer)
+	return ok && lower.IsItem(pointer.Elem())
 }
 
 // maxForms keeps the generated file of a generic kernel within reason.

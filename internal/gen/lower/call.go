@@ -33,14 +33,10 @@ func (l *lowerer) functionCall(e *ast.CallExpr, callee *types.Func) []*ir.Expr {
 		callee, receiver, typeArgs = l.method(e)
 		args = append(args, receiver)
 	} else {
+		l.needTranslation(e, callee)
 		typeArgs = l.concreteList(l.frame.info.Instances[nameOf(e.Fun)].TypeArgs)
 	}
 	callee = callee.Origin()
-	_, hasSource := l.sources[callee]
-	if !hasSource && findIntrinsic(callee) == nil {
-		l.refuse(e.Pos(), "a kernel cannot call %s.%s: call functions that are written in Go outside the standard library, "+
-			"or those of math and math/bits that docs/kernels.md lists", callee.Pkg().Name(), callee.Name())
-	}
 	args = append(args, l.arguments(e)...)
 
 	if callee.Pkg().Path() == KernelPackage {
@@ -53,7 +49,7 @@ func (l *lowerer) functionCall(e *ast.CallExpr, callee *types.Func) []*ir.Expr {
 	}
 	for f := l.frame; f != nil; f = f.caller {
 		if f.function == callee {
-			l.refuse(e.Pos(), "a kernel cannot use recursion, as this call of %s does: write a loop", callee.Name())
+			l.refuse(e.Pos(), "a kernel cannot use recursion, as this call of %s does: write a loop", shortName(callee))
 		}
 	}
 	if l.statements > maxStatements {
@@ -83,9 +79,14 @@ func (l *lowerer) method(e *ast.CallExpr) (method *types.Func, receiver *ir.Expr
 	if selection.Kind() != types.MethodVal {
 		l.refuse(e.Pos(), noFunctionValues)
 	}
-	receiver = l.expr(selector.X)
 	found, path, _ := types.LookupFieldOrMethod(l.concrete(selection.Recv()), true, selection.Obj().Pkg(), selector.Sel.Name)
-	method, receiver = found.(*types.Func), l.follow(e.Pos(), receiver, path[:len(path)-1])
+	method = found.(*types.Func)
+	// No change to the receiver would mend such a call, so it is refused first. An interface
+	// is the exception, unless it is in a package variable, which would be blamed instead.
+	if !types.IsInterface(method.Signature().Recv().Type()) || l.isPackageVariable(selector.X) {
+		l.needTranslation(e, method)
+	}
+	receiver = l.follow(e.Pos(), l.expr(selector.X), path[:len(path)-1])
 
 	declared := types.Unalias(method.Signature().Recv().Type())
 	if pointer, ok := declared.(*types.Pointer); !ok {
@@ -174,6 +175,8 @@ func (l *lowerer) builtinCall(e *ast.CallExpr, name string) *ir.Expr {
 		l.refuse(e.Pos(), "%s allocates, which a kernel cannot: declare a variable or an array, or pass a buffer", name)
 	case "copy", "clear":
 		l.refuse(e.Pos(), "a kernel cannot call %s: write a loop, or assign a whole array", name)
+	case "print", "println":
+		l.refuse(e.Pos(), "a kernel cannot call %s: %s", name, printOnHost)
 	}
 	l.refuse(e.Pos(), "a kernel cannot call %s: do that on the host", name)
 	return nil

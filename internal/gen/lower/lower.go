@@ -79,10 +79,11 @@ func Kernel(k *ir.Kernel, sources Sources, function *types.Func, typeArgs []type
 
 func (l *lowerer) param(param *types.Var) *ir.Expr {
 	l.pos = param.Pos()
+	l.refuseNesting(param)
 	t := l.typeOf(param.Pos(), param.Type())
 	if stored := t; t.Kind == ir.Item || !t.IsPlain() {
 		if stored = t.Elem; t.Kind != ir.Slice || !stored.IsPlain() {
-			l.refuse(param.Pos(), "a kernel cannot take %s from the host: take slices and values that hold no pointers or slices", l.describe(param.Type()))
+			l.refuse(param.Pos(), "a kernel cannot take %s from the host: %s", l.describe(param.Type()), takePlainValues)
 		}
 	}
 	v := l.newVar(param.Name(), t)

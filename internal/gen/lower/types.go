@@ -35,6 +35,7 @@ func (l *lowerer) typeOf(pos token.Pos, goType types.Type) *ir.Type {
 	if goType = types.Default(l.concrete(goType)); IsItem(goType) {
 		return theItem.Type
 	}
+	l.refuseHostType(pos, goType)
 	switch t := goType.Underlying().(type) {
 	case *types.Basic:
 		return l.basic(pos, t)
@@ -46,6 +47,9 @@ func (l *lowerer) typeOf(pos token.Pos, goType types.Type) *ir.Type {
 	case *types.Slice:
 		return l.pointing(ir.Slice, l.element(pos, t.Elem()))
 	case *types.Pointer:
+		if IsItem(t.Elem()) {
+			l.refuse(pos, "an Item cannot be pointed to: drop the star, and pass it by value")
+		}
 		return l.pointing(ir.Pointer, l.element(pos, t.Elem()))
 	case *types.Struct:
 		return l.structOf(pos, goType, t)

@@ -2,10 +2,16 @@
 package refused
 
 import (
+	"encoding/binary"
 	"fmt"
+	"image/color"
+	"log"
 	"math"
+	"math/rand/v2"
+	"sync/atomic"
 	"unsafe"
 
+	tm "github.com/tidemark/tidemark"
 	"github.com/tidemark/tidemark/kernel"
 )
 
@@ -44,9 +50,9 @@ func statements(it kernel.Item, out []int32, z complex64) {
 	out = append(out, 1)    // want append allocates
 	_ = []int32{1}          // want slice literal allocates
 	copy(out, out[1:])      // want write a loop
-	fmt.Println(1)          // want cannot call fmt.Println
+	fmt.Println(1)          // want cannot call fmt.Println: store the values
 	_ = math.J0(1)          // want cannot call math.J0
-	println()               // want on the host
+	println()               // want print them on the host
 	go fibonacci(1)         // want goroutines
 	defer fibonacci(1)      // want cannot defer
 	_ = any(z).(complex64)  // want type assertions
@@ -99,7 +105,7 @@ func pointers(it kernel.Item, out []int32) {
 //tidemark:kernel
 func barrierInIf(it kernel.Item, n int) {
 	if it.X < n {
-		it.Barrier() // want the item's place (refused.go:101)
+		it.Barrier() // want the item's place (refused.go:107)
 	}
 	if it.Group[0] < n {
 		it.Barrier()
@@ -121,7 +127,7 @@ func barriersInLoops(it kernel.Item, out []int32) {
 		rounds = 2
 	}
 	for range rounds {
-		it.Barrier() // want the item's place (refused.go:120)
+		it.Barrier() // want the item's place (refused.go:126)
 	}
 	for i := range 4 {
 		if i == it.X {
@@ -214,3 +220,31 @@ func crossedNames(it kernel.Item) {}
 
 //tidemark:kernel group=half // want nor an integer constant
 func fractionalGroup(it kernel.Item) {}
+
+//tidemark:kernel
+func itemPointer(it *kernel.Item) {} // want drop the star
+
+//tidemark:kernel
+func hostTypes(it kernel.Item,
+	x *tm.Buffer[int32], // want write []int32
+	rows [][]int32, // want flatten it
+	planes [][2][]int32, // want flatten it
+	each []*int32, // want hold no pointers
+	counts []atomic.Int32, // want cannot use atomic.Int32: use kernel.AtomicAdd
+) {
+	var p *kernel.Item // want drop the star
+	_ = p
+}
+
+//tidemark:kernel
+func library(it kernel.Item, out []int32, raw []byte, c color.RGBA) {
+	binary.LittleEndian.Uint32(raw) // want cannot call binary.LittleEndian.Uint32: call functions
+	color.GrayModel.Convert(c)      // want cannot call color.GrayModel.Convert: it is a method of an interface
+	c.RGBA()                        // want cannot call color.RGBA.RGBA
+	atomic.AddInt32(&out[0], 1)     // want use kernel.AtomicAdd
+	log.Default().Print()           // want cannot call log.Logger.Print: store the values
+	rand.Int32()                    // want random numbers on the host
+	holder{}.again()
+}
+
+func (h holder) again() { h.again() } // want this call of holder.again
