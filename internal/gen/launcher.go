@@ -26,7 +26,7 @@ func (w *fileWriter) launcher(k *kernel, table string) {
 	}
 	form := "&" + table + "[0]"
 	if len(typeNames) > 0 {
-		form = w.chooser(k, table, bracketed(typeParams), typeNames) + bracketed(typeNames) + "()"
+		form = w.chooser(k, table, typeNames) + bracketed(typeNames) + "()"
 	}
 
 	// The user's names come first, but must hide nothing that the launcher's body needs.
@@ -55,6 +55,7 @@ func (w *fileWriter) launcher(k *kernel, table string) {
 	context, device := local("ctx"), local("d")
 	w.line("func %s%s(%s %s.Context, %s *%s.Device) error {", k.nameAfter("compile"), bracketed(typeParams), context, w.imported("context"), device, tm)
 	w.line("return %s.Compile(%s, %s)\n}", strings.TrimPrefix(form, "&"), context, device)
+	w.layoutChecks(k)
 }
 
 // isBracket finds what separates the names in a type.
@@ -83,10 +84,21 @@ func (k *kernel) argument(i int, param *types.Var, name string) string {
 	return "In(" + name + ")"
 }
 
-// chooser writes the function that picks a generic kernel's form, and returns its name.
-func (w *fileWriter) chooser(k *kernel, table, typeParams string, typeNames []string) string {
+// chooser writes the function that picks a generic kernel's form, and returns its name. Its
+// constraints list the types that have a form, so that widening a named constraint stops the build.
+func (w *fileWriter) chooser(k *kernel, table string, typeNames []string) string {
+	var typeParams []string
+	for i, typeName := range typeNames {
+		var terms []string
+		for _, f := range k.forms {
+			if term := "~" + f.typeArgs[i].String(); !slices.Contains(terms, term) {
+				terms = append(terms, term)
+			}
+		}
+		typeParams = append(typeParams, typeName+" "+strings.Join(terms, " | "))
+	}
 	name, genv1, last := w.newName(table+"For"), w.imported("genv1"), len(k.forms)-1
-	w.line("\nfunc %s%s() *%s.Kernel {\nswitch {", name, typeParams, genv1)
+	w.line("\nfunc %s%s() *%s.Kernel {\nswitch {", name, bracketed(typeParams), genv1)
 	for i, f := range k.forms[:last] {
 		var conditions []string
 		for j, arg := range f.typeArgs {

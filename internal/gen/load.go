@@ -130,7 +130,8 @@ func (p *program) addSources(pkg *packages.Package) {
 }
 
 // predeclared are the names of Go's own that generated code relies on.
-var predeclared = strings.Fields("bool int int8 int16 int32 int64 uint8 uint16 uint32 uint64 float32 float64 len cap make new nil true false panic error")
+var predeclared = strings.Fields("bool int int8 int16 int32 int64 uint uint8 uint16 uint32 uint64 uintptr float32 float64 complex64 complex128 " +
+	"len cap make new nil true false panic error")
 
 func (p *program) refuseHiddenNames(pkg *packages.Package) {
 	for _, name := range predeclared {
