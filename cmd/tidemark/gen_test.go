@@ -37,15 +37,16 @@ func main() {
 type userModule struct {
 	*testing.T
 	dir string
+	env []string
 }
 
 func newUserModule(t *testing.T) userModule {
 	testenv.NeedTool(t, "go")
 	root, err := filepath.Abs("../..")
 	testenv.Must(t, err)
-	m := userModule{t, t.TempDir()}
+	m := userModule{T: t, dir: t.TempDir()}
 	const module = "github.com/tidemark/tidemark"
-	own := userModule{t, root}
+	own := userModule{T: t, dir: root}
 	m.write("go.mod", strings.Replace(own.read("go.mod"), module, "example.invalid/user", 1)+fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", module, root))
 	m.write("go.sum", own.read("go.sum"))
 	m.write("main.go", userProgram)
@@ -64,12 +65,13 @@ func (m userModule) read(name string) string {
 
 func (m userModule) gen(args ...string) run {
 	m.Helper()
-	c := command(m.T, nil, append([]string{"gen"}, args...)...)
+	c := command(m.T, m.env, append([]string{"gen"}, args...)...)
 	c.Dir = m.dir
 	return finish(m.T, c)
 }
 
 func TestGenKeepsAFileInStepWithItsKernels(t *testing.T) {
+	t.Parallel()
 	const file = "tidemark_gen.go"
 	m := newUserModule(t)
 	m.gen("--check").want(1, file+" is stale")
@@ -106,6 +108,7 @@ func TestGenKeepsAFileInStepWithItsKernels(t *testing.T) {
 }
 
 func TestGenPrintsEachDialect(t *testing.T) {
+	t.Parallel()
 	m := newUserModule(t)
 	m.gen("--print", "cuda").want(0, "__global__", `#line 12 "main.go"`, "x_.data[X_] = ")
 	m.gen("--print", "opencl").want(0, "__kernel", "x_.data[X_] = ")
@@ -113,6 +116,7 @@ func TestGenPrintsEachDialect(t *testing.T) {
 }
 
 func TestGenSaysWhyItCannotWork(t *testing.T) {
+	t.Parallel()
 	m := newUserModule(t)
 	m.gen("./absent").want(2, "absent")
 	const own = "package main\n\nconst precious = 1\n"
@@ -123,10 +127,10 @@ func TestGenSaysWhyItCannotWork(t *testing.T) {
 	m.write("main.go", userProgram+"func {")
 	m.gen().want(2, "main.go:21")
 
-	outside := userModule{t, t.TempDir()}
+	outside := userModule{T: t, dir: t.TempDir()}
 	outside.gen().want(2, "go.mod")
 	outside.write("main.go", userProgram)
 	outside.gen("main.go").want(2, "go.mod")
-	t.Setenv("GO111MODULE", "off")
+	outside.env = []string{"GO111MODULE=off"}
 	outside.gen().want(2, "is in no module")
 }
