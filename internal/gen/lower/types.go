@@ -89,11 +89,11 @@ func (l *lowerer) basic(pos token.Pos, t *types.Basic) *ir.Type {
 
 // element translates what an array holds, or what a slice or a pointer points to.
 func (l *lowerer) element(pos token.Pos, goType types.Type) *ir.Type {
-	t := l.field(pos, goType)
-	if t.Points() {
+	switch l.concrete(goType).Underlying().(type) {
+	case *types.Slice, *types.Pointer: // refused before it is translated, which would never end for a slice of itself
 		l.refuse(pos, "only a variable or a struct's field can hold %s in a kernel: put it in a struct, or use indices", l.describe(goType))
 	}
-	return t
+	return l.field(pos, goType)
 }
 
 func (l *lowerer) field(pos token.Pos, goType types.Type) *ir.Type {

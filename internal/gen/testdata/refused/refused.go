@@ -248,3 +248,11 @@ func library(it kernel.Item, out []int32, raw []byte, c color.RGBA) {
 }
 
 func (h holder) again() { h.again() } // want this call of holder.again
+
+type tree []tree
+
+//tidemark:kernel
+func endless(it kernel.Item) {
+	var t tree // want put it in a struct
+	_ = t
+}
