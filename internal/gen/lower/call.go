@@ -146,9 +146,10 @@ func (l *lowerer) builtinCall(e *ast.CallExpr, name string) *ir.Expr {
 	switch name {
 	case "len", "cap":
 		x := l.expr(e.Args[0])
-		if x.Type.Kind == ir.Pointer {
+		switch x.Type.Kind {
+		case ir.Pointer:
 			return l.save(ir.Integer(ir.IntType, x.Type.Elem.Len))
-		} else if x.Type.Kind == ir.Array {
+		case ir.Array:
 			return l.save(ir.Integer(ir.IntType, x.Type.Len))
 		}
 		if x = length(x); name == "cap" {
