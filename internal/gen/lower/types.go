@@ -35,6 +35,7 @@ func (l *lowerer) typeOf(pos token.Pos, goType types.Type) *ir.Type {
 	if goType = types.Default(l.concrete(goType)); IsItem(goType) {
 		return theItem.Type
 	}
+	l.refuseHostType(pos, goType)
 	switch t := goType.Underlying().(type) {
 	case *types.Basic:
 		return l.basic(pos, t)
@@ -46,6 +47,9 @@ func (l *lowerer) typeOf(pos token.Pos, goType types.Type) *ir.Type {
 	case *types.Slice:
 		return l.pointing(ir.Slice, l.element(pos, t.Elem()))
 	case *types.Pointer:
+		if IsItem(t.Elem()) {
+			l.refuse(pos, "an Item cannot be pointed to: drop the star, and pass it by value")
+		}
 		return l.pointing(ir.Pointer, l.element(pos, t.Elem()))
 	case *types.Struct:
 		return l.structOf(pos, goType, t)
@@ -85,11 +89,11 @@ func (l *lowerer) basic(pos token.Pos, t *types.Basic) *ir.Type {
 
 // element translates what an array holds, or what a slice or a pointer points to.
 func (l *lowerer) element(pos token.Pos, goType types.Type) *ir.Type {
-	t := l.field(pos, goType)
-	if t.Points() {
+	switch l.concrete(goType).Underlying().(type) {
+	case *types.Slice, *types.Pointer: // refused before it is translated, which would never end for a slice of itself
 		l.refuse(pos, "only a variable or a struct's field can hold %s in a kernel: put it in a struct, or use indices", l.describe(goType))
 	}
-	return t
+	return l.field(pos, goType)
 }
 
 func (l *lowerer) field(pos token.Pos, goType types.Type) *ir.Type {
