@@ -10,7 +10,7 @@ import (
 	"github.com/tidemark/tidemark/kernel/genv1"
 )
 
-func tidemarkArgMaxTilesFor[T kernel.Atomic]() *genv1.Kernel {
+func tidemarkArgMaxTilesFor[T ~int32 | ~int64 | ~uint32 | ~uint64 | ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[T, int32]():
 		return &tidemarkArgMaxTiles[0]
@@ -38,7 +38,7 @@ func compileArgMaxTiles[T kernel.Atomic](ctx context.Context, d *tidemark.Device
 	return tidemarkArgMaxTilesFor[T]().Compile(ctx, d)
 }
 
-func tidemarkAddScaledFor[T kernel.Atomic]() *genv1.Kernel {
+func tidemarkAddScaledFor[T ~int32 | ~int64 | ~uint32 | ~uint64 | ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[T, int32]():
 		return &tidemarkAddScaled[0]
@@ -66,7 +66,7 @@ func compileAddScaled[T kernel.Atomic](ctx context.Context, d *tidemark.Device) 
 	return tidemarkAddScaledFor[T]().Compile(ctx, d)
 }
 
-func tidemarkCopyRunsFor[Word uint8 | uint32]() *genv1.Kernel {
+func tidemarkCopyRunsFor[Word ~uint8 | ~uint32]() *genv1.Kernel {
 	switch {
 	case genv1.Is[Word, uint8]():
 		return &tidemarkCopyRuns[0]
@@ -86,7 +86,15 @@ func compileCopyRuns[Word uint8 | uint32](ctx context.Context, d *tidemark.Devic
 	return tidemarkCopyRunsFor[Word]().Compile(ctx, d)
 }
 
-func tidemarkSumTilesFor[T kernel.Atomic]() *genv1.Kernel {
+// If this fails, a type that copyRuns takes has changed: run go generate.
+func _() {
+	_ = (*struct {
+		Start  int
+		Stride int
+	})(new(Layout))
+}
+
+func tidemarkSumTilesFor[T ~int32 | ~int64 | ~uint32 | ~uint64 | ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[T, int32]():
 		return &tidemarkSumTiles[0]
@@ -114,7 +122,7 @@ func compileSumTiles[T kernel.Atomic](ctx context.Context, d *tidemark.Device) e
 	return tidemarkSumTilesFor[T]().Compile(ctx, d)
 }
 
-func tidemarkDotTilesFor[T kernel.Atomic]() *genv1.Kernel {
+func tidemarkDotTilesFor[T ~int32 | ~int64 | ~uint32 | ~uint64 | ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[T, int32]():
 		return &tidemarkDotTiles[0]
@@ -142,7 +150,7 @@ func compileDotTiles[T kernel.Atomic](ctx context.Context, d *tidemark.Device) e
 	return tidemarkDotTilesFor[T]().Compile(ctx, d)
 }
 
-func tidemarkBoundTilesFor[T kernel.Atomic]() *genv1.Kernel {
+func tidemarkBoundTilesFor[T ~int32 | ~int64 | ~uint32 | ~uint64 | ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[T, int32]():
 		return &tidemarkBoundTiles[0]
@@ -170,7 +178,7 @@ func compileBoundTiles[T kernel.Atomic](ctx context.Context, d *tidemark.Device)
 	return tidemarkBoundTilesFor[T]().Compile(ctx, d)
 }
 
-func tidemarkScanTilesFor[T kernel.Atomic]() *genv1.Kernel {
+func tidemarkScanTilesFor[T ~int32 | ~int64 | ~uint32 | ~uint64 | ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[T, int32]():
 		return &tidemarkScanTiles[0]
@@ -196,6 +204,35 @@ func launchScanTiles[T kernel.Atomic](s *tidemark.Stream, grid tidemark.Grid, ds
 // compileScanTiles compiles scanTiles for a device, which its first launch there would otherwise wait for.
 func compileScanTiles[T kernel.Atomic](ctx context.Context, d *tidemark.Device) error {
 	return tidemarkScanTilesFor[T]().Compile(ctx, d)
+}
+
+// If this fails, a type that scanTiles takes has changed: run go generate.
+func _() {
+	_ = (*struct {
+		total int32
+		flag  uint32
+	})(new(notice[int32]))
+	_ = (*int32)(new(pass))
+	_ = (*struct {
+		total int64
+		flag  uint32
+	})(new(notice[int64]))
+	_ = (*struct {
+		total uint32
+		flag  uint32
+	})(new(notice[uint32]))
+	_ = (*struct {
+		total uint64
+		flag  uint32
+	})(new(notice[uint64]))
+	_ = (*struct {
+		total float32
+		flag  uint32
+	})(new(notice[float32]))
+	_ = (*struct {
+		total float64
+		flag  uint32
+	})(new(notice[float64]))
 }
 
 var tidemarkArgMaxTiles = [...]genv1.Kernel{

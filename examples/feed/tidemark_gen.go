@@ -21,6 +21,14 @@ func compileDraw(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkDraw[0].Compile(ctx, d)
 }
 
+// If this fails, a type that draw takes has changed: run go generate.
+func _() {
+	_ = (*struct {
+		X float32
+		Y float32
+	})(new(point))
+}
+
 // launchCount adds a run of count over a grid to a stream.
 func launchCount(s *tidemark.Stream, grid tidemark.Grid, hits *tidemark.Buffer[int32], points *tidemark.Buffer[point]) tidemark.Event {
 	var _ func(kernel.Item, []int32, []point) = count // if this fails, run go generate
@@ -30,6 +38,14 @@ func launchCount(s *tidemark.Stream, grid tidemark.Grid, hits *tidemark.Buffer[i
 // compileCount compiles count for a device, which its first launch there would otherwise wait for.
 func compileCount(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkCount[0].Compile(ctx, d)
+}
+
+// If this fails, a type that count takes has changed: run go generate.
+func _() {
+	_ = (*struct {
+		X float32
+		Y float32
+	})(new(point))
 }
 
 var tidemarkDraw = [...]genv1.Kernel{

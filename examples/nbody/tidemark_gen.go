@@ -10,7 +10,7 @@ import (
 	"github.com/tidemark/tidemark/kernel/genv1"
 )
 
-func tidemarkPairsFor[R float]() *genv1.Kernel {
+func tidemarkPairsFor[R ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[R, float32]():
 		return &tidemarkPairs[0]
@@ -30,7 +30,7 @@ func compilePairs[R float](ctx context.Context, d *tidemark.Device) error {
 	return tidemarkPairsFor[R]().Compile(ctx, d)
 }
 
-func tidemarkRowSumsFor[R float]() *genv1.Kernel {
+func tidemarkRowSumsFor[R ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[R, float32]():
 		return &tidemarkRowSums[0]
@@ -50,7 +50,7 @@ func compileRowSums[R float](ctx context.Context, d *tidemark.Device) error {
 	return tidemarkRowSumsFor[R]().Compile(ctx, d)
 }
 
-func tidemarkRowSumsInStepFor[R float]() *genv1.Kernel {
+func tidemarkRowSumsInStepFor[R ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[R, float32]():
 		return &tidemarkRowSumsInStep[0]
@@ -70,7 +70,7 @@ func compileRowSumsInStep[R float](ctx context.Context, d *tidemark.Device) erro
 	return tidemarkRowSumsInStepFor[R]().Compile(ctx, d)
 }
 
-func tidemarkScaleFor[R float]() *genv1.Kernel {
+func tidemarkScaleFor[R ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[R, float32]():
 		return &tidemarkScale[0]
@@ -90,7 +90,7 @@ func compileScale[R float](ctx context.Context, d *tidemark.Device) error {
 	return tidemarkScaleFor[R]().Compile(ctx, d)
 }
 
-func tidemarkAddHalfFor[R float]() *genv1.Kernel {
+func tidemarkAddHalfFor[R ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[R, float32]():
 		return &tidemarkAddHalf[0]
@@ -110,7 +110,7 @@ func compileAddHalf[R float](ctx context.Context, d *tidemark.Device) error {
 	return tidemarkAddHalfFor[R]().Compile(ctx, d)
 }
 
-func tidemarkAddFor[R float]() *genv1.Kernel {
+func tidemarkAddFor[R ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[R, float32]():
 		return &tidemarkAdd[0]
@@ -130,7 +130,7 @@ func compileAdd[R float](ctx context.Context, d *tidemark.Device) error {
 	return tidemarkAddFor[R]().Compile(ctx, d)
 }
 
-func tidemarkAddWeightedFor[R float]() *genv1.Kernel {
+func tidemarkAddWeightedFor[R ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[R, float32]():
 		return &tidemarkAddWeighted[0]
@@ -150,7 +150,7 @@ func compileAddWeighted[R float](ctx context.Context, d *tidemark.Device) error 
 	return tidemarkAddWeightedFor[R]().Compile(ctx, d)
 }
 
-func tidemarkRecordFor[R float]() *genv1.Kernel {
+func tidemarkRecordFor[R ~float32 | ~float64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[R, float32]():
 		return &tidemarkRecord[0]

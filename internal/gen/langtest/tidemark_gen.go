@@ -23,6 +23,11 @@ func compileNumbers(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkNumbers[0].Compile(ctx, d)
 }
 
+// If this fails, a type that numbers takes has changed: run go generate.
+func _() {
+	_ = (*[12]int64)(new(results))
+}
+
 // launchDivisions adds a run of divisions over a grid to a stream.
 func launchDivisions(s *tidemark.Stream, grid tidemark.Grid, out *tidemark.Buffer[results], in *tidemark.Buffer[[2]int64], _Arg int) tidemark.Event {
 	var _ func(kernel.Item, []results, [][2]int64, int) = divisions // if this fails, run go generate
@@ -32,6 +37,11 @@ func launchDivisions(s *tidemark.Stream, grid tidemark.Grid, out *tidemark.Buffe
 // compileDivisions compiles divisions for a device, which its first launch there would otherwise wait for.
 func compileDivisions(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkDivisions[0].Compile(ctx, d)
+}
+
+// If this fails, a type that divisions takes has changed: run go generate.
+func _() {
+	_ = (*[12]int64)(new(results))
 }
 
 // launchStatements adds a run of statements over a grid to a stream.
@@ -45,6 +55,11 @@ func compileStatements(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkStatements[0].Compile(ctx, d)
 }
 
+// If this fails, a type that statements takes has changed: run go generate.
+func _() {
+	_ = (*[12]int64)(new(results))
+}
+
 // launchDoubles adds a run of doubles over a grid to a stream.
 func launchDoubles(s *tidemark.Stream, grid tidemark.Grid, out *tidemark.Buffer[results], in *tidemark.Buffer[[2]int64], which int) tidemark.Event {
 	var _ func(kernel.Item, []results, [][2]int64, int) = doubles // if this fails, run go generate
@@ -54,6 +69,11 @@ func launchDoubles(s *tidemark.Stream, grid tidemark.Grid, out *tidemark.Buffer[
 // compileDoubles compiles doubles for a device, which its first launch there would otherwise wait for.
 func compileDoubles(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkDoubles[0].Compile(ctx, d)
+}
+
+// If this fails, a type that doubles takes has changed: run go generate.
+func _() {
+	_ = (*[12]int64)(new(results))
 }
 
 // launchNames adds a run of names over a grid to a stream.

@@ -33,7 +33,7 @@ func compileNumber(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkNumber[0].Compile(ctx, d)
 }
 
-func tidemarkReduceFor[T int8 | uint64 | float32]() *genv1.Kernel {
+func tidemarkReduceFor[T ~int8 | ~uint64 | ~float32]() *genv1.Kernel {
 	switch {
 	case genv1.Is[T, int8]():
 		return &tidemarkReduce[0]
@@ -53,6 +53,28 @@ func launchReduce[T int8 | uint64 | float32](s *tidemark.Stream, grid tidemark.G
 // compileReduce compiles reduce for a device, which its first launch there would otherwise wait for.
 func compileReduce[T int8 | uint64 | float32](ctx context.Context, d *tidemark.Device) error {
 	return tidemarkReduceFor[T]().Compile(ctx, d)
+}
+
+// If this fails, a type that reduce takes has changed: run go generate.
+func _() {
+	_ = (*struct {
+		Warp  int8
+		Sum   int8
+		Least int8
+		Most  int8
+	})(new(reduced[int8]))
+	_ = (*struct {
+		Warp  uint64
+		Sum   uint64
+		Least uint64
+		Most  uint64
+	})(new(reduced[uint64]))
+	_ = (*struct {
+		Warp  float32
+		Sum   float32
+		Least float32
+		Most  float32
+	})(new(reduced[float32]))
 }
 
 // launchTreeSum adds a run of treeSum over a grid to a stream.
@@ -77,7 +99,7 @@ func compileCountDown(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkCountDown[0].Compile(ctx, d)
 }
 
-func tidemarkCountFor[T int32 | uint64 | float32]() *genv1.Kernel {
+func tidemarkCountFor[T ~int32 | ~uint64 | ~float32]() *genv1.Kernel {
 	switch {
 	case genv1.Is[T, int32]():
 		return &tidemarkCount[0]
@@ -97,6 +119,31 @@ func launchCount[T int32 | uint64 | float32](s *tidemark.Stream, grid tidemark.G
 // compileCount compiles count for a device, which its first launch there would otherwise wait for.
 func compileCount[T int32 | uint64 | float32](ctx context.Context, d *tidemark.Device) error {
 	return tidemarkCountFor[T]().Compile(ctx, d)
+}
+
+// If this fails, a type that count takes has changed: run go generate.
+func _() {
+	_ = (*struct {
+		Sum   int32
+		Least int32
+		Most  int32
+		Swaps int32
+		Last  int32
+	})(new(tally[int32]))
+	_ = (*struct {
+		Sum   uint64
+		Least uint64
+		Most  uint64
+		Swaps uint64
+		Last  uint64
+	})(new(tally[uint64]))
+	_ = (*struct {
+		Sum   float32
+		Least float32
+		Most  float32
+		Swaps float32
+		Last  float32
+	})(new(tally[float32]))
 }
 
 // launchMisbehave adds a run of misbehave over a grid to a stream.
@@ -119,6 +166,16 @@ func launchEcho(s *tidemark.Stream, grid tidemark.Grid, out *tidemark.Buffer[set
 // compileEcho compiles echo for a device, which its first launch there would otherwise wait for.
 func compileEcho(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkEcho[0].Compile(ctx, d)
+}
+
+// If this fails, a type that echo takes has changed: run go generate.
+func _() {
+	_ = (*struct {
+		On    bool
+		Count int
+		Scale [3]float32
+		Half  kernel.Float16
+	})(new(settings))
 }
 
 // launchHalve adds a run of halve over a grid to a stream.

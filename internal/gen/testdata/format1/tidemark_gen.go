@@ -11,7 +11,7 @@ import (
 	"github.com/tidemark/tidemark/kernel/genv1"
 )
 
-func tidemarkMixFor[T int32 | uint64]() *genv1.Kernel {
+func tidemarkMixFor[T ~int32 | ~uint64]() *genv1.Kernel {
 	switch {
 	case genv1.Is[T, int32]():
 		return &tidemarkMix[0]
@@ -29,6 +29,14 @@ func LaunchMix[T int32 | uint64](s *tidemark.Stream, grid tidemark.Grid, words *
 // CompileMix compiles Mix for a device, which its first launch there would otherwise wait for.
 func CompileMix[T int32 | uint64](ctx context.Context, d *tidemark.Device) error {
 	return tidemarkMixFor[T]().Compile(ctx, d)
+}
+
+// If this fails, a type that Mix takes has changed: run go generate.
+func _() {
+	_ = (*struct {
+		Weight float32
+		Label  uint8
+	})(new(Sample))
 }
 
 // LaunchTotal adds a run of Total over a grid to a stream.
