@@ -29,7 +29,7 @@ var engineImports = map[string][]string{
 	"generated": {"driver"},
 	"batch":     {"cost", "driver", "generated", "plain", "timeline"},
 	"fence":     {"driver", "timeline"},
-	"plan":      {"batch", "driver", "plain", "timeline"},
+	"plan":      {"batch", "driver", "generated", "plain", "timeline"},
 	"exec":      {"batch", "driver", "generated", "guard", "plain", "plan", "timeline"},
 	"sched":     {"batch", "cost", "driver", "exec", "fence", "guard", "invariant", "minheap", "plan", "timeline", "trace"},
 	"engine":    {"batch", "cost", "dl", "driver", "generated", "hazard", "hostmem", "memory", "plain", "sched", "timeline", "trace"},

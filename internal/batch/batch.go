@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/generated"
 )
 
 const (
@@ -43,6 +44,8 @@ type Result struct {
 	// is how many the executor had found when it was sent.
 	Reports      driver.HostMemory
 	FaultsBefore uint64
+	// ReportsOnDevice is the memory through which kernels reach Reports.
+	ReportsOnDevice *driver.Memory
 	// Ran counts the records that have had their turn, where that is in this process.
 	Ran int
 	// Took is how long the work took, on all cores together, if the executor could
@@ -67,6 +70,25 @@ func (b *Batch) Edges(i int) []uint16 {
 		from = b.edgeEnds[i-1]
 	}
 	return b.edges[from:b.edgeEnds[i]]
+}
+
+// ReportPlace returns where record i tells of a fault.
+func (b *Batch) ReportPlace(i int) generated.ReportPlace {
+	if !b.Records[i].Action.HasChecks() {
+		return generated.ReportPlace{}
+	}
+	return generated.ReportPlace{Reports: b.ReportsOnDevice, Slot: 1 + i}
+}
+
+// Complete returns what a driver takes for op, which stands for record i. That is
+// op itself, or for a generated kernel, a copy in room with more arguments.
+func (b *Batch) Complete(op *driver.Op, i int, room *driver.Op) *driver.Op {
+	kernel := b.Records[i].Action.Generated
+	if kernel == nil {
+		return op
+	}
+	kernel.Complete(room, op, b.ReportPlace(i))
+	return room
 }
 
 // Reset empties the batch, and keeps its room.

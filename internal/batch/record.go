@@ -82,6 +82,9 @@ type Action struct {
 	Usage *cost.Usage
 }
 
+// HasChecks reports whether the action launches a generated kernel that can report a fault.
+func (a *Action) HasChecks() bool { return a.Generated != nil && len(a.Generated.Faults) > 0 }
+
 func (r *Record) String() string {
 	return fmt.Sprintf("stream %q, command %d (%s)", r.Line.Name, r.Pos, r.Action.Label)
 }

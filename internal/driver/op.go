@@ -34,6 +34,12 @@ type Op struct {
 	Host []byte
 }
 
+// Empty drops all that op refers to, but keeps the room of its Args.
+func (op *Op) Empty() {
+	clear(op.Args[:cap(op.Args)])
+	*op = Op{Args: op.Args[:0]}
+}
+
 // Value returns the bytes of argument i, a value, which the caller must not change.
 func (op *Op) Value(i int) []byte {
 	a := &op.Args[i]

@@ -23,11 +23,11 @@ type accelerator struct {
 	faults  faults
 
 	// ops are those of the batch in hand. One that differs from its record's lies in
-	// changed and args, and is nil if there was no memory for it.
+	// changed, and is nil if there was no memory for it.
 	ops     []*driver.Op
 	changed []driver.Op
-	args    []driver.Arg
-	single  driver.Op // the one being sent on its own
+	// single is the one being sent on its own, and complete its room for Batch.Complete.
+	single, complete driver.Op
 }
 
 func (e *accelerator) Start(queues int) error {
@@ -45,8 +45,8 @@ func (e *accelerator) Send(b *batch.Batch, q driver.Queue) error {
 	defer func() {
 		clear(e.ops)
 		clear(e.changed)
-		clear(e.args)
 		e.single = driver.Op{}
+		e.complete.Empty()
 	}()
 
 	refused := false // a command has failed, so each later one is checked
@@ -74,7 +74,7 @@ func (e *accelerator) Send(b *batch.Batch, q driver.Queue) error {
 		err := noMemory
 		if op != nil {
 			b.Calls += 1 + int(r.ExtraCalls)
-			e.single = *op
+			e.single = *b.Complete(op, i-1, &e.complete)
 			e.single.Short = !b.Alone
 			err = submit(q, &e.single)
 		}
@@ -122,24 +122,20 @@ func (e *accelerator) count(sent []*driver.Op) {
 }
 
 // prepare sets e.ops. It copies the batch's uploads to its staging memory, and
-// completes the arguments of generated kernels.
+// gives the batch its reports.
 func (e *accelerator) prepare(b *batch.Batch, q driver.Queue) error {
-	e.ops, e.changed, e.args = e.ops[:0], e.changed[:0], e.args[:0]
+	e.ops, e.changed = e.ops[:0], e.changed[:0]
 	var noStaging, noReports error
-	var reports *driver.Memory
 	staged := 0
-	for i, r := range b.Records {
+	for _, r := range b.Records {
 		op := &r.Op
-		switch kernel := r.Action.Generated; {
-		case kernel != nil:
-			checked := len(kernel.Faults) > 0
-			if checked && reports == nil && noReports == nil {
-				reports, noReports = e.faults.begin(b, q)
+		switch {
+		case r.Action.HasChecks():
+			if b.ReportsOnDevice == nil {
+				b.ReportsOnDevice, noReports = e.faults.begin(b, q)
 			}
-			if op = nil; !checked || noReports == nil {
-				first := len(e.args)
-				e.args, op = kernel.AppendArgs(e.args, &r.Op, reports, 1+i), e.copyOf(&r.Op)
-				op.Args = e.args[first:]
+			if noReports != nil {
+				op = nil
 			}
 		case r.Staging > 0:
 			if b.Staging.Bytes == nil && noStaging == nil {

@@ -22,21 +22,28 @@ type Report struct {
 // unless it is Large. It leaves room to round a grid up to whole groups.
 const MaxSmall = math.MaxInt32 - MaxGroup
 
-// AppendArgs appends what the C of k takes for op: its own arguments, the grid and
-// the buffers' sizes, and where to report if k has checks.
-func (k *Kernel) AppendArgs(args []driver.Arg, op *driver.Op, reports *driver.Memory, slot int) []driver.Arg {
+// A ReportPlace is where a launch reports, or zero for one that cannot fail.
+type ReportPlace struct {
+	Reports *driver.Memory
+	Slot    int
+}
+
+// Complete sets native to op with all that the C of k takes: also the grid, the
+// buffers' sizes, and any place to report. It reuses the room of native.Args.
+func (k *Kernel) Complete(native, op *driver.Op, place ReportPlace) {
 	grid := &op.Grid.Size
-	args = append(append(args, op.Args...), k.size(grid[0]))
+	args := append(append(native.Args[:0], op.Args...), k.size(grid[0]))
 	for i := range op.Args {
 		if op.Args[i].Kind == driver.BufferArg {
 			args = append(args, k.size(op.Args[i].Size))
 		}
 	}
 	args = append(args, k.size(grid[1]), k.size(grid[2]))
-	if len(k.Faults) > 0 {
-		args = append(args, k.size(slot), driver.Range(reports, 0, reports.Size))
+	if place.Reports != nil {
+		args = append(args, k.size(place.Slot), driver.Range(place.Reports, 0, place.Reports.Size))
 	}
-	return args
+	*native = *op
+	native.Args = args
 }
 
 // size returns a TM_SIZE.

@@ -40,7 +40,7 @@ TM_OWN_FUNC u32 tm_own_below_2_31(u32 size) { tm_own_assume(size < 0x80000000u);
 #define TM_LOCAL_INDEX (TM_OWN_LOCAL(0) + TM_OWN_GROUP_SIZE(0) * (TM_OWN_LOCAL(1) + TM_OWN_GROUP_SIZE(1) * TM_OWN_LOCAL(2)))
 
 // A kernel is TM_KERNEL(parameters..., TM_GRID_WIDTH, each buffer's bytes..., TM_OTHER_PARAMETERS) { TM_BEGIN; ... }.
-// Kernel.AppendArgs gives the arguments. Those that most kernels read come first, to share a cache line.
+// Kernel.Complete gives the arguments. Those that most kernels read come first, to share a cache line.
 #define TM_KERNEL TM_OWN_KERNEL TM_OWN_ENTRY
 #define TM_GRID_WIDTH TM_SIZE tm_own_grid0
 #define TM_OWN_GRID_REST TM_SIZE tm_own_grid1, TM_SIZE tm_own_grid2

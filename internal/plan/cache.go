@@ -62,25 +62,25 @@ func (c *Cache) Send(q driver.Queue, b *batch.Batch, from int, ops []*driver.Op)
 		return 0, nil
 	}
 	c.sends++
-	records := b.Records[from:][:len(ops)]
+	r := run{b, from, ops}
 	c.shape = appendShape(c.shape[:0], b, from, len(ops))
 	k := key{queue: q, hash: maphash.Bytes(c.seed, plain.Bytes(c.shape))}
 
 	g := c.graphs[k]
 	switch {
 	case g != nil && slices.Equal(g.shape, c.shape):
-		g, err = c.forBuffers(g, k.hash, records, ops)
+		g, err = c.forBuffers(g, k.hash, r)
 	// A chain rewrites every node and lets none overlap, so longer kernels lose more there.
 	case g == nil && c.worthBuilding(k.hash, maxGap, len(ops), c.traits.RewriteTime+c.Pace) && c.makeRoom(len(ops), 1):
-		g, err = c.buildShape(k, records, ops)
+		g, err = c.buildShape(k, r)
 	default:
-		return c.sendChains(q, records, ops)
+		return c.sendChains(q, r)
 	}
 	if err != nil {
 		return 0, err
 	}
 	g.usedAt = c.sends
-	if err = g.rewrite(records, ops); err == nil {
+	if err = g.rewrite(r); err == nil {
 		err = g.native.Launch(q)
 	}
 	if err != nil {
@@ -94,9 +94,10 @@ func (c *Cache) Send(q driver.Queue, b *batch.Batch, from int, ops []*driver.Op)
 // come from loops, which are cut where their buffers recur.
 const maxForBuffers = 96
 
-// forBuffers returns the graph to use for ops, whose shape has g. Requests of one
+// forBuffers returns the graph to use for r, whose shape has g. Requests of one
 // shape take turns with a few sets of buffers, and each set may earn its own graph.
-func (c *Cache) forBuffers(g *graph, shape uint64, records []*batch.Record, ops []*driver.Op) (*graph, error) {
+func (c *Cache) forBuffers(g *graph, shape uint64, r run) (*graph, error) {
+	ops := r.ops
 	if len(ops) > maxForBuffers {
 		return g, nil
 	}
@@ -115,7 +116,7 @@ func (c *Cache) forBuffers(g *graph, shape uint64, records []*batch.Record, ops 
 	case own != nil && slices.Equal(own.shape, c.shape):
 		return own, nil
 	case own == nil && c.worthBuilding(k.hash, memory, len(ops), c.traits.RewriteTime) && c.makeRoom(len(ops), forBuffersShare):
-		return c.buildShape(k, records, ops)
+		return c.buildShape(k, r)
 	}
 	return g, nil
 }
@@ -133,8 +134,8 @@ func hashBuffers(args []driver.Arg) (hash uint64) {
 	return hash
 }
 
-func (c *Cache) buildShape(k key, records []*batch.Record, ops []*driver.Op) (*graph, error) {
-	return c.build(k, records, nodesOf(ops, c.shape, c.traits.MaxBranches), slices.Clone(c.shape))
+func (c *Cache) buildShape(k key, r run) (*graph, error) {
+	return c.build(k, r, nodesOf(r.completeAll(), c.shape, c.traits.MaxBranches), slices.Clone(c.shape))
 }
 
 // actionBit tells a shape's actions from its edges.
@@ -154,14 +155,14 @@ func appendShape(shape []uint32, b *batch.Batch, from, n int) []uint32 {
 	return shape
 }
 
-func (c *Cache) build(k key, records []*batch.Record, nodes []driver.Node, shape []uint32) (*graph, error) {
+func (c *Cache) build(k key, r run, nodes []driver.Node, shape []uint32) (*graph, error) {
 	native, err := c.batcher.NewGraph(nodes)
 	if err != nil {
 		return nil, err
 	}
 	g := &graph{native: native, shape: shape, nodes: make([]node, len(nodes))}
-	for i, n := range nodes {
-		g.hold(i, records[i].Action, n.Op)
+	for i := range nodes {
+		g.hold(i, r)
 	}
 	c.graphs[k] = g
 	c.nodes += len(nodes)

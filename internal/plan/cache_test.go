@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/generated"
 	"github.com/tidemark/tidemark/internal/testenv"
 )
 
@@ -251,4 +252,15 @@ func TestAChainTakesTheRoomOfStaleGraphs(t *testing.T) {
 	r.want("graphs freed before the chain", r.closed, 0)
 	r.want("commands sent in a chain", r.send(launches(3, LongestChain), 1), LongestChain)
 	r.want("graphs freed for the chain", r.closed, 1)
+}
+
+func TestANodeIsRewrittenWhenItMustReportElsewhere(t *testing.T) {
+	r, b := newRecorder(t, freeBuilding), launches(1, belowChain)
+	b.Records[0].Action.Generated = &generated.Kernel{Faults: []generated.Fault{{}}}
+	b.ReportsOnDevice = new(driver.Memory)
+	r.send(b, 3)
+	r.want("updates for the same reports", r.updated, 0)
+	b.ReportsOnDevice = new(driver.Memory)
+	r.send(b, 1)
+	r.want("updates for another queue's", r.updated, belowChain)
 }

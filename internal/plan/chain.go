@@ -28,43 +28,43 @@ const maxChains = batch.MaxCommands / LongestChain
 const maxRewriters = 3
 
 // sendChains is Send for a shape that has no graph.
-func (c *Cache) sendChains(q driver.Queue, records []*batch.Record, ops []*driver.Op) (sent int, err error) {
-	size, count := chainsFor(records)
+func (c *Cache) sendChains(q driver.Queue, r run) (sent int, err error) {
+	size, count := chainsFor(r.batch.Records[r.from:][:len(r.ops)])
 	if count == 0 {
 		return 0, nil
 	}
-	run := &chainRun{queue: q, records: records, ops: ops, size: size, threads: min(count, maxRewriters, max(1, runtime.GOMAXPROCS(0)-1))}
+	all := &chainRun{queue: q, commands: r, size: size, threads: min(count, maxRewriters, max(1, runtime.GOMAXPROCS(0)-1))}
 	for i := range count {
 		k := key{q, uint64(size), i + 1}
 		g := c.graphs[k]
 		if g == nil {
 			c.makeRoom(size, 1) // a chain is built even if it does not fit
-			if g, err = c.build(k, records[i*size:], chainOf(ops[i*size:][:size]), nil); err != nil {
+			part := r.part(i*size, size)
+			if g, err = c.build(k, part, chainOf(part.completeAll()), nil); err != nil {
 				return 0, err
 			}
 		}
-		g.usedAt, run.chains = c.sends, append(run.chains, g)
+		g.usedAt, all.chains = c.sends, append(all.chains, g)
 	}
 
-	for first := 1; first < run.threads; first++ {
-		go run.help(c.batcher, first)
+	for first := 1; first < all.threads; first++ {
+		go all.help(c.batcher, first)
 	}
-	run.work(0, nil)
-	if spinUntil(&run.left, run.threads-1); run.err != nil {
-		c.drop(func(g *graph) bool { return slices.Contains(run.chains, g) })
+	all.work(0, nil)
+	if spinUntil(&all.left, all.threads-1); all.err != nil {
+		c.drop(func(g *graph) bool { return slices.Contains(all.chains, g) })
 	}
-	return run.sent, run.err
+	return all.sent, all.err
 }
 
 // A chainRun sends consecutive chains from several threads. Each has every nth
 // chain to itself, and the queue, sent and err while it is that chain's turn.
 type chainRun struct {
-	queue   driver.Queue
-	chains  []*graph
-	records []*batch.Record
-	ops     []*driver.Op
-	size    int
-	threads int
+	queue    driver.Queue
+	chains   []*graph
+	commands run
+	size     int
+	threads  int
 
 	turn atomic.Int32
 	left atomic.Int32 // helping threads that have made their last driver call
@@ -82,8 +82,8 @@ func (r *chainRun) help(dev driver.Device, first int) {
 // work sends the chains from first on, or if it is given an error only fails them.
 func (r *chainRun) work(first int, err error) {
 	for i := first; i < len(r.chains); i += r.threads {
-		if from := i * r.size; err == nil {
-			err = r.chains[i].rewrite(r.records[from:], r.ops[from:][:r.size])
+		if err == nil {
+			err = r.chains[i].rewrite(r.commands.part(i*r.size, r.size))
 		}
 		spinUntil(&r.turn, i)
 		if r.err = cmp.Or(r.err, err); r.err == nil {
