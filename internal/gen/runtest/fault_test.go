@@ -109,11 +109,11 @@ func failedItem(t *testing.T, healthy *tm.Stream) {
 
 func failedHolder(t *testing.T, healthy *tm.Stream) {
 	const groups = 64
-	lock, x := gentest.Zeros[int32](t, healthy, 1), gentest.Zeros[int32](t, healthy, 1)
+	lock, x := gentest.Zeros[int32](t, healthy, 2), gentest.Zeros[int32](t, healthy, 1)
 	launchLocked(healthy, tm.Grid{X: groups}, lock, x, 0)
 	gentest.Want(t, healthy, x, groups)
-	for range 20 { // on the CPU, the other groups may not have begun to wait
-		lock, x = gentest.Zeros[int32](t, healthy, 1), gentest.Zeros[int32](t, healthy, 1)
+	for range 5 { // on the CPU, the other groups may not have begun to wait
+		lock, x = gentest.Zeros[int32](t, healthy, 2), gentest.Zeros[int32](t, healthy, 1)
 		gentest.WantError(t, launchLocked(newStream(t, healthy), tm.Grid{X: groups}, lock, x, 1).Wait(t.Context()), "[1] with length 1")
 	}
 }

@@ -132,6 +132,10 @@ func halve(it kernel.Item, x []float64) { x[it.X] /= 2 }
 //tidemark:kernel group=1
 func locked(it kernel.Item, lock, x []int32, n int) {
 	for !kernel.CompareAndSwap(&lock[0], 0, int32(1+it.Group[0])) {
+		kernel.AtomicStore(&lock[1], 1)
+	}
+	// Give another group time to begin waiting. A device may run only one at a time.
+	for try := 0; try < n<<22 && kernel.AtomicLoad(&lock[1]) == 0; try++ {
 	}
 	kernel.AtomicAdd(&x[n], 1)
 	kernel.AtomicStore(&lock[0], 0)

@@ -2106,14 +2106,17 @@ var tidemarkLocked = [...]genv1.Kernel{
 		WholeGroups: true,
 		Faults: []genv1.Fault{
 			{At: "kernels.go:134", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:136", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:137", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:135", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:138", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:140", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:141", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
 TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_i32, i32, 32, TM_GLOBAL)
-TM_DEFINE_ATOMIC_ADD(AtomicAdd_global_i32, i32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_STORE(AtomicStore_global_i32, i32, 32, TM_GLOBAL)
+TM_DEFINE_ATOMIC_LOAD(AtomicLoad_global_i32, i32, 32, TM_GLOBAL)
+TM_DEFINE_ATOMIC_ADD(AtomicAdd_global_i32, i32, 32, TM_GLOBAL)
 TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH, TM_SIZE lock_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	global_slice_of_i32 lock_ = {lock_data, TM_LENGTH(lock_bytes, i32), TM_LENGTH(lock_bytes, i32)};
@@ -2132,19 +2135,43 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 				if (!(!t2_)) {
 					break;
 				}
+#line 135 "kernels.go"
+				TM_CHECKS(((u64)1 < (u64)lock_.len),
+					TM_CHECK((u64)1 < (u64)lock_.len, end1, 2, 1, lock_.len));
+#line 135 "kernels.go"
+				TM_GLOBAL i32 *t3_ = &lock_.data[1];
+				AtomicStore_global_i32(t3_, 1);
 			}
-#line 136 "kernels.go"
+#line 138 "kernels.go"
+			i64 try_ = 0;
+			for (;;) {
+				u8 holds_ = try_ < tm_wrap(i64, n_, <<, ((u64)22u));
+				if (holds_) {
+					TM_CHECKS(((u64)1 < (u64)lock_.len),
+						TM_CHECK((u64)1 < (u64)lock_.len, end1, 3, 1, lock_.len));
+#line 138 "kernels.go"
+					TM_GLOBAL i32 *t4_ = &lock_.data[1];
+					TM_STOP_IF_LAUNCH_FAILED(end1);
+					i32 t5_ = AtomicLoad_global_i32(t4_);
+					holds_ = t5_ == 0;
+				}
+				if (!holds_) {
+					break;
+				}
+				try_ = tm_wrap(i64, try_, +, 1);
+			}
+#line 140 "kernels.go"
 			TM_CHECKS(((u64)n_ < (u64)x_.len),
-				TM_CHECK((u64)n_ < (u64)x_.len, end1, 2, n_, x_.len));
-#line 136 "kernels.go"
-			TM_GLOBAL i32 *t3_ = &x_.data[n_];
-			AtomicAdd_global_i32(t3_, 1);
-#line 137 "kernels.go"
+				TM_CHECK((u64)n_ < (u64)x_.len, end1, 4, n_, x_.len));
+#line 140 "kernels.go"
+			TM_GLOBAL i32 *t6_ = &x_.data[n_];
+			AtomicAdd_global_i32(t6_, 1);
+#line 141 "kernels.go"
 			TM_CHECKS(((u64)0 < (u64)lock_.len),
-				TM_CHECK((u64)0 < (u64)lock_.len, end1, 3, 0, lock_.len));
-#line 137 "kernels.go"
-			TM_GLOBAL i32 *t5_ = &lock_.data[0];
-			AtomicStore_global_i32(t5_, 0);
+				TM_CHECK((u64)0 < (u64)lock_.len, end1, 5, 0, lock_.len));
+#line 141 "kernels.go"
+			TM_GLOBAL i32 *t8_ = &lock_.data[0];
+			AtomicStore_global_i32(t8_, 0);
 		} end1: TM_REPORT(); TM_END_SECTION();
 	}
 }
@@ -2172,13 +2199,33 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 						if !(!t2_) {
 							break
 						}
+//line kernels.go:135
+						t3_ := &lock_[int64(1)]
+						kernel.AtomicStore(t3_, int32(1))
 					}
-//line kernels.go:136
-					t3_ := &x_[n_]
-					_ = kernel.AtomicAdd(t3_, int32(1))
-//line kernels.go:137
-					t5_ := &lock_[int64(0)]
-					kernel.AtomicStore(t5_, int32(0))
+					try_ := int64(0)
+					for {
+						holds_ := try_ < (n_ << uint64(22))
+						if holds_ {
+//line kernels.go:138
+							t4_ := &lock_[int64(1)]
+							if w.Failed() {
+								return
+							}
+							t5_ := kernel.AtomicLoad(t4_)
+							holds_ = t5_ == int32(0)
+						}
+						if !holds_ {
+							break
+						}
+						try_ = try_ + int64(1)
+					}
+//line kernels.go:140
+					t6_ := &x_[n_]
+					_ = kernel.AtomicAdd(t6_, int32(1))
+//line kernels.go:141
+					t8_ := &lock_[int64(0)]
+					kernel.AtomicStore(t8_, int32(0))
 				}
 			}
 		},
@@ -2189,7 +2236,7 @@ var tidemarkMarkEnd = [...]genv1.Kernel{
 	{
 		Name: "markEnd",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:145", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:149", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { TM_GLOBAL u8 *data; i64 len, cap; } global_slice_of_u8;
@@ -2200,12 +2247,12 @@ TM_KERNEL(TM_GLOBAL u8 *x_data, i64 back_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OT
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	{
-#line 144 "kernels.go"
+#line 148 "kernels.go"
 		if (X_ == (gridX_ - 1)) {
-#line 145 "kernels.go"
+#line 149 "kernels.go"
 			TM_CHECKS(((u64)tm_wrap(i64, x_.len, -, back_) < (u64)x_.len),
 				TM_CHECK((u64)tm_wrap(i64, x_.len, -, back_) < (u64)x_.len, failed, 1, tm_wrap(i64, x_.len, -, back_), x_.len));
-#line 145 "kernels.go"
+#line 149 "kernels.go"
 			x_.data[tm_wrap(i64, x_.len, -, back_)] = (u8)(1 + (X_ >> ((u64)30u)));
 		}
 	}
@@ -2221,7 +2268,7 @@ TM_KERNEL(TM_GLOBAL u8 *x_data, i64 back_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OT
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
 					if X_ == (gridX_ - int64(1)) {
-//line kernels.go:145
+//line kernels.go:149
 						x_[int64(len(x_))-back_] = uint8(int64(1) + (X_ >> uint64(30)))
 					}
 				}
@@ -2234,8 +2281,8 @@ var tidemarkWeigh = [...]genv1.Kernel{
 	{
 		Name: "weigh",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:153", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:154", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:157", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:158", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
@@ -2248,7 +2295,7 @@ TM_KERNEL(TM_GLOBAL i64 *out_data, TM_GLOBAL u32 *base_data, TM_GLOBAL i16 *x_da
 	global_slice_of_i16 x_ = {x_data, TM_LENGTH(x_bytes, i16), TM_LENGTH(x_bytes, i16)};
 	if (TM_OUTSIDE_GRID) return;
 	{
-#line 153 "kernels.go"
+#line 157 "kernels.go"
 		TM_CHECKS(((u64)0 < (u64)base_.len) && ((u64)0 < (u64)x_.len) && ((u64)1 < (u64)x_.len) && ((u64)0 < (u64)out_.len) && ((u64)2 < (u64)x_.len) && ((u64)1 < (u64)out_.len),
 			TM_CHECK((u64)0 < (u64)base_.len, failed, 1, 0, base_.len)
 			TM_CHECK((u64)0 < (u64)x_.len, failed, 1, 0, x_.len)
@@ -2256,9 +2303,9 @@ TM_KERNEL(TM_GLOBAL i64 *out_data, TM_GLOBAL u32 *base_data, TM_GLOBAL i16 *x_da
 			TM_CHECK((u64)0 < (u64)out_.len, failed, 1, 0, out_.len)
 			TM_CHECK((u64)2 < (u64)x_.len, failed, 2, 2, x_.len)
 			TM_CHECK((u64)1 < (u64)out_.len, failed, 2, 1, out_.len));
-#line 153 "kernels.go"
+#line 157 "kernels.go"
 		out_.data[0] = (((i64)base_.data[0]) + (((i64)tm_widen(x_.data[0])) * 3)) + (((i64)tm_widen(x_.data[1])) * 101);
-#line 154 "kernels.go"
+#line 158 "kernels.go"
 		out_.data[1] = ((i64)tm_widen(tm_narrow_sub(i16, 0, x_.data[2]))) * 3;
 	}
 	return;
@@ -2271,9 +2318,9 @@ TM_KERNEL(TM_GLOBAL i64 *out_data, TM_GLOBAL u32 *base_data, TM_GLOBAL i16 *x_da
 			x_ := genv1.Slice[int16](w, 2)
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
-//line kernels.go:153
+//line kernels.go:157
 					out_[int64(0)] = (int64(base_[int64(0)]) + (int64(x_[int64(0)]) * int64(3))) + (int64(x_[int64(1)]) * int64(101))
-//line kernels.go:154
+//line kernels.go:158
 					out_[int64(1)] = int64(-x_[int64(2)]) * int64(3)
 				}
 			}
