@@ -109,13 +109,13 @@ func failedItem(t *testing.T, healthy *tm.Stream) {
 
 func failedHolder(t *testing.T, healthy *tm.Stream) {
 	const groups = 64
+	// The failure comes first: once the CPU has seen that the kernel is short, it uses one core.
 	lock, x := gentest.Zeros[int32](t, healthy, 2), gentest.Zeros[int32](t, healthy, 1)
+	gentest.WantError(t, launchLocked(newStream(t, healthy), tm.Grid{X: groups}, lock, x, 1).Wait(t.Context()), "[1] with length 1")
+
+	lock, x = gentest.Zeros[int32](t, healthy, 2), gentest.Zeros[int32](t, healthy, 1)
 	launchLocked(healthy, tm.Grid{X: groups}, lock, x, 0)
 	gentest.Want(t, healthy, x, groups)
-	for range 5 { // on the CPU, the other groups may not have begun to wait
-		lock, x = gentest.Zeros[int32](t, healthy, 2), gentest.Zeros[int32](t, healthy, 1)
-		gentest.WantError(t, launchLocked(newStream(t, healthy), tm.Grid{X: groups}, lock, x, 1).Wait(t.Context()), "[1] with length 1")
-	}
 }
 
 func cancelledFirstLaunch(t *testing.T, like *tm.Stream) {
