@@ -423,17 +423,17 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL i32 *x_data, TM_GLOBAL i64 *can
 					if int64(len(candidates_)) == int64(0) {
 						first_ := groupX_ * int64(8192)
 						t_ := int64(genv1.Min(first_+int64(8192), int64(len(x_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t2_ := x_[first_:t_]
 						first2_ := groupX_ * int64(8192)
 						var literal_ leader_type
-//line argmax.go:46
+//line argmax.go.kernel:46
 						literal_.value_ = t2_[int64(0)]
 						literal_.index_ = first2_
 						item.best_ = literal_
 						i_ := localX_
 						for i_ < int64(len(t2_)) {
-//line argmax.go:48
+//line argmax.go.kernel:48
 							value_ := t2_[i_]
 							index_ := first2_ + i_
 							b_ := item.best_.value_
@@ -457,23 +457,23 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL i32 *x_data, TM_GLOBAL i64 *can
 					} else {
 						first3_ := groupX_ * int64(8192)
 						t7_ := int64(genv1.Min(first3_+int64(8192), int64(len(candidates_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t8_ := candidates_[first3_:t7_]
 						var literal2_ leader_type
-//line argmax.go:52
+//line argmax.go.kernel:52
 						t9_ := t8_[int64(0)]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.value_ = x_[t9_]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.index_ = t8_[int64(0)]
 						item.best_ = literal2_
 						i2_ := localX_
 						for i2_ < int64(len(t8_)) {
-//line argmax.go:54
+//line argmax.go.kernel:54
 							t10_ := t8_[i2_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							value2_ := x_[t10_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							index2_ := t8_[i2_]
 							b2_ := item.best_.value_
 							holds4_ := value2_ > b2_
@@ -540,7 +540,7 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL i32 *x_data, TM_GLOBAL i64 *can
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line argmax.go:61
+//line argmax.go.kernel:61
 						winners_[groupX_] = reduced2_
 					}
 				}
@@ -733,17 +733,17 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL i64 *x_data, TM_GLOBAL i64 *can
 					if int64(len(candidates_)) == int64(0) {
 						first_ := groupX_ * int64(8192)
 						t_ := int64(genv1.Min(first_+int64(8192), int64(len(x_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t2_ := x_[first_:t_]
 						first2_ := groupX_ * int64(8192)
 						var literal_ leader_type
-//line argmax.go:46
+//line argmax.go.kernel:46
 						literal_.value_ = t2_[int64(0)]
 						literal_.index_ = first2_
 						item.best_ = literal_
 						i_ := localX_
 						for i_ < int64(len(t2_)) {
-//line argmax.go:48
+//line argmax.go.kernel:48
 							value_ := t2_[i_]
 							index_ := first2_ + i_
 							b_ := item.best_.value_
@@ -767,23 +767,23 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL i64 *x_data, TM_GLOBAL i64 *can
 					} else {
 						first3_ := groupX_ * int64(8192)
 						t7_ := int64(genv1.Min(first3_+int64(8192), int64(len(candidates_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t8_ := candidates_[first3_:t7_]
 						var literal2_ leader_type
-//line argmax.go:52
+//line argmax.go.kernel:52
 						t9_ := t8_[int64(0)]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.value_ = x_[t9_]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.index_ = t8_[int64(0)]
 						item.best_ = literal2_
 						i2_ := localX_
 						for i2_ < int64(len(t8_)) {
-//line argmax.go:54
+//line argmax.go.kernel:54
 							t10_ := t8_[i2_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							value2_ := x_[t10_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							index2_ := t8_[i2_]
 							b2_ := item.best_.value_
 							holds4_ := value2_ > b2_
@@ -850,7 +850,7 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL i64 *x_data, TM_GLOBAL i64 *can
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line argmax.go:61
+//line argmax.go.kernel:61
 						winners_[groupX_] = reduced2_
 					}
 				}
@@ -1044,17 +1044,17 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL u32 *x_data, TM_GLOBAL i64 *can
 					if int64(len(candidates_)) == int64(0) {
 						first_ := groupX_ * int64(8192)
 						t_ := int64(genv1.Min(first_+int64(8192), int64(len(x_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t2_ := x_[first_:t_]
 						first2_ := groupX_ * int64(8192)
 						var literal_ leader_type
-//line argmax.go:46
+//line argmax.go.kernel:46
 						literal_.value_ = t2_[int64(0)]
 						literal_.index_ = first2_
 						item.best_ = literal_
 						i_ := localX_
 						for i_ < int64(len(t2_)) {
-//line argmax.go:48
+//line argmax.go.kernel:48
 							value_ := t2_[i_]
 							index_ := first2_ + i_
 							b_ := item.best_.value_
@@ -1078,23 +1078,23 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL u32 *x_data, TM_GLOBAL i64 *can
 					} else {
 						first3_ := groupX_ * int64(8192)
 						t7_ := int64(genv1.Min(first3_+int64(8192), int64(len(candidates_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t8_ := candidates_[first3_:t7_]
 						var literal2_ leader_type
-//line argmax.go:52
+//line argmax.go.kernel:52
 						t9_ := t8_[int64(0)]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.value_ = x_[t9_]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.index_ = t8_[int64(0)]
 						item.best_ = literal2_
 						i2_ := localX_
 						for i2_ < int64(len(t8_)) {
-//line argmax.go:54
+//line argmax.go.kernel:54
 							t10_ := t8_[i2_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							value2_ := x_[t10_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							index2_ := t8_[i2_]
 							b2_ := item.best_.value_
 							holds4_ := value2_ > b2_
@@ -1161,7 +1161,7 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL u32 *x_data, TM_GLOBAL i64 *can
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line argmax.go:61
+//line argmax.go.kernel:61
 						winners_[groupX_] = reduced2_
 					}
 				}
@@ -1355,17 +1355,17 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL u64 *x_data, TM_GLOBAL i64 *can
 					if int64(len(candidates_)) == int64(0) {
 						first_ := groupX_ * int64(8192)
 						t_ := int64(genv1.Min(first_+int64(8192), int64(len(x_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t2_ := x_[first_:t_]
 						first2_ := groupX_ * int64(8192)
 						var literal_ leader_type
-//line argmax.go:46
+//line argmax.go.kernel:46
 						literal_.value_ = t2_[int64(0)]
 						literal_.index_ = first2_
 						item.best_ = literal_
 						i_ := localX_
 						for i_ < int64(len(t2_)) {
-//line argmax.go:48
+//line argmax.go.kernel:48
 							value_ := t2_[i_]
 							index_ := first2_ + i_
 							b_ := item.best_.value_
@@ -1389,23 +1389,23 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL u64 *x_data, TM_GLOBAL i64 *can
 					} else {
 						first3_ := groupX_ * int64(8192)
 						t7_ := int64(genv1.Min(first3_+int64(8192), int64(len(candidates_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t8_ := candidates_[first3_:t7_]
 						var literal2_ leader_type
-//line argmax.go:52
+//line argmax.go.kernel:52
 						t9_ := t8_[int64(0)]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.value_ = x_[t9_]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.index_ = t8_[int64(0)]
 						item.best_ = literal2_
 						i2_ := localX_
 						for i2_ < int64(len(t8_)) {
-//line argmax.go:54
+//line argmax.go.kernel:54
 							t10_ := t8_[i2_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							value2_ := x_[t10_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							index2_ := t8_[i2_]
 							b2_ := item.best_.value_
 							holds4_ := value2_ > b2_
@@ -1472,7 +1472,7 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL u64 *x_data, TM_GLOBAL i64 *can
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line argmax.go:61
+//line argmax.go.kernel:61
 						winners_[groupX_] = reduced2_
 					}
 				}
@@ -1666,17 +1666,17 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL f32 *x_data, TM_GLOBAL i64 *can
 					if int64(len(candidates_)) == int64(0) {
 						first_ := groupX_ * int64(8192)
 						t_ := int64(genv1.Min(first_+int64(8192), int64(len(x_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t2_ := x_[first_:t_]
 						first2_ := groupX_ * int64(8192)
 						var literal_ leader_type
-//line argmax.go:46
+//line argmax.go.kernel:46
 						literal_.value_ = t2_[int64(0)]
 						literal_.index_ = first2_
 						item.best_ = literal_
 						i_ := localX_
 						for i_ < int64(len(t2_)) {
-//line argmax.go:48
+//line argmax.go.kernel:48
 							value_ := t2_[i_]
 							index_ := first2_ + i_
 							b_ := item.best_.value_
@@ -1700,23 +1700,23 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL f32 *x_data, TM_GLOBAL i64 *can
 					} else {
 						first3_ := groupX_ * int64(8192)
 						t7_ := int64(genv1.Min(first3_+int64(8192), int64(len(candidates_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t8_ := candidates_[first3_:t7_]
 						var literal2_ leader_type
-//line argmax.go:52
+//line argmax.go.kernel:52
 						t9_ := t8_[int64(0)]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.value_ = x_[t9_]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.index_ = t8_[int64(0)]
 						item.best_ = literal2_
 						i2_ := localX_
 						for i2_ < int64(len(t8_)) {
-//line argmax.go:54
+//line argmax.go.kernel:54
 							t10_ := t8_[i2_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							value2_ := x_[t10_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							index2_ := t8_[i2_]
 							b2_ := item.best_.value_
 							holds4_ := value2_ > b2_
@@ -1783,7 +1783,7 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL f32 *x_data, TM_GLOBAL i64 *can
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line argmax.go:61
+//line argmax.go.kernel:61
 						winners_[groupX_] = reduced2_
 					}
 				}
@@ -1978,17 +1978,17 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL f64 *x_data, TM_GLOBAL i64 *can
 					if int64(len(candidates_)) == int64(0) {
 						first_ := groupX_ * int64(8192)
 						t_ := int64(genv1.Min(first_+int64(8192), int64(len(x_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t2_ := x_[first_:t_]
 						first2_ := groupX_ * int64(8192)
 						var literal_ leader_type
-//line argmax.go:46
+//line argmax.go.kernel:46
 						literal_.value_ = t2_[int64(0)]
 						literal_.index_ = first2_
 						item.best_ = literal_
 						i_ := localX_
 						for i_ < int64(len(t2_)) {
-//line argmax.go:48
+//line argmax.go.kernel:48
 							value_ := t2_[i_]
 							index_ := first2_ + i_
 							b_ := item.best_.value_
@@ -2012,23 +2012,23 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL f64 *x_data, TM_GLOBAL i64 *can
 					} else {
 						first3_ := groupX_ * int64(8192)
 						t7_ := int64(genv1.Min(first3_+int64(8192), int64(len(candidates_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 						t8_ := candidates_[first3_:t7_]
 						var literal2_ leader_type
-//line argmax.go:52
+//line argmax.go.kernel:52
 						t9_ := t8_[int64(0)]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.value_ = x_[t9_]
-//line argmax.go:52
+//line argmax.go.kernel:52
 						literal2_.index_ = t8_[int64(0)]
 						item.best_ = literal2_
 						i2_ := localX_
 						for i2_ < int64(len(t8_)) {
-//line argmax.go:54
+//line argmax.go.kernel:54
 							t10_ := t8_[i2_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							value2_ := x_[t10_]
-//line argmax.go:54
+//line argmax.go.kernel:54
 							index2_ := t8_[i2_]
 							b2_ := item.best_.value_
 							holds4_ := value2_ > b2_
@@ -2095,7 +2095,7 @@ TM_KERNEL(TM_GLOBAL i64 *winners_data, TM_GLOBAL f64 *x_data, TM_GLOBAL i64 *can
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line argmax.go:61
+//line argmax.go.kernel:61
 						winners_[groupX_] = reduced2_
 					}
 				}
@@ -2128,7 +2128,7 @@ TM_KERNEL(TM_GLOBAL i32 *y_data, TM_GLOBAL i32 *x_data, i32 a_, TM_GRID_WIDTH, T
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line axpy.go:17
+//line axpy.go.kernel:17
 					y_[X_] = y_[X_] + (a_ * x_[X_])
 				}
 			}
@@ -2157,7 +2157,7 @@ TM_KERNEL(TM_GLOBAL i64 *y_data, TM_GLOBAL i64 *x_data, i64 a_, TM_GRID_WIDTH, T
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line axpy.go:17
+//line axpy.go.kernel:17
 					y_[X_] = y_[X_] + (a_ * x_[X_])
 				}
 			}
@@ -2186,7 +2186,7 @@ TM_KERNEL(TM_GLOBAL u32 *y_data, TM_GLOBAL u32 *x_data, u32 a_, TM_GRID_WIDTH, T
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line axpy.go:17
+//line axpy.go.kernel:17
 					y_[X_] = y_[X_] + (a_ * x_[X_])
 				}
 			}
@@ -2215,7 +2215,7 @@ TM_KERNEL(TM_GLOBAL u64 *y_data, TM_GLOBAL u64 *x_data, u64 a_, TM_GRID_WIDTH, T
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line axpy.go:17
+//line axpy.go.kernel:17
 					y_[X_] = y_[X_] + (a_ * x_[X_])
 				}
 			}
@@ -2244,7 +2244,7 @@ TM_KERNEL(TM_GLOBAL f32 *y_data, TM_GLOBAL f32 *x_data, f32 a_, TM_GRID_WIDTH, T
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line axpy.go:17
+//line axpy.go.kernel:17
 					y_[X_] = y_[X_] + float32(a_*x_[X_])
 				}
 			}
@@ -2274,7 +2274,7 @@ TM_KERNEL(TM_GLOBAL f64 *y_data, TM_GLOBAL f64 *x_data, f64 a_, TM_GRID_WIDTH, T
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line axpy.go:17
+//line axpy.go.kernel:17
 					y_[X_] = y_[X_] + float64(a_*x_[X_])
 				}
 			}
@@ -2322,13 +2322,13 @@ TM_KERNEL(TM_GLOBAL u8 *dst_data, Layout_type to_, TM_GLOBAL u8 *src_data, Layou
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
 					if length_ > int64(0) {
-//line copy.go:82
+//line copy.go.kernel:82
 						run_ := X_ / length_
-//line copy.go:82
+//line copy.go.kernel:82
 						i_ := X_ % length_
 						t_ := (to_.Start_ + (run_ * to_.Stride_)) + i_
 						t2_ := (from_.Start_ + (run_ * from_.Stride_)) + i_
-//line copy.go:83
+//line copy.go.kernel:83
 						dst_[t_] = src_[t2_]
 					}
 				}
@@ -2374,13 +2374,13 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, Layout_type to_, TM_GLOBAL u32 *src_data, Lay
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
 					if length_ > int64(0) {
-//line copy.go:82
+//line copy.go.kernel:82
 						run_ := X_ / length_
-//line copy.go:82
+//line copy.go.kernel:82
 						i_ := X_ % length_
 						t_ := (to_.Start_ + (run_ * to_.Stride_)) + i_
 						t2_ := (from_.Start_ + (run_ * from_.Stride_)) + i_
-//line copy.go:83
+//line copy.go.kernel:83
 						dst_[t_] = src_[t2_]
 					}
 				}
@@ -2478,7 +2478,7 @@ TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, TM_GRID_WIDTH, TM_SI
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
 					sum_ = *new(int32)
@@ -2486,14 +2486,14 @@ TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, TM_GRID_WIDTH, TM_SI
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:88
+//line reduce.go.kernel:88
 							sum_ = sum_ + x2_[(k_*int64(256))+localX_]
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:92
+//line reduce.go.kernel:92
 							sum_ = sum_ + x2_[i2_]
 							i2_ = i2_ + int64(256)
 						}
@@ -2517,7 +2517,7 @@ TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, TM_GRID_WIDTH, TM_SI
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:96
+//line reduce.go.kernel:96
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -2613,7 +2613,7 @@ TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, TM_GRID_WIDTH, TM_SI
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
 					sum_ = *new(int64)
@@ -2621,14 +2621,14 @@ TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, TM_GRID_WIDTH, TM_SI
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:88
+//line reduce.go.kernel:88
 							sum_ = sum_ + x2_[(k_*int64(256))+localX_]
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:92
+//line reduce.go.kernel:92
 							sum_ = sum_ + x2_[i2_]
 							i2_ = i2_ + int64(256)
 						}
@@ -2652,7 +2652,7 @@ TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, TM_GRID_WIDTH, TM_SI
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:96
+//line reduce.go.kernel:96
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -2748,7 +2748,7 @@ TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, TM_GRID_WIDTH, TM_SI
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
 					sum_ = *new(uint32)
@@ -2756,14 +2756,14 @@ TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, TM_GRID_WIDTH, TM_SI
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:88
+//line reduce.go.kernel:88
 							sum_ = sum_ + x2_[(k_*int64(256))+localX_]
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:92
+//line reduce.go.kernel:92
 							sum_ = sum_ + x2_[i2_]
 							i2_ = i2_ + int64(256)
 						}
@@ -2787,7 +2787,7 @@ TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, TM_GRID_WIDTH, TM_SI
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:96
+//line reduce.go.kernel:96
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -2883,7 +2883,7 @@ TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, TM_GRID_WIDTH, TM_SI
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
 					sum_ = *new(uint64)
@@ -2891,14 +2891,14 @@ TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, TM_GRID_WIDTH, TM_SI
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:88
+//line reduce.go.kernel:88
 							sum_ = sum_ + x2_[(k_*int64(256))+localX_]
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:92
+//line reduce.go.kernel:92
 							sum_ = sum_ + x2_[i2_]
 							i2_ = i2_ + int64(256)
 						}
@@ -2922,7 +2922,7 @@ TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, TM_GRID_WIDTH, TM_SI
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:96
+//line reduce.go.kernel:96
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -3018,7 +3018,7 @@ TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SI
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
 					sum_ = *new(float32)
@@ -3026,14 +3026,14 @@ TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SI
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:88
+//line reduce.go.kernel:88
 							sum_ = sum_ + x2_[(k_*int64(256))+localX_]
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:92
+//line reduce.go.kernel:92
 							sum_ = sum_ + x2_[i2_]
 							i2_ = i2_ + int64(256)
 						}
@@ -3057,7 +3057,7 @@ TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SI
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:96
+//line reduce.go.kernel:96
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -3154,7 +3154,7 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, TM_GRID_WIDTH, TM_SI
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
 					sum_ = *new(float64)
@@ -3162,14 +3162,14 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, TM_GRID_WIDTH, TM_SI
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:88
+//line reduce.go.kernel:88
 							sum_ = sum_ + x2_[(k_*int64(256))+localX_]
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:92
+//line reduce.go.kernel:92
 							sum_ = sum_ + x2_[i2_]
 							i2_ = i2_ + int64(256)
 						}
@@ -3193,7 +3193,7 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, TM_GRID_WIDTH, TM_SI
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:96
+//line reduce.go.kernel:96
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -3304,12 +3304,12 @@ TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, TM_GLOBAL i32 *y_dat
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x4_ := y2_
 					first2_ := groupX_ * int64(8192)
 					t3_ := int64(genv1.Min(first2_+int64(8192), int64(len(x4_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t4_ := x4_[first2_:t3_]
 					x2_ = t2_
 					y2_ = t4_
@@ -3318,14 +3318,14 @@ TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, TM_GLOBAL i32 *y_dat
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:106
+//line reduce.go.kernel:106
 							sum_ = sum_ + (x2_[(k_*int64(256))+localX_] * y2_[(k_*int64(256))+localX_])
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:110
+//line reduce.go.kernel:110
 							sum_ = sum_ + (x2_[i2_] * y2_[i2_])
 							i2_ = i2_ + int64(256)
 						}
@@ -3349,7 +3349,7 @@ TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, TM_GLOBAL i32 *y_dat
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:114
+//line reduce.go.kernel:114
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -3457,12 +3457,12 @@ TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, TM_GLOBAL i64 *y_dat
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x4_ := y2_
 					first2_ := groupX_ * int64(8192)
 					t3_ := int64(genv1.Min(first2_+int64(8192), int64(len(x4_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t4_ := x4_[first2_:t3_]
 					x2_ = t2_
 					y2_ = t4_
@@ -3471,14 +3471,14 @@ TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, TM_GLOBAL i64 *y_dat
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:106
+//line reduce.go.kernel:106
 							sum_ = sum_ + (x2_[(k_*int64(256))+localX_] * y2_[(k_*int64(256))+localX_])
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:110
+//line reduce.go.kernel:110
 							sum_ = sum_ + (x2_[i2_] * y2_[i2_])
 							i2_ = i2_ + int64(256)
 						}
@@ -3502,7 +3502,7 @@ TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, TM_GLOBAL i64 *y_dat
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:114
+//line reduce.go.kernel:114
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -3610,12 +3610,12 @@ TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, TM_GLOBAL u32 *y_dat
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x4_ := y2_
 					first2_ := groupX_ * int64(8192)
 					t3_ := int64(genv1.Min(first2_+int64(8192), int64(len(x4_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t4_ := x4_[first2_:t3_]
 					x2_ = t2_
 					y2_ = t4_
@@ -3624,14 +3624,14 @@ TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, TM_GLOBAL u32 *y_dat
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:106
+//line reduce.go.kernel:106
 							sum_ = sum_ + (x2_[(k_*int64(256))+localX_] * y2_[(k_*int64(256))+localX_])
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:110
+//line reduce.go.kernel:110
 							sum_ = sum_ + (x2_[i2_] * y2_[i2_])
 							i2_ = i2_ + int64(256)
 						}
@@ -3655,7 +3655,7 @@ TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, TM_GLOBAL u32 *y_dat
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:114
+//line reduce.go.kernel:114
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -3763,12 +3763,12 @@ TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, TM_GLOBAL u64 *y_dat
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x4_ := y2_
 					first2_ := groupX_ * int64(8192)
 					t3_ := int64(genv1.Min(first2_+int64(8192), int64(len(x4_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t4_ := x4_[first2_:t3_]
 					x2_ = t2_
 					y2_ = t4_
@@ -3777,14 +3777,14 @@ TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, TM_GLOBAL u64 *y_dat
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:106
+//line reduce.go.kernel:106
 							sum_ = sum_ + (x2_[(k_*int64(256))+localX_] * y2_[(k_*int64(256))+localX_])
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:110
+//line reduce.go.kernel:110
 							sum_ = sum_ + (x2_[i2_] * y2_[i2_])
 							i2_ = i2_ + int64(256)
 						}
@@ -3808,7 +3808,7 @@ TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, TM_GLOBAL u64 *y_dat
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:114
+//line reduce.go.kernel:114
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -3916,12 +3916,12 @@ TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *y_dat
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x4_ := y2_
 					first2_ := groupX_ * int64(8192)
 					t3_ := int64(genv1.Min(first2_+int64(8192), int64(len(x4_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t4_ := x4_[first2_:t3_]
 					x2_ = t2_
 					y2_ = t4_
@@ -3930,14 +3930,14 @@ TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *y_dat
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:106
+//line reduce.go.kernel:106
 							sum_ = sum_ + float32(x2_[(k_*int64(256))+localX_]*y2_[(k_*int64(256))+localX_])
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:110
+//line reduce.go.kernel:110
 							sum_ = sum_ + float32(x2_[i2_]*y2_[i2_])
 							i2_ = i2_ + int64(256)
 						}
@@ -3961,7 +3961,7 @@ TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *y_dat
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:114
+//line reduce.go.kernel:114
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -4070,12 +4070,12 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *y_dat
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x4_ := y2_
 					first2_ := groupX_ * int64(8192)
 					t3_ := int64(genv1.Min(first2_+int64(8192), int64(len(x4_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t4_ := x4_[first2_:t3_]
 					x2_ = t2_
 					y2_ = t4_
@@ -4084,14 +4084,14 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *y_dat
 						i_ := int64(0)
 						for i_ < int64(32) {
 							k_ := i_
-//line reduce.go:106
+//line reduce.go.kernel:106
 							sum_ = sum_ + float64(x2_[(k_*int64(256))+localX_]*y2_[(k_*int64(256))+localX_])
 							i_ = i_ + int64(1)
 						}
 					} else {
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:110
+//line reduce.go.kernel:110
 							sum_ = sum_ + float64(x2_[i2_]*y2_[i2_])
 							i2_ = i2_ + int64(256)
 						}
@@ -4115,7 +4115,7 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *y_dat
 					sum_ := item.sum_
 					sum_ = reduced_
 					if localX_ == int64(0) {
-//line reduce.go:114
+//line reduce.go.kernel:114
 						parts_[groupX_] = sum_
 					}
 					item.sum_ = sum_
@@ -4234,10 +4234,10 @@ TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, u8 upper_, TM_GRID_W
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
-//line reduce.go:121
+//line reduce.go.kernel:121
 					best_ = x2_[int64(0)]
 					item.x2_ = x2_
 					item.best_ = best_
@@ -4252,7 +4252,7 @@ TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, u8 upper_, TM_GRID_W
 						t5_ := item.t5_
 						i_ := localX_
 						for i_ < int64(len(x2_)) {
-//line reduce.go:124
+//line reduce.go.kernel:124
 							t4_ := x2_[i_]
 							best_ = int32(genv1.Max(best_, t4_))
 							i_ = i_ + int64(256)
@@ -4286,7 +4286,7 @@ TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, u8 upper_, TM_GRID_W
 						t7_ := item.t7_
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:129
+//line reduce.go.kernel:129
 							t6_ := x2_[i2_]
 							best_ = int32(genv1.Min(best_, t6_))
 							i2_ = i2_ + int64(256)
@@ -4317,7 +4317,7 @@ TM_KERNEL(TM_GLOBAL i32 *parts_data, TM_GLOBAL i32 *x_data, u8 upper_, TM_GRID_W
 					_ = item
 					best_ := item.best_
 					if localX_ == int64(0) {
-//line reduce.go:134
+//line reduce.go.kernel:134
 						parts_[groupX_] = best_
 					}
 				}
@@ -4432,10 +4432,10 @@ TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, u8 upper_, TM_GRID_W
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
-//line reduce.go:121
+//line reduce.go.kernel:121
 					best_ = x2_[int64(0)]
 					item.x2_ = x2_
 					item.best_ = best_
@@ -4450,7 +4450,7 @@ TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, u8 upper_, TM_GRID_W
 						t5_ := item.t5_
 						i_ := localX_
 						for i_ < int64(len(x2_)) {
-//line reduce.go:124
+//line reduce.go.kernel:124
 							t4_ := x2_[i_]
 							best_ = int64(genv1.Max(best_, t4_))
 							i_ = i_ + int64(256)
@@ -4484,7 +4484,7 @@ TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, u8 upper_, TM_GRID_W
 						t7_ := item.t7_
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:129
+//line reduce.go.kernel:129
 							t6_ := x2_[i2_]
 							best_ = int64(genv1.Min(best_, t6_))
 							i2_ = i2_ + int64(256)
@@ -4515,7 +4515,7 @@ TM_KERNEL(TM_GLOBAL i64 *parts_data, TM_GLOBAL i64 *x_data, u8 upper_, TM_GRID_W
 					_ = item
 					best_ := item.best_
 					if localX_ == int64(0) {
-//line reduce.go:134
+//line reduce.go.kernel:134
 						parts_[groupX_] = best_
 					}
 				}
@@ -4630,10 +4630,10 @@ TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, u8 upper_, TM_GRID_W
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
-//line reduce.go:121
+//line reduce.go.kernel:121
 					best_ = x2_[int64(0)]
 					item.x2_ = x2_
 					item.best_ = best_
@@ -4648,7 +4648,7 @@ TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, u8 upper_, TM_GRID_W
 						t5_ := item.t5_
 						i_ := localX_
 						for i_ < int64(len(x2_)) {
-//line reduce.go:124
+//line reduce.go.kernel:124
 							t4_ := x2_[i_]
 							best_ = uint32(genv1.Max(best_, t4_))
 							i_ = i_ + int64(256)
@@ -4682,7 +4682,7 @@ TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, u8 upper_, TM_GRID_W
 						t7_ := item.t7_
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:129
+//line reduce.go.kernel:129
 							t6_ := x2_[i2_]
 							best_ = uint32(genv1.Min(best_, t6_))
 							i2_ = i2_ + int64(256)
@@ -4713,7 +4713,7 @@ TM_KERNEL(TM_GLOBAL u32 *parts_data, TM_GLOBAL u32 *x_data, u8 upper_, TM_GRID_W
 					_ = item
 					best_ := item.best_
 					if localX_ == int64(0) {
-//line reduce.go:134
+//line reduce.go.kernel:134
 						parts_[groupX_] = best_
 					}
 				}
@@ -4828,10 +4828,10 @@ TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, u8 upper_, TM_GRID_W
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
-//line reduce.go:121
+//line reduce.go.kernel:121
 					best_ = x2_[int64(0)]
 					item.x2_ = x2_
 					item.best_ = best_
@@ -4846,7 +4846,7 @@ TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, u8 upper_, TM_GRID_W
 						t5_ := item.t5_
 						i_ := localX_
 						for i_ < int64(len(x2_)) {
-//line reduce.go:124
+//line reduce.go.kernel:124
 							t4_ := x2_[i_]
 							best_ = uint64(genv1.Max(best_, t4_))
 							i_ = i_ + int64(256)
@@ -4880,7 +4880,7 @@ TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, u8 upper_, TM_GRID_W
 						t7_ := item.t7_
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:129
+//line reduce.go.kernel:129
 							t6_ := x2_[i2_]
 							best_ = uint64(genv1.Min(best_, t6_))
 							i2_ = i2_ + int64(256)
@@ -4911,7 +4911,7 @@ TM_KERNEL(TM_GLOBAL u64 *parts_data, TM_GLOBAL u64 *x_data, u8 upper_, TM_GRID_W
 					_ = item
 					best_ := item.best_
 					if localX_ == int64(0) {
-//line reduce.go:134
+//line reduce.go.kernel:134
 						parts_[groupX_] = best_
 					}
 				}
@@ -5026,10 +5026,10 @@ TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, u8 upper_, TM_GRID_W
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
-//line reduce.go:121
+//line reduce.go.kernel:121
 					best_ = x2_[int64(0)]
 					item.x2_ = x2_
 					item.best_ = best_
@@ -5044,7 +5044,7 @@ TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, u8 upper_, TM_GRID_W
 						t5_ := item.t5_
 						i_ := localX_
 						for i_ < int64(len(x2_)) {
-//line reduce.go:124
+//line reduce.go.kernel:124
 							t4_ := x2_[i_]
 							best_ = genv1.Max(best_, t4_)
 							i_ = i_ + int64(256)
@@ -5078,7 +5078,7 @@ TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, u8 upper_, TM_GRID_W
 						t7_ := item.t7_
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:129
+//line reduce.go.kernel:129
 							t6_ := x2_[i2_]
 							best_ = genv1.Min(best_, t6_)
 							i2_ = i2_ + int64(256)
@@ -5109,7 +5109,7 @@ TM_KERNEL(TM_GLOBAL f32 *parts_data, TM_GLOBAL f32 *x_data, u8 upper_, TM_GRID_W
 					_ = item
 					best_ := item.best_
 					if localX_ == int64(0) {
-//line reduce.go:134
+//line reduce.go.kernel:134
 						parts_[groupX_] = best_
 					}
 				}
@@ -5225,10 +5225,10 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, u8 upper_, TM_GRID_W
 					x3_ := x2_
 					first_ := groupX_ * int64(8192)
 					t_ := int64(genv1.Min(first_+int64(8192), int64(len(x3_))))
-//line reduce.go:79
+//line reduce.go.kernel:79
 					t2_ := x3_[first_:t_]
 					x2_ = t2_
-//line reduce.go:121
+//line reduce.go.kernel:121
 					best_ = x2_[int64(0)]
 					item.x2_ = x2_
 					item.best_ = best_
@@ -5243,7 +5243,7 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, u8 upper_, TM_GRID_W
 						t5_ := item.t5_
 						i_ := localX_
 						for i_ < int64(len(x2_)) {
-//line reduce.go:124
+//line reduce.go.kernel:124
 							t4_ := x2_[i_]
 							best_ = genv1.Max(best_, t4_)
 							i_ = i_ + int64(256)
@@ -5277,7 +5277,7 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, u8 upper_, TM_GRID_W
 						t7_ := item.t7_
 						i2_ := localX_
 						for i2_ < int64(len(x2_)) {
-//line reduce.go:129
+//line reduce.go.kernel:129
 							t6_ := x2_[i2_]
 							best_ = genv1.Min(best_, t6_)
 							i2_ = i2_ + int64(256)
@@ -5308,7 +5308,7 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *x_data, u8 upper_, TM_GRID_W
 					_ = item
 					best_ := item.best_
 					if localX_ == int64(0) {
-//line reduce.go:134
+//line reduce.go.kernel:134
 						parts_[groupX_] = best_
 					}
 				}
@@ -5767,11 +5767,11 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						t_ := item.t_
 						t2_ := item.t2_
 						tickets_ := item.tickets_
-//line scan.go:68
+//line scan.go.kernel:68
 						t_ = board_[int64(1):int64(len(board_))]
-//line scan.go:68
+//line scan.go.kernel:68
 						t2_ = board_[int64(1)+tiles_ : int64(len(board_))]
-//line scan.go:69
+//line scan.go.kernel:69
 						tickets_ = &board_[int64(0)].flag_
 						item.t_ = t_
 						item.t2_ = t2_
@@ -5822,14 +5822,14 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						sumOf_ := item.sumOf_
 						end_ = int64(genv1.Min(first_+int64(5376), int64(len(src_))))
 						item.share_ = *new([21]int32)
-//line scan.go:75
+//line scan.go.kernel:75
 						t5_ := src_[first_:end_]
 						{
 							if int64(len(t5_)) == int64(5376) {
 								i_ := int64(0)
 								for i_ < int64(21) {
 									k_ := i_
-//line scan.go:145
+//line scan.go.kernel:145
 									item.share_[k_] = t5_[(k_*int64(256))+localX_]
 									i_ = i_ + int64(1)
 								}
@@ -5840,7 +5840,7 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 								k2_ := i2_
 								i3_ := (k2_ * int64(256)) + localX_
 								if i3_ < int64(len(t5_)) {
-//line scan.go:151
+//line scan.go.kernel:151
 									item.share_[k2_] = t5_[i3_]
 								}
 								i2_ = i2_ + int64(1)
@@ -5852,7 +5852,7 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						i4_ := int64(0)
 						for i4_ < int64(21) {
 							k3_ := i4_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum_ = sum_ + t6_[k3_]
 							i4_ = i4_ + int64(1)
 						}
@@ -5874,7 +5874,7 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						t_ := item.t_
 						if (localX_ == int64(0)) && ((does_ == int32(0)) || (does_ == int32(3))) {
-//line scan.go:78
+//line scan.go.kernel:78
 							n_ := &t_[tile_]
 							if reduced_ == int32(0) {
 								t8_ := &(*n_).flag_
@@ -5895,7 +5895,7 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						i5_ := int64(0)
 						for i5_ < int64(21) {
 							k4_ := i5_
-//line scan.go:84
+//line scan.go.kernel:84
 							shared_[(k4_*int64(256))+localX_] = item.share_[k4_]
 							i5_ = i5_ + int64(1)
 						}
@@ -5907,18 +5907,18 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						t13_ := item.t13_
 						sumOf2_ := item.sumOf2_
 						t12_ := (&shared_)[:]
-//line scan.go:87
+//line scan.go.kernel:87
 						t13_ = t12_[localX_*int64(21) : int64(len(t12_))]
 						var sum2_ int32
 						i6_ := int64(0)
 						for i6_ < int64(21) {
 							k5_ := i6_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum2_ = sum2_ + t13_[k5_]
 							i6_ = i6_ + int64(1)
 						}
 						sumOf2_ = sum2_
-//line scan.go:89
+//line scan.go.kernel:89
 						shared2_[localX_] = sumOf2_
 						item.t13_ = t13_
 						item.sumOf2_ = sumOf2_
@@ -5935,14 +5935,14 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						earlier_ := item.earlier_
 						team_ = localX_ / int64(16)
 						t14_ := (&shared2_)[:]
-//line scan.go:93
+//line scan.go.kernel:93
 						t15_ := t14_[team_*int64(16) : int64(len(t14_))]
 						n2_ := localX_ % int64(16)
 						var sum3_ int32
 						i7_ := int64(0)
 						for i7_ < int64(15) {
 							i8_ := i7_
-//line scan.go:181
+//line scan.go.kernel:181
 							value_ := t15_[i8_]
 							if i8_ < n2_ {
 								sum3_ = sum3_ + value_
@@ -5952,12 +5952,12 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						sumOfFirst_ := sum3_
 						inTile_ = sumOfFirst_
 						if (localX_ % int64(16)) == int64(15) {
-//line scan.go:95
+//line scan.go.kernel:95
 							shared3_[team_] = inTile_ + sumOf2_
 						}
 						earlier_ = *new(int32)
 						if localX_ < inBlock_ {
-//line scan.go:99
+//line scan.go.kernel:99
 							n3_ := &t_[(block_*int64(256))+localX_]
 							var await_ int32
 							{
@@ -6014,7 +6014,7 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 							block_ := item.block_
 							sum4_ := reduced2_ + reduced_
 							if localX_ == int64(0) {
-//line scan.go:104
+//line scan.go.kernel:104
 								n4_ := &t2_[block_]
 								if sum4_ == int32(0) {
 									t21_ := &(*n4_).flag_
@@ -6039,7 +6039,7 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						t29_ := item.t29_
 						b_ := int64(255) - localX_
 						for b_ < block_ {
-//line scan.go:111
+//line scan.go.kernel:111
 							n5_ := &t2_[b_]
 							var await2_ int32
 							{
@@ -6093,7 +6093,7 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						i9_ := int64(0)
 						for i9_ < int64(15) {
 							i10_ := i9_
-//line scan.go:181
+//line scan.go.kernel:181
 							value2_ := t30_[i10_]
 							if i10_ < team_ {
 								sum5_ = sum5_ + value2_
@@ -6105,9 +6105,9 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						i11_ := int64(0)
 						for i11_ < int64(21) {
 							k6_ := i11_
-//line scan.go:117
+//line scan.go.kernel:117
 							inTile_ = inTile_ + t13_[k6_]
-//line scan.go:118
+//line scan.go.kernel:118
 							t13_[k6_] = earlier_ + inTile_
 							i11_ = i11_ + int64(1)
 						}
@@ -6120,14 +6120,14 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						first_ := item.first_
 						end_ := item.end_
-//line scan.go:121
+//line scan.go.kernel:121
 						t31_ := dst_[first_:end_]
 						{
 							if int64(len(t31_)) == int64(5376) {
 								i12_ := int64(0)
 								for i12_ < int64(21) {
 									k7_ := i12_
-//line scan.go:159
+//line scan.go.kernel:159
 									t31_[(k7_*int64(256))+localX_] = shared_[(k7_*int64(256))+localX_]
 									i12_ = i12_ + int64(1)
 								}
@@ -6135,7 +6135,7 @@ TM_KERNEL(TM_GLOBAL i32 *dst_data, TM_GLOBAL i32 *src_data, TM_GLOBAL notice_typ
 							}
 							i13_ := localX_
 							for i13_ < int64(len(t31_)) {
-//line scan.go:164
+//line scan.go.kernel:164
 								t31_[i13_] = shared_[i13_]
 								i13_ = i13_ + int64(256)
 							}
@@ -6596,11 +6596,11 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						t_ := item.t_
 						t2_ := item.t2_
 						tickets_ := item.tickets_
-//line scan.go:68
+//line scan.go.kernel:68
 						t_ = board_[int64(1):int64(len(board_))]
-//line scan.go:68
+//line scan.go.kernel:68
 						t2_ = board_[int64(1)+tiles_ : int64(len(board_))]
-//line scan.go:69
+//line scan.go.kernel:69
 						tickets_ = &board_[int64(0)].flag_
 						item.t_ = t_
 						item.t2_ = t2_
@@ -6651,14 +6651,14 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						sumOf_ := item.sumOf_
 						end_ = int64(genv1.Min(first_+int64(5376), int64(len(src_))))
 						item.share_ = *new([21]int64)
-//line scan.go:75
+//line scan.go.kernel:75
 						t5_ := src_[first_:end_]
 						{
 							if int64(len(t5_)) == int64(5376) {
 								i_ := int64(0)
 								for i_ < int64(21) {
 									k_ := i_
-//line scan.go:145
+//line scan.go.kernel:145
 									item.share_[k_] = t5_[(k_*int64(256))+localX_]
 									i_ = i_ + int64(1)
 								}
@@ -6669,7 +6669,7 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 								k2_ := i2_
 								i3_ := (k2_ * int64(256)) + localX_
 								if i3_ < int64(len(t5_)) {
-//line scan.go:151
+//line scan.go.kernel:151
 									item.share_[k2_] = t5_[i3_]
 								}
 								i2_ = i2_ + int64(1)
@@ -6681,7 +6681,7 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						i4_ := int64(0)
 						for i4_ < int64(21) {
 							k3_ := i4_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum_ = sum_ + t6_[k3_]
 							i4_ = i4_ + int64(1)
 						}
@@ -6703,7 +6703,7 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						t_ := item.t_
 						if (localX_ == int64(0)) && ((does_ == int32(0)) || (does_ == int32(3))) {
-//line scan.go:78
+//line scan.go.kernel:78
 							n_ := &t_[tile_]
 							if reduced_ == int64(0) {
 								t8_ := &(*n_).flag_
@@ -6724,7 +6724,7 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						i5_ := int64(0)
 						for i5_ < int64(21) {
 							k4_ := i5_
-//line scan.go:84
+//line scan.go.kernel:84
 							shared_[(k4_*int64(256))+localX_] = item.share_[k4_]
 							i5_ = i5_ + int64(1)
 						}
@@ -6736,18 +6736,18 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						t13_ := item.t13_
 						sumOf2_ := item.sumOf2_
 						t12_ := (&shared_)[:]
-//line scan.go:87
+//line scan.go.kernel:87
 						t13_ = t12_[localX_*int64(21) : int64(len(t12_))]
 						var sum2_ int64
 						i6_ := int64(0)
 						for i6_ < int64(21) {
 							k5_ := i6_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum2_ = sum2_ + t13_[k5_]
 							i6_ = i6_ + int64(1)
 						}
 						sumOf2_ = sum2_
-//line scan.go:89
+//line scan.go.kernel:89
 						shared2_[localX_] = sumOf2_
 						item.t13_ = t13_
 						item.sumOf2_ = sumOf2_
@@ -6764,14 +6764,14 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						earlier_ := item.earlier_
 						team_ = localX_ / int64(16)
 						t14_ := (&shared2_)[:]
-//line scan.go:93
+//line scan.go.kernel:93
 						t15_ := t14_[team_*int64(16) : int64(len(t14_))]
 						n2_ := localX_ % int64(16)
 						var sum3_ int64
 						i7_ := int64(0)
 						for i7_ < int64(15) {
 							i8_ := i7_
-//line scan.go:181
+//line scan.go.kernel:181
 							value_ := t15_[i8_]
 							if i8_ < n2_ {
 								sum3_ = sum3_ + value_
@@ -6781,12 +6781,12 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						sumOfFirst_ := sum3_
 						inTile_ = sumOfFirst_
 						if (localX_ % int64(16)) == int64(15) {
-//line scan.go:95
+//line scan.go.kernel:95
 							shared3_[team_] = inTile_ + sumOf2_
 						}
 						earlier_ = *new(int64)
 						if localX_ < inBlock_ {
-//line scan.go:99
+//line scan.go.kernel:99
 							n3_ := &t_[(block_*int64(256))+localX_]
 							var await_ int64
 							{
@@ -6843,7 +6843,7 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 							block_ := item.block_
 							sum4_ := reduced2_ + reduced_
 							if localX_ == int64(0) {
-//line scan.go:104
+//line scan.go.kernel:104
 								n4_ := &t2_[block_]
 								if sum4_ == int64(0) {
 									t21_ := &(*n4_).flag_
@@ -6868,7 +6868,7 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						t29_ := item.t29_
 						b_ := int64(255) - localX_
 						for b_ < block_ {
-//line scan.go:111
+//line scan.go.kernel:111
 							n5_ := &t2_[b_]
 							var await2_ int64
 							{
@@ -6922,7 +6922,7 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						i9_ := int64(0)
 						for i9_ < int64(15) {
 							i10_ := i9_
-//line scan.go:181
+//line scan.go.kernel:181
 							value2_ := t30_[i10_]
 							if i10_ < team_ {
 								sum5_ = sum5_ + value2_
@@ -6934,9 +6934,9 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						i11_ := int64(0)
 						for i11_ < int64(21) {
 							k6_ := i11_
-//line scan.go:117
+//line scan.go.kernel:117
 							inTile_ = inTile_ + t13_[k6_]
-//line scan.go:118
+//line scan.go.kernel:118
 							t13_[k6_] = earlier_ + inTile_
 							i11_ = i11_ + int64(1)
 						}
@@ -6949,14 +6949,14 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						first_ := item.first_
 						end_ := item.end_
-//line scan.go:121
+//line scan.go.kernel:121
 						t31_ := dst_[first_:end_]
 						{
 							if int64(len(t31_)) == int64(5376) {
 								i12_ := int64(0)
 								for i12_ < int64(21) {
 									k7_ := i12_
-//line scan.go:159
+//line scan.go.kernel:159
 									t31_[(k7_*int64(256))+localX_] = shared_[(k7_*int64(256))+localX_]
 									i12_ = i12_ + int64(1)
 								}
@@ -6964,7 +6964,7 @@ TM_KERNEL(TM_GLOBAL i64 *dst_data, TM_GLOBAL i64 *src_data, TM_GLOBAL notice_typ
 							}
 							i13_ := localX_
 							for i13_ < int64(len(t31_)) {
-//line scan.go:164
+//line scan.go.kernel:164
 								t31_[i13_] = shared_[i13_]
 								i13_ = i13_ + int64(256)
 							}
@@ -7424,11 +7424,11 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						t_ := item.t_
 						t2_ := item.t2_
 						tickets_ := item.tickets_
-//line scan.go:68
+//line scan.go.kernel:68
 						t_ = board_[int64(1):int64(len(board_))]
-//line scan.go:68
+//line scan.go.kernel:68
 						t2_ = board_[int64(1)+tiles_ : int64(len(board_))]
-//line scan.go:69
+//line scan.go.kernel:69
 						tickets_ = &board_[int64(0)].flag_
 						item.t_ = t_
 						item.t2_ = t2_
@@ -7479,14 +7479,14 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						sumOf_ := item.sumOf_
 						end_ = int64(genv1.Min(first_+int64(5376), int64(len(src_))))
 						item.share_ = *new([21]uint32)
-//line scan.go:75
+//line scan.go.kernel:75
 						t5_ := src_[first_:end_]
 						{
 							if int64(len(t5_)) == int64(5376) {
 								i_ := int64(0)
 								for i_ < int64(21) {
 									k_ := i_
-//line scan.go:145
+//line scan.go.kernel:145
 									item.share_[k_] = t5_[(k_*int64(256))+localX_]
 									i_ = i_ + int64(1)
 								}
@@ -7497,7 +7497,7 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 								k2_ := i2_
 								i3_ := (k2_ * int64(256)) + localX_
 								if i3_ < int64(len(t5_)) {
-//line scan.go:151
+//line scan.go.kernel:151
 									item.share_[k2_] = t5_[i3_]
 								}
 								i2_ = i2_ + int64(1)
@@ -7509,7 +7509,7 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						i4_ := int64(0)
 						for i4_ < int64(21) {
 							k3_ := i4_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum_ = sum_ + t6_[k3_]
 							i4_ = i4_ + int64(1)
 						}
@@ -7531,7 +7531,7 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						t_ := item.t_
 						if (localX_ == int64(0)) && ((does_ == int32(0)) || (does_ == int32(3))) {
-//line scan.go:78
+//line scan.go.kernel:78
 							n_ := &t_[tile_]
 							if reduced_ == uint32(0) {
 								t8_ := &(*n_).flag_
@@ -7552,7 +7552,7 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						i5_ := int64(0)
 						for i5_ < int64(21) {
 							k4_ := i5_
-//line scan.go:84
+//line scan.go.kernel:84
 							shared_[(k4_*int64(256))+localX_] = item.share_[k4_]
 							i5_ = i5_ + int64(1)
 						}
@@ -7564,18 +7564,18 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						t13_ := item.t13_
 						sumOf2_ := item.sumOf2_
 						t12_ := (&shared_)[:]
-//line scan.go:87
+//line scan.go.kernel:87
 						t13_ = t12_[localX_*int64(21) : int64(len(t12_))]
 						var sum2_ uint32
 						i6_ := int64(0)
 						for i6_ < int64(21) {
 							k5_ := i6_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum2_ = sum2_ + t13_[k5_]
 							i6_ = i6_ + int64(1)
 						}
 						sumOf2_ = sum2_
-//line scan.go:89
+//line scan.go.kernel:89
 						shared2_[localX_] = sumOf2_
 						item.t13_ = t13_
 						item.sumOf2_ = sumOf2_
@@ -7592,14 +7592,14 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						earlier_ := item.earlier_
 						team_ = localX_ / int64(16)
 						t14_ := (&shared2_)[:]
-//line scan.go:93
+//line scan.go.kernel:93
 						t15_ := t14_[team_*int64(16) : int64(len(t14_))]
 						n2_ := localX_ % int64(16)
 						var sum3_ uint32
 						i7_ := int64(0)
 						for i7_ < int64(15) {
 							i8_ := i7_
-//line scan.go:181
+//line scan.go.kernel:181
 							value_ := t15_[i8_]
 							if i8_ < n2_ {
 								sum3_ = sum3_ + value_
@@ -7609,12 +7609,12 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						sumOfFirst_ := sum3_
 						inTile_ = sumOfFirst_
 						if (localX_ % int64(16)) == int64(15) {
-//line scan.go:95
+//line scan.go.kernel:95
 							shared3_[team_] = inTile_ + sumOf2_
 						}
 						earlier_ = *new(uint32)
 						if localX_ < inBlock_ {
-//line scan.go:99
+//line scan.go.kernel:99
 							n3_ := &t_[(block_*int64(256))+localX_]
 							var await_ uint32
 							{
@@ -7671,7 +7671,7 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 							block_ := item.block_
 							sum4_ := reduced2_ + reduced_
 							if localX_ == int64(0) {
-//line scan.go:104
+//line scan.go.kernel:104
 								n4_ := &t2_[block_]
 								if sum4_ == uint32(0) {
 									t21_ := &(*n4_).flag_
@@ -7696,7 +7696,7 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						t29_ := item.t29_
 						b_ := int64(255) - localX_
 						for b_ < block_ {
-//line scan.go:111
+//line scan.go.kernel:111
 							n5_ := &t2_[b_]
 							var await2_ uint32
 							{
@@ -7750,7 +7750,7 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						i9_ := int64(0)
 						for i9_ < int64(15) {
 							i10_ := i9_
-//line scan.go:181
+//line scan.go.kernel:181
 							value2_ := t30_[i10_]
 							if i10_ < team_ {
 								sum5_ = sum5_ + value2_
@@ -7762,9 +7762,9 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						i11_ := int64(0)
 						for i11_ < int64(21) {
 							k6_ := i11_
-//line scan.go:117
+//line scan.go.kernel:117
 							inTile_ = inTile_ + t13_[k6_]
-//line scan.go:118
+//line scan.go.kernel:118
 							t13_[k6_] = earlier_ + inTile_
 							i11_ = i11_ + int64(1)
 						}
@@ -7777,14 +7777,14 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						first_ := item.first_
 						end_ := item.end_
-//line scan.go:121
+//line scan.go.kernel:121
 						t31_ := dst_[first_:end_]
 						{
 							if int64(len(t31_)) == int64(5376) {
 								i12_ := int64(0)
 								for i12_ < int64(21) {
 									k7_ := i12_
-//line scan.go:159
+//line scan.go.kernel:159
 									t31_[(k7_*int64(256))+localX_] = shared_[(k7_*int64(256))+localX_]
 									i12_ = i12_ + int64(1)
 								}
@@ -7792,7 +7792,7 @@ TM_KERNEL(TM_GLOBAL u32 *dst_data, TM_GLOBAL u32 *src_data, TM_GLOBAL notice_typ
 							}
 							i13_ := localX_
 							for i13_ < int64(len(t31_)) {
-//line scan.go:164
+//line scan.go.kernel:164
 								t31_[i13_] = shared_[i13_]
 								i13_ = i13_ + int64(256)
 							}
@@ -8253,11 +8253,11 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						t_ := item.t_
 						t2_ := item.t2_
 						tickets_ := item.tickets_
-//line scan.go:68
+//line scan.go.kernel:68
 						t_ = board_[int64(1):int64(len(board_))]
-//line scan.go:68
+//line scan.go.kernel:68
 						t2_ = board_[int64(1)+tiles_ : int64(len(board_))]
-//line scan.go:69
+//line scan.go.kernel:69
 						tickets_ = &board_[int64(0)].flag_
 						item.t_ = t_
 						item.t2_ = t2_
@@ -8308,14 +8308,14 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						sumOf_ := item.sumOf_
 						end_ = int64(genv1.Min(first_+int64(5376), int64(len(src_))))
 						item.share_ = *new([21]uint64)
-//line scan.go:75
+//line scan.go.kernel:75
 						t5_ := src_[first_:end_]
 						{
 							if int64(len(t5_)) == int64(5376) {
 								i_ := int64(0)
 								for i_ < int64(21) {
 									k_ := i_
-//line scan.go:145
+//line scan.go.kernel:145
 									item.share_[k_] = t5_[(k_*int64(256))+localX_]
 									i_ = i_ + int64(1)
 								}
@@ -8326,7 +8326,7 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 								k2_ := i2_
 								i3_ := (k2_ * int64(256)) + localX_
 								if i3_ < int64(len(t5_)) {
-//line scan.go:151
+//line scan.go.kernel:151
 									item.share_[k2_] = t5_[i3_]
 								}
 								i2_ = i2_ + int64(1)
@@ -8338,7 +8338,7 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						i4_ := int64(0)
 						for i4_ < int64(21) {
 							k3_ := i4_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum_ = sum_ + t6_[k3_]
 							i4_ = i4_ + int64(1)
 						}
@@ -8360,7 +8360,7 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						t_ := item.t_
 						if (localX_ == int64(0)) && ((does_ == int32(0)) || (does_ == int32(3))) {
-//line scan.go:78
+//line scan.go.kernel:78
 							n_ := &t_[tile_]
 							if reduced_ == uint64(0) {
 								t8_ := &(*n_).flag_
@@ -8381,7 +8381,7 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						i5_ := int64(0)
 						for i5_ < int64(21) {
 							k4_ := i5_
-//line scan.go:84
+//line scan.go.kernel:84
 							shared_[(k4_*int64(256))+localX_] = item.share_[k4_]
 							i5_ = i5_ + int64(1)
 						}
@@ -8393,18 +8393,18 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						t13_ := item.t13_
 						sumOf2_ := item.sumOf2_
 						t12_ := (&shared_)[:]
-//line scan.go:87
+//line scan.go.kernel:87
 						t13_ = t12_[localX_*int64(21) : int64(len(t12_))]
 						var sum2_ uint64
 						i6_ := int64(0)
 						for i6_ < int64(21) {
 							k5_ := i6_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum2_ = sum2_ + t13_[k5_]
 							i6_ = i6_ + int64(1)
 						}
 						sumOf2_ = sum2_
-//line scan.go:89
+//line scan.go.kernel:89
 						shared2_[localX_] = sumOf2_
 						item.t13_ = t13_
 						item.sumOf2_ = sumOf2_
@@ -8421,14 +8421,14 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						earlier_ := item.earlier_
 						team_ = localX_ / int64(16)
 						t14_ := (&shared2_)[:]
-//line scan.go:93
+//line scan.go.kernel:93
 						t15_ := t14_[team_*int64(16) : int64(len(t14_))]
 						n2_ := localX_ % int64(16)
 						var sum3_ uint64
 						i7_ := int64(0)
 						for i7_ < int64(15) {
 							i8_ := i7_
-//line scan.go:181
+//line scan.go.kernel:181
 							value_ := t15_[i8_]
 							if i8_ < n2_ {
 								sum3_ = sum3_ + value_
@@ -8438,12 +8438,12 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						sumOfFirst_ := sum3_
 						inTile_ = sumOfFirst_
 						if (localX_ % int64(16)) == int64(15) {
-//line scan.go:95
+//line scan.go.kernel:95
 							shared3_[team_] = inTile_ + sumOf2_
 						}
 						earlier_ = *new(uint64)
 						if localX_ < inBlock_ {
-//line scan.go:99
+//line scan.go.kernel:99
 							n3_ := &t_[(block_*int64(256))+localX_]
 							var await_ uint64
 							{
@@ -8500,7 +8500,7 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 							block_ := item.block_
 							sum4_ := reduced2_ + reduced_
 							if localX_ == int64(0) {
-//line scan.go:104
+//line scan.go.kernel:104
 								n4_ := &t2_[block_]
 								if sum4_ == uint64(0) {
 									t21_ := &(*n4_).flag_
@@ -8525,7 +8525,7 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						t29_ := item.t29_
 						b_ := int64(255) - localX_
 						for b_ < block_ {
-//line scan.go:111
+//line scan.go.kernel:111
 							n5_ := &t2_[b_]
 							var await2_ uint64
 							{
@@ -8579,7 +8579,7 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						i9_ := int64(0)
 						for i9_ < int64(15) {
 							i10_ := i9_
-//line scan.go:181
+//line scan.go.kernel:181
 							value2_ := t30_[i10_]
 							if i10_ < team_ {
 								sum5_ = sum5_ + value2_
@@ -8591,9 +8591,9 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						i11_ := int64(0)
 						for i11_ < int64(21) {
 							k6_ := i11_
-//line scan.go:117
+//line scan.go.kernel:117
 							inTile_ = inTile_ + t13_[k6_]
-//line scan.go:118
+//line scan.go.kernel:118
 							t13_[k6_] = earlier_ + inTile_
 							i11_ = i11_ + int64(1)
 						}
@@ -8606,14 +8606,14 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						first_ := item.first_
 						end_ := item.end_
-//line scan.go:121
+//line scan.go.kernel:121
 						t31_ := dst_[first_:end_]
 						{
 							if int64(len(t31_)) == int64(5376) {
 								i12_ := int64(0)
 								for i12_ < int64(21) {
 									k7_ := i12_
-//line scan.go:159
+//line scan.go.kernel:159
 									t31_[(k7_*int64(256))+localX_] = shared_[(k7_*int64(256))+localX_]
 									i12_ = i12_ + int64(1)
 								}
@@ -8621,7 +8621,7 @@ TM_KERNEL(TM_GLOBAL u64 *dst_data, TM_GLOBAL u64 *src_data, TM_GLOBAL notice_typ
 							}
 							i13_ := localX_
 							for i13_ < int64(len(t31_)) {
-//line scan.go:164
+//line scan.go.kernel:164
 								t31_[i13_] = shared_[i13_]
 								i13_ = i13_ + int64(256)
 							}
@@ -9082,11 +9082,11 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						t_ := item.t_
 						t2_ := item.t2_
 						tickets_ := item.tickets_
-//line scan.go:68
+//line scan.go.kernel:68
 						t_ = board_[int64(1):int64(len(board_))]
-//line scan.go:68
+//line scan.go.kernel:68
 						t2_ = board_[int64(1)+tiles_ : int64(len(board_))]
-//line scan.go:69
+//line scan.go.kernel:69
 						tickets_ = &board_[int64(0)].flag_
 						item.t_ = t_
 						item.t2_ = t2_
@@ -9137,14 +9137,14 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						sumOf_ := item.sumOf_
 						end_ = int64(genv1.Min(first_+int64(5376), int64(len(src_))))
 						item.share_ = *new([21]float32)
-//line scan.go:75
+//line scan.go.kernel:75
 						t5_ := src_[first_:end_]
 						{
 							if int64(len(t5_)) == int64(5376) {
 								i_ := int64(0)
 								for i_ < int64(21) {
 									k_ := i_
-//line scan.go:145
+//line scan.go.kernel:145
 									item.share_[k_] = t5_[(k_*int64(256))+localX_]
 									i_ = i_ + int64(1)
 								}
@@ -9155,7 +9155,7 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 								k2_ := i2_
 								i3_ := (k2_ * int64(256)) + localX_
 								if i3_ < int64(len(t5_)) {
-//line scan.go:151
+//line scan.go.kernel:151
 									item.share_[k2_] = t5_[i3_]
 								}
 								i2_ = i2_ + int64(1)
@@ -9167,7 +9167,7 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						i4_ := int64(0)
 						for i4_ < int64(21) {
 							k3_ := i4_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum_ = sum_ + t6_[k3_]
 							i4_ = i4_ + int64(1)
 						}
@@ -9189,7 +9189,7 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						t_ := item.t_
 						if (localX_ == int64(0)) && ((does_ == int32(0)) || (does_ == int32(3))) {
-//line scan.go:78
+//line scan.go.kernel:78
 							n_ := &t_[tile_]
 							if reduced_ == float32(0.0) {
 								t8_ := &(*n_).flag_
@@ -9210,7 +9210,7 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						i5_ := int64(0)
 						for i5_ < int64(21) {
 							k4_ := i5_
-//line scan.go:84
+//line scan.go.kernel:84
 							shared_[(k4_*int64(256))+localX_] = item.share_[k4_]
 							i5_ = i5_ + int64(1)
 						}
@@ -9222,18 +9222,18 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						t13_ := item.t13_
 						sumOf2_ := item.sumOf2_
 						t12_ := (&shared_)[:]
-//line scan.go:87
+//line scan.go.kernel:87
 						t13_ = t12_[localX_*int64(21) : int64(len(t12_))]
 						var sum2_ float32
 						i6_ := int64(0)
 						for i6_ < int64(21) {
 							k5_ := i6_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum2_ = sum2_ + t13_[k5_]
 							i6_ = i6_ + int64(1)
 						}
 						sumOf2_ = sum2_
-//line scan.go:89
+//line scan.go.kernel:89
 						shared2_[localX_] = sumOf2_
 						item.t13_ = t13_
 						item.sumOf2_ = sumOf2_
@@ -9250,14 +9250,14 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						earlier_ := item.earlier_
 						team_ = localX_ / int64(16)
 						t14_ := (&shared2_)[:]
-//line scan.go:93
+//line scan.go.kernel:93
 						t15_ := t14_[team_*int64(16) : int64(len(t14_))]
 						n2_ := localX_ % int64(16)
 						var sum3_ float32
 						i7_ := int64(0)
 						for i7_ < int64(15) {
 							i8_ := i7_
-//line scan.go:181
+//line scan.go.kernel:181
 							value_ := t15_[i8_]
 							if i8_ < n2_ {
 								sum3_ = sum3_ + value_
@@ -9267,12 +9267,12 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						sumOfFirst_ := sum3_
 						inTile_ = sumOfFirst_
 						if (localX_ % int64(16)) == int64(15) {
-//line scan.go:95
+//line scan.go.kernel:95
 							shared3_[team_] = inTile_ + sumOf2_
 						}
 						earlier_ = *new(float32)
 						if localX_ < inBlock_ {
-//line scan.go:99
+//line scan.go.kernel:99
 							n3_ := &t_[(block_*int64(256))+localX_]
 							var await_ float32
 							{
@@ -9329,7 +9329,7 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 							block_ := item.block_
 							sum4_ := reduced2_ + reduced_
 							if localX_ == int64(0) {
-//line scan.go:104
+//line scan.go.kernel:104
 								n4_ := &t2_[block_]
 								if sum4_ == float32(0.0) {
 									t21_ := &(*n4_).flag_
@@ -9354,7 +9354,7 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						t29_ := item.t29_
 						b_ := int64(255) - localX_
 						for b_ < block_ {
-//line scan.go:111
+//line scan.go.kernel:111
 							n5_ := &t2_[b_]
 							var await2_ float32
 							{
@@ -9408,7 +9408,7 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						i9_ := int64(0)
 						for i9_ < int64(15) {
 							i10_ := i9_
-//line scan.go:181
+//line scan.go.kernel:181
 							value2_ := t30_[i10_]
 							if i10_ < team_ {
 								sum5_ = sum5_ + value2_
@@ -9420,9 +9420,9 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						i11_ := int64(0)
 						for i11_ < int64(21) {
 							k6_ := i11_
-//line scan.go:117
+//line scan.go.kernel:117
 							inTile_ = inTile_ + t13_[k6_]
-//line scan.go:118
+//line scan.go.kernel:118
 							t13_[k6_] = earlier_ + inTile_
 							i11_ = i11_ + int64(1)
 						}
@@ -9435,14 +9435,14 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						first_ := item.first_
 						end_ := item.end_
-//line scan.go:121
+//line scan.go.kernel:121
 						t31_ := dst_[first_:end_]
 						{
 							if int64(len(t31_)) == int64(5376) {
 								i12_ := int64(0)
 								for i12_ < int64(21) {
 									k7_ := i12_
-//line scan.go:159
+//line scan.go.kernel:159
 									t31_[(k7_*int64(256))+localX_] = shared_[(k7_*int64(256))+localX_]
 									i12_ = i12_ + int64(1)
 								}
@@ -9450,7 +9450,7 @@ TM_KERNEL(TM_GLOBAL f32 *dst_data, TM_GLOBAL f32 *src_data, TM_GLOBAL notice_typ
 							}
 							i13_ := localX_
 							for i13_ < int64(len(t31_)) {
-//line scan.go:164
+//line scan.go.kernel:164
 								t31_[i13_] = shared_[i13_]
 								i13_ = i13_ + int64(256)
 							}
@@ -9912,11 +9912,11 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						t_ := item.t_
 						t2_ := item.t2_
 						tickets_ := item.tickets_
-//line scan.go:68
+//line scan.go.kernel:68
 						t_ = board_[int64(1):int64(len(board_))]
-//line scan.go:68
+//line scan.go.kernel:68
 						t2_ = board_[int64(1)+tiles_ : int64(len(board_))]
-//line scan.go:69
+//line scan.go.kernel:69
 						tickets_ = &board_[int64(0)].flag_
 						item.t_ = t_
 						item.t2_ = t2_
@@ -9967,14 +9967,14 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						sumOf_ := item.sumOf_
 						end_ = int64(genv1.Min(first_+int64(5376), int64(len(src_))))
 						item.share_ = *new([21]float64)
-//line scan.go:75
+//line scan.go.kernel:75
 						t5_ := src_[first_:end_]
 						{
 							if int64(len(t5_)) == int64(5376) {
 								i_ := int64(0)
 								for i_ < int64(21) {
 									k_ := i_
-//line scan.go:145
+//line scan.go.kernel:145
 									item.share_[k_] = t5_[(k_*int64(256))+localX_]
 									i_ = i_ + int64(1)
 								}
@@ -9985,7 +9985,7 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 								k2_ := i2_
 								i3_ := (k2_ * int64(256)) + localX_
 								if i3_ < int64(len(t5_)) {
-//line scan.go:151
+//line scan.go.kernel:151
 									item.share_[k2_] = t5_[i3_]
 								}
 								i2_ = i2_ + int64(1)
@@ -9997,7 +9997,7 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						i4_ := int64(0)
 						for i4_ < int64(21) {
 							k3_ := i4_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum_ = sum_ + t6_[k3_]
 							i4_ = i4_ + int64(1)
 						}
@@ -10019,7 +10019,7 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						t_ := item.t_
 						if (localX_ == int64(0)) && ((does_ == int32(0)) || (does_ == int32(3))) {
-//line scan.go:78
+//line scan.go.kernel:78
 							n_ := &t_[tile_]
 							if reduced_ == float64(0.0) {
 								t8_ := &(*n_).flag_
@@ -10040,7 +10040,7 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						i5_ := int64(0)
 						for i5_ < int64(21) {
 							k4_ := i5_
-//line scan.go:84
+//line scan.go.kernel:84
 							shared_[(k4_*int64(256))+localX_] = item.share_[k4_]
 							i5_ = i5_ + int64(1)
 						}
@@ -10052,18 +10052,18 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						t13_ := item.t13_
 						sumOf2_ := item.sumOf2_
 						t12_ := (&shared_)[:]
-//line scan.go:87
+//line scan.go.kernel:87
 						t13_ = t12_[localX_*int64(21) : int64(len(t12_))]
 						var sum2_ float64
 						i6_ := int64(0)
 						for i6_ < int64(21) {
 							k5_ := i6_
-//line scan.go:172
+//line scan.go.kernel:172
 							sum2_ = sum2_ + t13_[k5_]
 							i6_ = i6_ + int64(1)
 						}
 						sumOf2_ = sum2_
-//line scan.go:89
+//line scan.go.kernel:89
 						shared2_[localX_] = sumOf2_
 						item.t13_ = t13_
 						item.sumOf2_ = sumOf2_
@@ -10080,14 +10080,14 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						earlier_ := item.earlier_
 						team_ = localX_ / int64(16)
 						t14_ := (&shared2_)[:]
-//line scan.go:93
+//line scan.go.kernel:93
 						t15_ := t14_[team_*int64(16) : int64(len(t14_))]
 						n2_ := localX_ % int64(16)
 						var sum3_ float64
 						i7_ := int64(0)
 						for i7_ < int64(15) {
 							i8_ := i7_
-//line scan.go:181
+//line scan.go.kernel:181
 							value_ := t15_[i8_]
 							if i8_ < n2_ {
 								sum3_ = sum3_ + value_
@@ -10097,12 +10097,12 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						sumOfFirst_ := sum3_
 						inTile_ = sumOfFirst_
 						if (localX_ % int64(16)) == int64(15) {
-//line scan.go:95
+//line scan.go.kernel:95
 							shared3_[team_] = inTile_ + sumOf2_
 						}
 						earlier_ = *new(float64)
 						if localX_ < inBlock_ {
-//line scan.go:99
+//line scan.go.kernel:99
 							n3_ := &t_[(block_*int64(256))+localX_]
 							var await_ float64
 							{
@@ -10159,7 +10159,7 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 							block_ := item.block_
 							sum4_ := reduced2_ + reduced_
 							if localX_ == int64(0) {
-//line scan.go:104
+//line scan.go.kernel:104
 								n4_ := &t2_[block_]
 								if sum4_ == float64(0.0) {
 									t21_ := &(*n4_).flag_
@@ -10184,7 +10184,7 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						t29_ := item.t29_
 						b_ := int64(255) - localX_
 						for b_ < block_ {
-//line scan.go:111
+//line scan.go.kernel:111
 							n5_ := &t2_[b_]
 							var await2_ float64
 							{
@@ -10238,7 +10238,7 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						i9_ := int64(0)
 						for i9_ < int64(15) {
 							i10_ := i9_
-//line scan.go:181
+//line scan.go.kernel:181
 							value2_ := t30_[i10_]
 							if i10_ < team_ {
 								sum5_ = sum5_ + value2_
@@ -10250,9 +10250,9 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						i11_ := int64(0)
 						for i11_ < int64(21) {
 							k6_ := i11_
-//line scan.go:117
+//line scan.go.kernel:117
 							inTile_ = inTile_ + t13_[k6_]
-//line scan.go:118
+//line scan.go.kernel:118
 							t13_[k6_] = earlier_ + inTile_
 							i11_ = i11_ + int64(1)
 						}
@@ -10265,14 +10265,14 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 						_ = item
 						first_ := item.first_
 						end_ := item.end_
-//line scan.go:121
+//line scan.go.kernel:121
 						t31_ := dst_[first_:end_]
 						{
 							if int64(len(t31_)) == int64(5376) {
 								i12_ := int64(0)
 								for i12_ < int64(21) {
 									k7_ := i12_
-//line scan.go:159
+//line scan.go.kernel:159
 									t31_[(k7_*int64(256))+localX_] = shared_[(k7_*int64(256))+localX_]
 									i12_ = i12_ + int64(1)
 								}
@@ -10280,7 +10280,7 @@ TM_KERNEL(TM_GLOBAL f64 *dst_data, TM_GLOBAL f64 *src_data, TM_GLOBAL notice_typ
 							}
 							i13_ := localX_
 							for i13_ < int64(len(t31_)) {
-//line scan.go:164
+//line scan.go.kernel:164
 								t31_[i13_] = shared_[i13_]
 								i13_ = i13_ + int64(256)
 							}

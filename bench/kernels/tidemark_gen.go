@@ -517,7 +517,7 @@ TM_KERNEL(TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *embeddings_data, i64 token_, TM_
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line decoder.go:22
+//line decoder.go.kernel:22
 					x_[X_] = embeddings_[(token_*int64(len(x_)))+X_]
 				}
 			}
@@ -603,7 +603,7 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SIZE
 					var squares_ float32
 					i_ := localX_
 					for i_ < int64(len(x_)) {
-//line decoder.go:29
+//line decoder.go.kernel:29
 						squares_ = squares_ + float32(x_[i_]*x_[i_])
 						i_ = i_ + int64(256)
 					}
@@ -625,12 +625,12 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SIZE
 					_ = item
 					out2_ := item.out2_
 					scale_ := kernel.Rsqrt(float32(reduced_/float32(int64(len(x_)))) + float32(1e-05))
-//line decoder.go:32
+//line decoder.go.kernel:32
 					t2_ := out2_[int64(0):int64(len(x_))]
 					out2_ = t2_
 					i2_ := localX_
 					for i2_ < int64(len(x_)) {
-//line decoder.go:34
+//line decoder.go.kernel:34
 						out2_[i2_] = float32(scale_ * x_[i2_])
 						i2_ = i2_ + int64(256)
 					}
@@ -760,16 +760,16 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *matrix_data, TM_GLOBAL f32 *x_
 					lane2_ = lane_
 					sum_ = *new(float32)
 					if row_ < int64(len(out_)) {
-//line decoder.go:43
+//line decoder.go.kernel:43
 						t3_ := matrix_[row_*int64(len(x_)) : int64(len(matrix_))]
 						a_ := t3_
-//line decoder.go:12
+//line decoder.go.kernel:12
 						t4_ := a_[int64(0):int64(len(x_))]
 						a_ = t4_
 						var sum2_ float32
 						i_ := lane2_
 						for i_ < int64(len(x_)) {
-//line decoder.go:15
+//line decoder.go.kernel:15
 							sum2_ = sum2_ + float32(a_[i_]*x_[i_])
 							i_ = i_ + int64(32)
 						}
@@ -801,7 +801,7 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *matrix_data, TM_GLOBAL f32 *x_
 					reduced_ := item.reduced_
 					sum_ = reduced_
 					if (lane2_ == int64(0)) && (row_ < int64(len(out_))) {
-//line decoder.go:46
+//line decoder.go.kernel:46
 						out_[row_] = sum_
 					}
 					item.sum_ = sum_
@@ -876,29 +876,29 @@ TM_KERNEL(TM_GLOBAL f32 *query_data, TM_GLOBAL f32 *key_data, i64 position_, TM_
 					angle_ := float32(float32(position_) * kernel.Pow(float32(10000.0), t_))
 					sine_ := kernel.Sin(angle_)
 					cosine_ := kernel.Cos(angle_)
-//line decoder.go:55
+//line decoder.go.kernel:55
 					t2_ := query_[i_ : i_+int64(2)]
-//line decoder.go:55
+//line decoder.go.kernel:55
 					t3_ := key_[i_ : i_+int64(2)]
-//line decoder.go:56
+//line decoder.go.kernel:56
 					q0_ := t2_[int64(0)]
-//line decoder.go:56
+//line decoder.go.kernel:56
 					q1_ := t2_[int64(1)]
-//line decoder.go:56
+//line decoder.go.kernel:56
 					k0_ := t3_[int64(0)]
-//line decoder.go:56
+//line decoder.go.kernel:56
 					k1_ := t3_[int64(1)]
 					t5_ := float32(q0_*cosine_) - float32(q1_*sine_)
 					t7_ := float32(q0_*sine_) + float32(q1_*cosine_)
-//line decoder.go:57
+//line decoder.go.kernel:57
 					t2_[int64(0)] = t5_
-//line decoder.go:57
+//line decoder.go.kernel:57
 					t2_[int64(1)] = t7_
 					t9_ := float32(k0_*cosine_) - float32(k1_*sine_)
 					t11_ := float32(k0_*sine_) + float32(k1_*cosine_)
-//line decoder.go:58
+//line decoder.go.kernel:58
 					t3_[int64(0)] = t9_
-//line decoder.go:58
+//line decoder.go.kernel:58
 					t3_[int64(1)] = t11_
 				}
 			}
@@ -1038,18 +1038,18 @@ TM_KERNEL(TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *query_data, TM_GLOBAL f32 *
 					head_ := Y_ * int64(48)
 					sum_ = *new(float32)
 					if position_ < length_ {
-//line decoder.go:67
+//line decoder.go.kernel:67
 						t3_ := keys_[(position_*int64(len(query_)))+head_ : int64(len(keys_))]
-//line decoder.go:67
+//line decoder.go.kernel:67
 						t4_ := query_[head_ : head_+int64(48)]
 						a_ := t3_
-//line decoder.go:12
+//line decoder.go.kernel:12
 						t5_ := a_[int64(0):int64(len(t4_))]
 						a_ = t5_
 						var sum2_ float32
 						i_ := lane2_
 						for i_ < int64(len(t4_)) {
-//line decoder.go:15
+//line decoder.go.kernel:15
 							sum2_ = sum2_ + float32(a_[i_]*t4_[i_])
 							i_ = i_ + int64(32)
 						}
@@ -1082,7 +1082,7 @@ TM_KERNEL(TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *query_data, TM_GLOBAL f32 *
 					reduced_ := item.reduced_
 					sum_ = reduced_
 					if (lane2_ == int64(0)) && (position_ < length_) {
-//line decoder.go:70
+//line decoder.go.kernel:70
 						scores_[(Y_*length_)+position_] = float32(sum_ * kernel.Rsqrt(float32(48.0)))
 					}
 					item.sum_ = sum_
@@ -1176,18 +1176,18 @@ TM_KERNEL(TM_GLOBAL f32 *scores_data, i64 length_, TM_GRID_WIDTH, TM_SIZE scores
 					t2_ := item.t2_
 					sum_ := item.sum_
 					t4_ := item.t4_
-//line decoder.go:76
+//line decoder.go.kernel:76
 					t_ := scores_[groupX_*length_ : int64(len(scores_))]
-//line decoder.go:76
+//line decoder.go.kernel:76
 					t2_ = t_[int64(0):length_]
 					sum_ = *new(float32)
 					i_ := localX_
 					for i_ < int64(len(t2_)) {
-//line decoder.go:79
+//line decoder.go.kernel:79
 						t3_ := t2_[i_]
-//line decoder.go:79
+//line decoder.go.kernel:79
 						t2_[i_] = kernel.Exp(t3_)
-//line decoder.go:80
+//line decoder.go.kernel:80
 						sum_ = sum_ + t2_[i_]
 						i_ = i_ + int64(256)
 					}
@@ -1213,7 +1213,7 @@ TM_KERNEL(TM_GLOBAL f32 *scores_data, i64 length_, TM_GRID_WIDTH, TM_SIZE scores
 					sum_ = reduced_
 					i2_ := localX_
 					for i2_ < int64(len(t2_)) {
-//line decoder.go:84
+//line decoder.go.kernel:84
 						t2_[i2_] = float32(t2_[i2_] / sum_)
 						i2_ = i2_ + int64(256)
 					}
@@ -1338,13 +1338,13 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *va
 					lane2_ = lane_
 					sum_ = *new(float32)
 					if i_ < int64(len(out_)) {
-//line decoder.go:93
+//line decoder.go.kernel:93
 						t3_ := scores_[int64(uint32(i_)/uint32(48))*length_ : int64(len(scores_))]
-//line decoder.go:93
+//line decoder.go.kernel:93
 						t4_ := t3_[int64(0):length_]
 						position_ := lane2_
 						for position_ < int64(len(t4_)) {
-//line decoder.go:95
+//line decoder.go.kernel:95
 							sum_ = sum_ + float32(t4_[position_]*values_[(position_*int64(len(out_)))+i_])
 							position_ = position_ + int64(32)
 						}
@@ -1374,7 +1374,7 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *va
 					reduced_ := item.reduced_
 					sum_ = reduced_
 					if (lane2_ == int64(0)) && (i_ < int64(len(out_))) {
-//line decoder.go:99
+//line decoder.go.kernel:99
 						out_[i_] = sum_
 					}
 					item.sum_ = sum_
@@ -1417,7 +1417,7 @@ TM_KERNEL(TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *y_data, TM_GRID_WIDTH, TM_SIZE x
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line decoder.go:104
+//line decoder.go.kernel:104
 					x_[X_] = x_[X_] + y_[X_]
 				}
 			}
@@ -1461,11 +1461,11 @@ TM_KERNEL(TM_GLOBAL f32 *gate_data, TM_GLOBAL f32 *up_data, TM_GRID_WIDTH, TM_SI
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line decoder.go:108
+//line decoder.go.kernel:108
 					g_ := gate_[X_]
-//line decoder.go:108
+//line decoder.go.kernel:108
 					u_ := up_[X_]
-//line decoder.go:109
+//line decoder.go.kernel:109
 					gate_[X_] = float32(g_ * float32(u_/(float32(1.0)+kernel.Exp(-g_))))
 				}
 			}
@@ -1572,21 +1572,21 @@ TM_KERNEL(TM_GLOBAL i32 *token_data, TM_GLOBAL f32 *logits_data, TM_GRID_WIDTH, 
 					item := &items[i]
 					_ = item
 					mine_ := int32(localX_)
-//line decoder.go:115
+//line decoder.go.kernel:115
 					largest_ := logits_[localX_]
 					i_ := localX_
 					for i_ < int64(len(logits_)) {
-//line decoder.go:117
+//line decoder.go.kernel:117
 						if logits_[i_] > largest_ {
 							t_ := int32(i_)
-//line decoder.go:118
+//line decoder.go.kernel:118
 							t2_ := logits_[i_]
 							mine_ = t_
 							largest_ = t2_
 						}
 						i_ = i_ + int64(256)
 					}
-//line decoder.go:121
+//line decoder.go.kernel:121
 					shared_[localX_] = mine_
 				}
 				half_ := int64(128)
@@ -1596,13 +1596,13 @@ TM_KERNEL(TM_GLOBAL i32 *token_data, TM_GLOBAL f32 *logits_data, TM_GRID_WIDTH, 
 						item := &items[i]
 						_ = item
 						if localX_ < half_ {
-//line decoder.go:125
+//line decoder.go.kernel:125
 							other_ := shared_[localX_+half_]
-//line decoder.go:125
+//line decoder.go.kernel:125
 							t3_ := int64(shared_[localX_])
-//line decoder.go:125
+//line decoder.go.kernel:125
 							if logits_[int64(other_)] > logits_[t3_] {
-//line decoder.go:126
+//line decoder.go.kernel:126
 								shared_[localX_] = other_
 							}
 						}
@@ -1614,7 +1614,7 @@ TM_KERNEL(TM_GLOBAL i32 *token_data, TM_GLOBAL f32 *logits_data, TM_GRID_WIDTH, 
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line decoder.go:131
+//line decoder.go.kernel:131
 						token_[int64(0)] = shared_[int64(0)]
 					}
 				}
@@ -1690,9 +1690,9 @@ TM_KERNEL(TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data, TM_GLOBAL f32 *ez_data
 					{
 						var row_ uint32
 						var column_ uint32
-//line fdtd.go:8
+//line fdtd.go.kernel:8
 						t_ := uint32(X_) / side_
-//line fdtd.go:8
+//line fdtd.go.kernel:8
 						t2_ := uint32(X_) % side_
 						row_ = t_
 						column_ = t2_
@@ -1701,9 +1701,9 @@ TM_KERNEL(TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data, TM_GLOBAL f32 *ez_data
 						if (row2_ >= (side_ - uint32(1))) || (column2_ == (side_ - uint32(1))) {
 							goto end1
 						}
-//line fdtd.go:16
+//line fdtd.go.kernel:16
 						hx_[X_] = hx_[X_] - float32(float32(0.5)*(ez_[X_+int64(side_)]-ez_[X_]))
-//line fdtd.go:17
+//line fdtd.go.kernel:17
 						hy_[X_] = hy_[X_] + float32(float32(0.5)*(ez_[X_+int64(1)]-ez_[X_]))
 					}
 				end1:
@@ -1783,9 +1783,9 @@ TM_KERNEL(TM_GLOBAL f32 *ez_data, TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data
 					{
 						var row_ uint32
 						var column_ uint32
-//line fdtd.go:8
+//line fdtd.go.kernel:8
 						t_ := uint32(X_) / side_
-//line fdtd.go:8
+//line fdtd.go.kernel:8
 						t2_ := uint32(X_) % side_
 						row_ = t_
 						column_ = t2_
@@ -1794,17 +1794,17 @@ TM_KERNEL(TM_GLOBAL f32 *ez_data, TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data
 						if (((row2_ == uint32(0)) || (row2_ >= (side_ - uint32(1)))) || (column2_ == uint32(0))) || (column2_ == (side_ - uint32(1))) {
 							goto end1
 						}
-//line fdtd.go:28
+//line fdtd.go.kernel:28
 						old_ := ez_[X_]
-//line fdtd.go:28
+//line fdtd.go.kernel:28
 						right_ := hy_[X_]
-//line fdtd.go:28
+//line fdtd.go.kernel:28
 						left_ := hy_[X_-int64(1)]
-//line fdtd.go:28
+//line fdtd.go.kernel:28
 						below_ := hx_[X_]
-//line fdtd.go:28
+//line fdtd.go.kernel:28
 						above_ := hx_[X_-int64(side_)]
-//line fdtd.go:29
+//line fdtd.go.kernel:29
 						ez_[X_] = old_ + float32(float32(0.5)*(((right_-left_)-below_)+above_))
 					}
 				end1:
@@ -1844,7 +1844,7 @@ TM_KERNEL(TM_GLOBAL f32 *ez_data, i64 cell_, f32 amount_, TM_GRID_WIDTH, TM_SIZE
 			amount_ := genv1.Value[float32](w, 2)
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
-//line fdtd.go:33
+//line fdtd.go.kernel:33
 					ez_[cell_] = ez_[cell_] + amount_
 				}
 			}
@@ -1897,7 +1897,7 @@ TM_KERNEL(TM_GLOBAL f32 *x_data, u32 seed_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_O
 					bits_ = (bits_ ^ (bits_ >> uint64(16))) * uint32(2246822507)
 					bits_ = (bits_ ^ (bits_ >> uint64(13))) * uint32(3266489909)
 					noise_ := float32(float32(int32(bits_^(bits_>>uint64(16)))) / float32(2.1474836e+09))
-//line kernels.go:31
+//line kernels.go.kernel:31
 					x_[X_] = float32(float32(0.1) * noise_)
 				}
 			}
@@ -2056,11 +2056,11 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *p_data, T
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:30
+//line solver.go.kernel:30
 					t4_ := x2_[int64(0):int64(n_)]
-//line solver.go:30
+//line solver.go.kernel:30
 					t5_ := r2_[int64(0):int64(n_)]
-//line solver.go:30
+//line solver.go.kernel:30
 					t6_ := p2_[int64(0):int64(n_)]
 					x2_ = t4_
 					r2_ = t5_
@@ -2082,11 +2082,11 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *p_data, T
 						t14_ := int64(i_)
 						t16_ := p2_
 						t17_ := int64(i_)
-//line solver.go:34
+//line solver.go.kernel:34
 						t10_[t11_] = t12_
-//line solver.go:34
+//line solver.go.kernel:34
 						t13_[t14_] = value_
-//line solver.go:34
+//line solver.go.kernel:34
 						t16_[t17_] = value_
 						sum_ = sum_ + float64(value_*value_)
 						i_ = i_ + step2_
@@ -2111,7 +2111,7 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *p_data, T
 					value2_ := item.value2_
 					value2_ = reduced_
 					if localX_ == int64(0) {
-//line solver.go:13
+//line solver.go.kernel:13
 						parts_[groupX_] = value2_
 					}
 					item.value2_ = value2_
@@ -2226,13 +2226,13 @@ TM_KERNEL(TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts_data, TM_GRID_WIDTH, TM_S
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:19
+//line solver.go.kernel:19
 					t4_ := parts3_[int64(0):int64(n_)]
 					parts3_ = t4_
 					var sum_ float64
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:22
+//line solver.go.kernel:22
 						sum_ = sum_ + parts3_[int64(i_)]
 						i_ = i_ + step2_
 					}
@@ -2252,7 +2252,7 @@ TM_KERNEL(TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts_data, TM_GRID_WIDTH, TM_S
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line solver.go:43
+//line solver.go.kernel:43
 						rr_[int64(0)] = reduced_
 					}
 				}
@@ -2379,17 +2379,17 @@ TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, u32 side_, TM_GRID_WIDTH
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:52
+//line solver.go.kernel:52
 					t4_ := p2_[int64(0):int64(n_)]
-//line solver.go:52
+//line solver.go.kernel:52
 					t5_ := q2_[int64(0):int64(n_)]
 					p2_ = t4_
 					q2_ = t5_
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:54
+//line solver.go.kernel:54
 						column_ := i_ % side_
-//line solver.go:54
+//line solver.go.kernel:54
 						centre_ := p2_[int64(i_)]
 						var left_ float64
 						var right_ float64
@@ -2397,25 +2397,25 @@ TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, u32 side_, TM_GRID_WIDTH
 						var below_ float64
 						j_ := i_ - uint32(1)
 						if (column_ > uint32(0)) && (j_ < n_) {
-//line solver.go:57
+//line solver.go.kernel:57
 							left_ = p2_[int64(j_)]
 						}
 						j2_ := i_ + uint32(1)
 						if (column_ < (side_ - uint32(1))) && (j2_ < n_) {
-//line solver.go:60
+//line solver.go.kernel:60
 							right_ = p2_[int64(j2_)]
 						}
 						j3_ := i_ - side_
 						if j3_ < n_ {
-//line solver.go:63
+//line solver.go.kernel:63
 							above_ = p2_[int64(j3_)]
 						}
 						j4_ := i_ + side_
 						if j4_ < n_ {
-//line solver.go:66
+//line solver.go.kernel:66
 							below_ = p2_[int64(j4_)]
 						}
-//line solver.go:68
+//line solver.go.kernel:68
 						q2_[int64(i_)] = (((float64(float64(4.0)*centre_) - left_) - right_) - above_) - below_
 						i_ = i_ + step2_
 					}
@@ -2544,16 +2544,16 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *q_dat
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:75
+//line solver.go.kernel:75
 					t4_ := p2_[int64(0):int64(n_)]
-//line solver.go:75
+//line solver.go.kernel:75
 					t5_ := q2_[int64(0):int64(n_)]
 					p2_ = t4_
 					q2_ = t5_
 					var sum_ float64
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:78
+//line solver.go.kernel:78
 						sum_ = sum_ + float64(p2_[int64(i_)]*q2_[int64(i_)])
 						i_ = i_ + step2_
 					}
@@ -2577,7 +2577,7 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *q_dat
 					value_ := item.value_
 					value_ = reduced_
 					if localX_ == int64(0) {
-//line solver.go:13
+//line solver.go.kernel:13
 						parts_[groupX_] = value_
 					}
 					item.value_ = value_
@@ -2695,13 +2695,13 @@ TM_KERNEL(TM_GLOBAL f64 *alpha_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *part
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:19
+//line solver.go.kernel:19
 					t4_ := parts3_[int64(0):int64(n_)]
 					parts3_ = t4_
 					var sum_ float64
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:22
+//line solver.go.kernel:22
 						sum_ = sum_ + parts3_[int64(i_)]
 						i_ = i_ + step2_
 					}
@@ -2721,7 +2721,7 @@ TM_KERNEL(TM_GLOBAL f64 *alpha_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *part
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line solver.go:86
+//line solver.go.kernel:86
 						alpha_[int64(0)] = float64(rr_[int64(0)] / reduced_)
 					}
 				}
@@ -2872,28 +2872,28 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *parts_dat
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:93
+//line solver.go.kernel:93
 					t4_ := x2_[int64(0):int64(n_)]
-//line solver.go:93
+//line solver.go.kernel:93
 					t5_ := r2_[int64(0):int64(n_)]
-//line solver.go:93
+//line solver.go.kernel:93
 					t6_ := p2_[int64(0):int64(n_)]
-//line solver.go:93
+//line solver.go.kernel:93
 					t7_ := q2_[int64(0):int64(n_)]
 					x2_ = t4_
 					r2_ = t5_
 					p2_ = t6_
 					q2_ = t7_
 					sum_ := float64(0.0)
-//line solver.go:94
+//line solver.go.kernel:94
 					length_ := alpha_[int64(0)]
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:96
+//line solver.go.kernel:96
 						x2_[int64(i_)] = x2_[int64(i_)] + float64(length_*p2_[int64(i_)])
-//line solver.go:97
+//line solver.go.kernel:97
 						r2_[int64(i_)] = r2_[int64(i_)] - float64(length_*q2_[int64(i_)])
-//line solver.go:98
+//line solver.go.kernel:98
 						sum_ = sum_ + float64(r2_[int64(i_)]*r2_[int64(i_)])
 						i_ = i_ + step2_
 					}
@@ -2917,7 +2917,7 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *parts_dat
 					value_ := item.value_
 					value_ = reduced_
 					if localX_ == int64(0) {
-//line solver.go:13
+//line solver.go.kernel:13
 						parts_[groupX_] = value_
 					}
 					item.value_ = value_
@@ -3037,13 +3037,13 @@ TM_KERNEL(TM_GLOBAL f64 *beta_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:19
+//line solver.go.kernel:19
 					t4_ := parts3_[int64(0):int64(n_)]
 					parts3_ = t4_
 					var sum_ float64
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:22
+//line solver.go.kernel:22
 						sum_ = sum_ + parts3_[int64(i_)]
 						i_ = i_ + step2_
 					}
@@ -3063,11 +3063,11 @@ TM_KERNEL(TM_GLOBAL f64 *beta_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line solver.go:106
+//line solver.go.kernel:106
 						t7_ := float64(reduced_ / rr_[int64(0)])
-//line solver.go:106
+//line solver.go.kernel:106
 						beta_[int64(0)] = t7_
-//line solver.go:106
+//line solver.go.kernel:106
 						rr_[int64(0)] = reduced_
 					}
 				}
@@ -3164,18 +3164,18 @@ TM_KERNEL(TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *beta_data
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:113
+//line solver.go.kernel:113
 					t4_ := p2_[int64(0):int64(n_)]
-//line solver.go:113
+//line solver.go.kernel:113
 					t5_ := r2_[int64(0):int64(n_)]
-//line solver.go:113
+//line solver.go.kernel:113
 					t6_ := beta2_[int64(0):int64(1)]
 					p2_ = t4_
 					r2_ = t5_
 					beta2_ = t6_
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:115
+//line solver.go.kernel:115
 						p2_[int64(i_)] = r2_[int64(i_)] + float64(beta2_[int64(0)]*p2_[int64(i_)])
 						i_ = i_ + step2_
 					}
@@ -3324,11 +3324,11 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *p_data, T
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:30
+//line solver.go.kernel:30
 					t4_ := x3_[int64(0):int64(n_)]
-//line solver.go:30
+//line solver.go.kernel:30
 					t5_ := r3_[int64(0):int64(n_)]
-//line solver.go:30
+//line solver.go.kernel:30
 					t6_ := p3_[int64(0):int64(n_)]
 					x3_ = t4_
 					r3_ = t5_
@@ -3350,11 +3350,11 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *p_data, T
 						t14_ := int64(i_)
 						t16_ := p3_
 						t17_ := int64(i_)
-//line solver.go:34
+//line solver.go.kernel:34
 						t10_[t11_] = t12_
-//line solver.go:34
+//line solver.go.kernel:34
 						t13_[t14_] = value_
-//line solver.go:34
+//line solver.go.kernel:34
 						t16_[t17_] = value_
 						sum_ = sum_ + float64(value_*value_)
 						i_ = i_ + step2_
@@ -3379,7 +3379,7 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *p_data, T
 					value2_ := item.value2_
 					value2_ = reduced_
 					if localX_ == int64(0) {
-//line solver.go:13
+//line solver.go.kernel:13
 						parts_[groupX_] = value2_
 					}
 					item.value2_ = value2_
@@ -3484,13 +3484,13 @@ TM_KERNEL(TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts_data, TM_GRID_WIDTH, TM_S
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:19
+//line solver.go.kernel:19
 					t4_ := parts4_[int64(0):int64(n_)]
 					parts4_ = t4_
 					var sum_ float64
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:22
+//line solver.go.kernel:22
 						sum_ = sum_ + parts4_[int64(i_)]
 						i_ = i_ + step2_
 					}
@@ -3510,7 +3510,7 @@ TM_KERNEL(TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts_data, TM_GRID_WIDTH, TM_S
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line solver.go:43
+//line solver.go.kernel:43
 						rr_[int64(0)] = reduced_
 					}
 				}
@@ -3632,17 +3632,17 @@ TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, u32 side_, TM_GRID_WIDTH
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:52
+//line solver.go.kernel:52
 					t4_ := p3_[int64(0):int64(n_)]
-//line solver.go:52
+//line solver.go.kernel:52
 					t5_ := q3_[int64(0):int64(n_)]
 					p3_ = t4_
 					q3_ = t5_
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:54
+//line solver.go.kernel:54
 						column_ := i_ % side_
-//line solver.go:54
+//line solver.go.kernel:54
 						centre_ := p3_[int64(i_)]
 						var left_ float64
 						var right_ float64
@@ -3650,25 +3650,25 @@ TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, u32 side_, TM_GRID_WIDTH
 						var below_ float64
 						j_ := i_ - uint32(1)
 						if (column_ > uint32(0)) && (j_ < n_) {
-//line solver.go:57
+//line solver.go.kernel:57
 							left_ = p3_[int64(j_)]
 						}
 						j2_ := i_ + uint32(1)
 						if (column_ < (side_ - uint32(1))) && (j2_ < n_) {
-//line solver.go:60
+//line solver.go.kernel:60
 							right_ = p3_[int64(j2_)]
 						}
 						j3_ := i_ - side_
 						if j3_ < n_ {
-//line solver.go:63
+//line solver.go.kernel:63
 							above_ = p3_[int64(j3_)]
 						}
 						j4_ := i_ + side_
 						if j4_ < n_ {
-//line solver.go:66
+//line solver.go.kernel:66
 							below_ = p3_[int64(j4_)]
 						}
-//line solver.go:68
+//line solver.go.kernel:68
 						q3_[int64(i_)] = (((float64(float64(4.0)*centre_) - left_) - right_) - above_) - below_
 						i_ = i_ + step2_
 					}
@@ -3786,16 +3786,16 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *q_dat
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:75
+//line solver.go.kernel:75
 					t4_ := p3_[int64(0):int64(n_)]
-//line solver.go:75
+//line solver.go.kernel:75
 					t5_ := q3_[int64(0):int64(n_)]
 					p3_ = t4_
 					q3_ = t5_
 					var sum_ float64
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:78
+//line solver.go.kernel:78
 						sum_ = sum_ + float64(p3_[int64(i_)]*q3_[int64(i_)])
 						i_ = i_ + step2_
 					}
@@ -3819,7 +3819,7 @@ TM_KERNEL(TM_GLOBAL f64 *parts_data, TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *q_dat
 					value_ := item.value_
 					value_ = reduced_
 					if localX_ == int64(0) {
-//line solver.go:13
+//line solver.go.kernel:13
 						parts_[groupX_] = value_
 					}
 					item.value_ = value_
@@ -3926,13 +3926,13 @@ TM_KERNEL(TM_GLOBAL f64 *alpha_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *part
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:19
+//line solver.go.kernel:19
 					t4_ := parts4_[int64(0):int64(n_)]
 					parts4_ = t4_
 					var sum_ float64
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:22
+//line solver.go.kernel:22
 						sum_ = sum_ + parts4_[int64(i_)]
 						i_ = i_ + step2_
 					}
@@ -3952,7 +3952,7 @@ TM_KERNEL(TM_GLOBAL f64 *alpha_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *part
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line solver.go:86
+//line solver.go.kernel:86
 						alpha_[int64(0)] = float64(rr_[int64(0)] / reduced_)
 					}
 				}
@@ -4088,28 +4088,28 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *parts_dat
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:93
+//line solver.go.kernel:93
 					t4_ := x3_[int64(0):int64(n_)]
-//line solver.go:93
+//line solver.go.kernel:93
 					t5_ := r3_[int64(0):int64(n_)]
-//line solver.go:93
+//line solver.go.kernel:93
 					t6_ := p3_[int64(0):int64(n_)]
-//line solver.go:93
+//line solver.go.kernel:93
 					t7_ := q3_[int64(0):int64(n_)]
 					x3_ = t4_
 					r3_ = t5_
 					p3_ = t6_
 					q3_ = t7_
 					sum_ := float64(0.0)
-//line solver.go:94
+//line solver.go.kernel:94
 					length_ := alpha_[int64(0)]
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:96
+//line solver.go.kernel:96
 						x3_[int64(i_)] = x3_[int64(i_)] + float64(length_*p3_[int64(i_)])
-//line solver.go:97
+//line solver.go.kernel:97
 						r3_[int64(i_)] = r3_[int64(i_)] - float64(length_*q3_[int64(i_)])
-//line solver.go:98
+//line solver.go.kernel:98
 						sum_ = sum_ + float64(r3_[int64(i_)]*r3_[int64(i_)])
 						i_ = i_ + step2_
 					}
@@ -4133,7 +4133,7 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *parts_dat
 					value_ := item.value_
 					value_ = reduced_
 					if localX_ == int64(0) {
-//line solver.go:13
+//line solver.go.kernel:13
 						parts_[groupX_] = value_
 					}
 					item.value_ = value_
@@ -4242,13 +4242,13 @@ TM_KERNEL(TM_GLOBAL f64 *beta_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:19
+//line solver.go.kernel:19
 					t4_ := parts4_[int64(0):int64(n_)]
 					parts4_ = t4_
 					var sum_ float64
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:22
+//line solver.go.kernel:22
 						sum_ = sum_ + parts4_[int64(i_)]
 						i_ = i_ + step2_
 					}
@@ -4268,11 +4268,11 @@ TM_KERNEL(TM_GLOBAL f64 *beta_data, TM_GLOBAL f64 *rr_data, TM_GLOBAL f64 *parts
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line solver.go:106
+//line solver.go.kernel:106
 						t7_ := float64(reduced_ / rr_[int64(0)])
-//line solver.go:106
+//line solver.go.kernel:106
 						beta_[int64(0)] = t7_
-//line solver.go:106
+//line solver.go.kernel:106
 						rr_[int64(0)] = reduced_
 					}
 				}
@@ -4359,18 +4359,18 @@ TM_KERNEL(TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *beta_data
 					first2_ := first_
 					n_ := end_
 					step2_ := step_
-//line solver.go:113
+//line solver.go.kernel:113
 					t4_ := p3_[int64(0):int64(n_)]
-//line solver.go:113
+//line solver.go.kernel:113
 					t5_ := r3_[int64(0):int64(n_)]
-//line solver.go:113
+//line solver.go.kernel:113
 					t6_ := beta3_[int64(0):int64(1)]
 					p3_ = t4_
 					r3_ = t5_
 					beta3_ = t6_
 					i_ := first2_
 					for i_ < n_ {
-//line solver.go:115
+//line solver.go.kernel:115
 						p3_[int64(i_)] = r3_[int64(i_)] + float64(beta3_[int64(0)]*p3_[int64(i_)])
 						i_ = i_ + step2_
 					}
@@ -4405,7 +4405,7 @@ TM_KERNEL(TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *embeddings_data, i64 token_, TM_
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line decoder.go:22
+//line decoder.go.kernel:22
 					x_[X_] = embeddings_[(token_*int64(len(x_)))+X_]
 				}
 			}
@@ -4485,7 +4485,7 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SIZE
 					var squares_ float32
 					i_ := localX_
 					for i_ < int64(len(x_)) {
-//line decoder.go:29
+//line decoder.go.kernel:29
 						squares_ = squares_ + float32(x_[i_]*x_[i_])
 						i_ = i_ + int64(256)
 					}
@@ -4507,12 +4507,12 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *x_data, TM_GRID_WIDTH, TM_SIZE
 					_ = item
 					out3_ := item.out3_
 					scale_ := kernel.Rsqrt(float32(reduced_/float32(int64(len(x_)))) + float32(1e-05))
-//line decoder.go:32
+//line decoder.go.kernel:32
 					t2_ := out3_[int64(0):int64(len(x_))]
 					out3_ = t2_
 					i2_ := localX_
 					for i2_ < int64(len(x_)) {
-//line decoder.go:34
+//line decoder.go.kernel:34
 						out3_[i2_] = float32(scale_ * x_[i2_])
 						i2_ = i2_ + int64(256)
 					}
@@ -4630,16 +4630,16 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *matrix_data, TM_GLOBAL f32 *x_
 					lane2_ = lane_
 					sum_ = *new(float32)
 					if row_ < int64(len(out_)) {
-//line decoder.go:43
+//line decoder.go.kernel:43
 						t3_ := matrix_[row_*int64(len(x_)) : int64(len(matrix_))]
 						a_ := t3_
-//line decoder.go:12
+//line decoder.go.kernel:12
 						t4_ := a_[int64(0):int64(len(x_))]
 						a_ = t4_
 						var sum2_ float32
 						i_ := lane2_
 						for i_ < int64(len(x_)) {
-//line decoder.go:15
+//line decoder.go.kernel:15
 							sum2_ = sum2_ + float32(a_[i_]*x_[i_])
 							i_ = i_ + int64(32)
 						}
@@ -4671,7 +4671,7 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *matrix_data, TM_GLOBAL f32 *x_
 					reduced_ := item.reduced_
 					sum_ = reduced_
 					if (lane2_ == int64(0)) && (row_ < int64(len(out_))) {
-//line decoder.go:46
+//line decoder.go.kernel:46
 						out_[row_] = sum_
 					}
 					item.sum_ = sum_
@@ -4735,29 +4735,29 @@ TM_KERNEL(TM_GLOBAL f32 *query_data, TM_GLOBAL f32 *key_data, i64 position_, TM_
 					angle_ := float32(float32(position_) * kernel.Pow(float32(10000.0), t_))
 					sine_ := kernel.Sin(angle_)
 					cosine_ := kernel.Cos(angle_)
-//line decoder.go:55
+//line decoder.go.kernel:55
 					t2_ := query_[i_ : i_+int64(2)]
-//line decoder.go:55
+//line decoder.go.kernel:55
 					t3_ := key_[i_ : i_+int64(2)]
-//line decoder.go:56
+//line decoder.go.kernel:56
 					q0_ := t2_[int64(0)]
-//line decoder.go:56
+//line decoder.go.kernel:56
 					q1_ := t2_[int64(1)]
-//line decoder.go:56
+//line decoder.go.kernel:56
 					k0_ := t3_[int64(0)]
-//line decoder.go:56
+//line decoder.go.kernel:56
 					k1_ := t3_[int64(1)]
 					t5_ := float32(q0_*cosine_) - float32(q1_*sine_)
 					t7_ := float32(q0_*sine_) + float32(q1_*cosine_)
-//line decoder.go:57
+//line decoder.go.kernel:57
 					t2_[int64(0)] = t5_
-//line decoder.go:57
+//line decoder.go.kernel:57
 					t2_[int64(1)] = t7_
 					t9_ := float32(k0_*cosine_) - float32(k1_*sine_)
 					t11_ := float32(k0_*sine_) + float32(k1_*cosine_)
-//line decoder.go:58
+//line decoder.go.kernel:58
 					t3_[int64(0)] = t9_
-//line decoder.go:58
+//line decoder.go.kernel:58
 					t3_[int64(1)] = t11_
 				}
 			}
@@ -4879,18 +4879,18 @@ TM_KERNEL(TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *query_data, TM_GLOBAL f32 *
 					head_ := Y_ * int64(48)
 					sum_ = *new(float32)
 					if position_ < length_ {
-//line decoder.go:67
+//line decoder.go.kernel:67
 						t3_ := keys_[(position_*int64(len(query_)))+head_ : int64(len(keys_))]
-//line decoder.go:67
+//line decoder.go.kernel:67
 						t4_ := query_[head_ : head_+int64(48)]
 						a_ := t3_
-//line decoder.go:12
+//line decoder.go.kernel:12
 						t5_ := a_[int64(0):int64(len(t4_))]
 						a_ = t5_
 						var sum2_ float32
 						i_ := lane2_
 						for i_ < int64(len(t4_)) {
-//line decoder.go:15
+//line decoder.go.kernel:15
 							sum2_ = sum2_ + float32(a_[i_]*t4_[i_])
 							i_ = i_ + int64(32)
 						}
@@ -4923,7 +4923,7 @@ TM_KERNEL(TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *query_data, TM_GLOBAL f32 *
 					reduced_ := item.reduced_
 					sum_ = reduced_
 					if (lane2_ == int64(0)) && (position_ < length_) {
-//line decoder.go:70
+//line decoder.go.kernel:70
 						scores_[(Y_*length_)+position_] = float32(sum_ * kernel.Rsqrt(float32(48.0)))
 					}
 					item.sum_ = sum_
@@ -5006,18 +5006,18 @@ TM_KERNEL(TM_GLOBAL f32 *scores_data, i64 length_, TM_GRID_WIDTH, TM_SIZE scores
 					t2_ := item.t2_
 					sum_ := item.sum_
 					t4_ := item.t4_
-//line decoder.go:76
+//line decoder.go.kernel:76
 					t_ := scores_[groupX_*length_ : int64(len(scores_))]
-//line decoder.go:76
+//line decoder.go.kernel:76
 					t2_ = t_[int64(0):length_]
 					sum_ = *new(float32)
 					i_ := localX_
 					for i_ < int64(len(t2_)) {
-//line decoder.go:79
+//line decoder.go.kernel:79
 						t3_ := t2_[i_]
-//line decoder.go:79
+//line decoder.go.kernel:79
 						t2_[i_] = kernel.Exp(t3_)
-//line decoder.go:80
+//line decoder.go.kernel:80
 						sum_ = sum_ + t2_[i_]
 						i_ = i_ + int64(256)
 					}
@@ -5043,7 +5043,7 @@ TM_KERNEL(TM_GLOBAL f32 *scores_data, i64 length_, TM_GRID_WIDTH, TM_SIZE scores
 					sum_ = reduced_
 					i2_ := localX_
 					for i2_ < int64(len(t2_)) {
-//line decoder.go:84
+//line decoder.go.kernel:84
 						t2_[i2_] = float32(t2_[i2_] / sum_)
 						i2_ = i2_ + int64(256)
 					}
@@ -5153,13 +5153,13 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *va
 					lane2_ = lane_
 					sum_ = *new(float32)
 					if i_ < int64(len(out_)) {
-//line decoder.go:93
+//line decoder.go.kernel:93
 						t3_ := scores_[int64(uint32(i_)/uint32(48))*length_ : int64(len(scores_))]
-//line decoder.go:93
+//line decoder.go.kernel:93
 						t4_ := t3_[int64(0):length_]
 						position_ := lane2_
 						for position_ < int64(len(t4_)) {
-//line decoder.go:95
+//line decoder.go.kernel:95
 							sum_ = sum_ + float32(t4_[position_]*values_[(position_*int64(len(out_)))+i_])
 							position_ = position_ + int64(32)
 						}
@@ -5189,7 +5189,7 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *scores_data, TM_GLOBAL f32 *va
 					reduced_ := item.reduced_
 					sum_ = reduced_
 					if (lane2_ == int64(0)) && (i_ < int64(len(out_))) {
-//line decoder.go:99
+//line decoder.go.kernel:99
 						out_[i_] = sum_
 					}
 					item.sum_ = sum_
@@ -5223,7 +5223,7 @@ TM_KERNEL(TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *y_data, TM_GRID_WIDTH, TM_SIZE x
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line decoder.go:104
+//line decoder.go.kernel:104
 					x_[X_] = x_[X_] + y_[X_]
 				}
 			}
@@ -5258,11 +5258,11 @@ TM_KERNEL(TM_GLOBAL f32 *gate_data, TM_GLOBAL f32 *up_data, TM_GRID_WIDTH, TM_SI
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line decoder.go:108
+//line decoder.go.kernel:108
 					g_ := gate_[X_]
-//line decoder.go:108
+//line decoder.go.kernel:108
 					u_ := up_[X_]
-//line decoder.go:109
+//line decoder.go.kernel:109
 					gate_[X_] = float32(g_ * float32(u_/(float32(1.0)+kernel.Exp(-g_))))
 				}
 			}
@@ -5353,21 +5353,21 @@ TM_KERNEL(TM_GLOBAL i32 *token_data, TM_GLOBAL f32 *logits_data, TM_GRID_WIDTH, 
 					item := &items[i]
 					_ = item
 					mine_ := int32(localX_)
-//line decoder.go:115
+//line decoder.go.kernel:115
 					largest_ := logits_[localX_]
 					i_ := localX_
 					for i_ < int64(len(logits_)) {
-//line decoder.go:117
+//line decoder.go.kernel:117
 						if logits_[i_] > largest_ {
 							t_ := int32(i_)
-//line decoder.go:118
+//line decoder.go.kernel:118
 							t2_ := logits_[i_]
 							mine_ = t_
 							largest_ = t2_
 						}
 						i_ = i_ + int64(256)
 					}
-//line decoder.go:121
+//line decoder.go.kernel:121
 					shared_[localX_] = mine_
 				}
 				half_ := int64(128)
@@ -5377,13 +5377,13 @@ TM_KERNEL(TM_GLOBAL i32 *token_data, TM_GLOBAL f32 *logits_data, TM_GRID_WIDTH, 
 						item := &items[i]
 						_ = item
 						if localX_ < half_ {
-//line decoder.go:125
+//line decoder.go.kernel:125
 							other_ := shared_[localX_+half_]
-//line decoder.go:125
+//line decoder.go.kernel:125
 							t3_ := int64(shared_[localX_])
-//line decoder.go:125
+//line decoder.go.kernel:125
 							if logits_[int64(other_)] > logits_[t3_] {
-//line decoder.go:126
+//line decoder.go.kernel:126
 								shared_[localX_] = other_
 							}
 						}
@@ -5395,7 +5395,7 @@ TM_KERNEL(TM_GLOBAL i32 *token_data, TM_GLOBAL f32 *logits_data, TM_GRID_WIDTH, 
 					item := &items[i]
 					_ = item
 					if localX_ == int64(0) {
-//line decoder.go:131
+//line decoder.go.kernel:131
 						token_[int64(0)] = shared_[int64(0)]
 					}
 				}
@@ -5462,9 +5462,9 @@ TM_KERNEL(TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data, TM_GLOBAL f32 *ez_data
 					{
 						var row_ uint32
 						var column_ uint32
-//line fdtd.go:8
+//line fdtd.go.kernel:8
 						t_ := uint32(X_) / side_
-//line fdtd.go:8
+//line fdtd.go.kernel:8
 						t2_ := uint32(X_) % side_
 						row_ = t_
 						column_ = t2_
@@ -5473,9 +5473,9 @@ TM_KERNEL(TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data, TM_GLOBAL f32 *ez_data
 						if (row2_ >= (side_ - uint32(1))) || (column2_ == (side_ - uint32(1))) {
 							goto end1
 						}
-//line fdtd.go:16
+//line fdtd.go.kernel:16
 						hx_[X_] = hx_[X_] - float32(float32(0.5)*(ez_[X_+int64(side_)]-ez_[X_]))
-//line fdtd.go:17
+//line fdtd.go.kernel:17
 						hy_[X_] = hy_[X_] + float32(float32(0.5)*(ez_[X_+int64(1)]-ez_[X_]))
 					}
 				end1:
@@ -5547,9 +5547,9 @@ TM_KERNEL(TM_GLOBAL f32 *ez_data, TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data
 					{
 						var row_ uint32
 						var column_ uint32
-//line fdtd.go:8
+//line fdtd.go.kernel:8
 						t_ := uint32(X_) / side_
-//line fdtd.go:8
+//line fdtd.go.kernel:8
 						t2_ := uint32(X_) % side_
 						row_ = t_
 						column_ = t2_
@@ -5558,17 +5558,17 @@ TM_KERNEL(TM_GLOBAL f32 *ez_data, TM_GLOBAL f32 *hx_data, TM_GLOBAL f32 *hy_data
 						if (((row2_ == uint32(0)) || (row2_ >= (side_ - uint32(1)))) || (column2_ == uint32(0))) || (column2_ == (side_ - uint32(1))) {
 							goto end1
 						}
-//line fdtd.go:28
+//line fdtd.go.kernel:28
 						old_ := ez_[X_]
-//line fdtd.go:28
+//line fdtd.go.kernel:28
 						right_ := hy_[X_]
-//line fdtd.go:28
+//line fdtd.go.kernel:28
 						left_ := hy_[X_-int64(1)]
-//line fdtd.go:28
+//line fdtd.go.kernel:28
 						below_ := hx_[X_]
-//line fdtd.go:28
+//line fdtd.go.kernel:28
 						above_ := hx_[X_-int64(side_)]
-//line fdtd.go:29
+//line fdtd.go.kernel:29
 						ez_[X_] = old_ + float32(float32(0.5)*(((right_-left_)-below_)+above_))
 					}
 				end1:
@@ -5600,7 +5600,7 @@ TM_KERNEL(TM_GLOBAL f32 *ez_data, i64 cell_, f32 amount_, TM_GRID_WIDTH, TM_SIZE
 			amount_ := genv1.Value[float32](w, 2)
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
-//line fdtd.go:33
+//line fdtd.go.kernel:33
 					ez_[cell_] = ez_[cell_] + amount_
 				}
 			}

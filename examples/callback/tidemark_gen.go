@@ -56,15 +56,15 @@ TM_KERNEL(TM_GLOBAL i32 *x_data, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OTHER_PARAME
 			x_ := genv1.Slice[int32](w, 0)
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
-//line main.go:21
+//line main.go.kernel:21
 					t_ := x_[int64(0)]
 					if (t_ % int32(2)) == int32(1) {
-//line main.go:22
+//line main.go.kernel:22
 						x_[int64(0)] = (int32(3) * x_[int64(0)]) + int32(1)
 					} else {
-//line main.go:24
+//line main.go.kernel:24
 						t2_ := x_[int64(0)]
-//line main.go:24
+//line main.go.kernel:24
 						x_[int64(0)] = t2_ / int32(2)
 					}
 				}

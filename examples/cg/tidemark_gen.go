@@ -153,7 +153,7 @@ TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, i64 n_, TM_GRID_WIDTH, T
 							at_ = float64(0.0)
 							goto end1
 						}
-//line main.go:33
+//line main.go.kernel:33
 						at_ = p_[(Y_*n_)+x2_]
 					}
 				end1:
@@ -164,7 +164,7 @@ TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, i64 n_, TM_GRID_WIDTH, T
 							at2_ = float64(0.0)
 							goto end2
 						}
-//line main.go:33
+//line main.go.kernel:33
 						at2_ = p_[(Y_*n_)+x3_]
 					}
 				end2:
@@ -175,7 +175,7 @@ TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, i64 n_, TM_GRID_WIDTH, T
 							at3_ = float64(0.0)
 							goto end3
 						}
-//line main.go:33
+//line main.go.kernel:33
 						at3_ = p_[(y4_*n_)+X_]
 					}
 				end3:
@@ -186,12 +186,12 @@ TM_KERNEL(TM_GLOBAL f64 *q_data, TM_GLOBAL f64 *p_data, i64 n_, TM_GRID_WIDTH, T
 							at4_ = float64(0.0)
 							goto end4
 						}
-//line main.go:33
+//line main.go.kernel:33
 						at4_ = p_[(y5_*n_)+X_]
 					}
 				end4:
 					neighbours_ := ((at_ + at2_) + at3_) + at4_
-//line main.go:26
+//line main.go.kernel:26
 					q_[(Y_*n_)+X_] = float64((float64(float64(4.0)*p_[(Y_*n_)+X_]) - neighbours_) * float64((n_+int64(1))*(n_+int64(1))))
 				}
 			}
@@ -250,11 +250,11 @@ TM_KERNEL(TM_GLOBAL f64 *u_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *p_data, T
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line main.go:40
+//line main.go.kernel:40
 					alpha_ := float64(rr_[int64(0)] / pq_[int64(0)])
-//line main.go:41
+//line main.go.kernel:41
 					u_[X_] = u_[X_] + float64(alpha_*p_[X_])
-//line main.go:42
+//line main.go.kernel:42
 					r_[X_] = r_[X_] - float64(alpha_*q_[X_])
 				}
 			}
@@ -301,7 +301,7 @@ TM_KERNEL(TM_GLOBAL f64 *p_data, TM_GLOBAL f64 *r_data, TM_GLOBAL f64 *rr_data, 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line main.go:49
+//line main.go.kernel:49
 					p_[X_] = r_[X_] + float64(float64(rr_[int64(0)]/rrBefore_[int64(0)])*p_[X_])
 				}
 			}

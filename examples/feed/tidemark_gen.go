@@ -101,7 +101,7 @@ TM_KERNEL(TM_GLOBAL point_type *points_data, u64 batch_, TM_GRID_WIDTH, TM_SIZE 
 					var literal_ point_type
 					literal_.X_ = float32(float32(uint32(z_)>>uint64(8)) / float32(1.6777216e+07))
 					literal_.Y_ = float32(float32(z_>>uint64(40)) / float32(1.6777216e+07))
-//line main.go:30
+//line main.go.kernel:30
 					points_[X_] = literal_
 				}
 			}
@@ -154,10 +154,10 @@ TM_KERNEL(TM_GLOBAL i32 *hits_data, TM_GLOBAL point_type *points_data, TM_GRID_W
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line main.go:35
+//line main.go.kernel:35
 					p_ := points_[X_]
 					if (float32(p_.X_*p_.X_) + float32(p_.Y_*p_.Y_)) < float32(1.0) {
-//line main.go:36
+//line main.go.kernel:36
 						hits_[X_] = hits_[X_] + int32(1)
 					}
 				}

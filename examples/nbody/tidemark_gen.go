@@ -241,16 +241,16 @@ TM_KERNEL(TM_GLOBAL f32 *pull_data, TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *mass_d
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
 					Y_ := int64(row.Y)
-//line kernels.go:12
+//line kernels.go.kernel:12
 					dx_ := x_[int64(3)*Y_] - x_[int64(3)*X_]
-//line kernels.go:12
+//line kernels.go.kernel:12
 					dy_ := x_[(int64(3)*Y_)+int64(1)] - x_[(int64(3)*X_)+int64(1)]
-//line kernels.go:12
+//line kernels.go.kernel:12
 					dz_ := x_[(int64(3)*Y_)+int64(2)] - x_[(int64(3)*X_)+int64(2)]
 					var strength_ float32
 					squared_ := (float32(dx_*dx_) + float32(dy_*dy_)) + float32(dz_*dz_)
 					if X_ != Y_ {
-//line kernels.go:15
+//line kernels.go.kernel:15
 						strength_ = float32(mass_[Y_] / float32(squared_*kernel.Sqrt(squared_)))
 					}
 					at_ := int64(3) * ((Y_ * int64(len(mass_))) + X_)
@@ -259,11 +259,11 @@ TM_KERNEL(TM_GLOBAL f32 *pull_data, TM_GLOBAL f32 *x_data, TM_GLOBAL f32 *mass_d
 					t6_ := float32(dy_ * strength_)
 					t8_ := at_ + int64(2)
 					t9_ := float32(dz_ * strength_)
-//line kernels.go:18
+//line kernels.go.kernel:18
 					pull_[at_] = t3_
-//line kernels.go:18
+//line kernels.go.kernel:18
 					pull_[t5_] = t6_
-//line kernels.go:18
+//line kernels.go.kernel:18
 					pull_[t8_] = t9_
 				}
 			}
@@ -340,16 +340,16 @@ TM_KERNEL(TM_GLOBAL f64 *pull_data, TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *mass_d
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
 					Y_ := int64(row.Y)
-//line kernels.go:12
+//line kernels.go.kernel:12
 					dx_ := x_[int64(3)*Y_] - x_[int64(3)*X_]
-//line kernels.go:12
+//line kernels.go.kernel:12
 					dy_ := x_[(int64(3)*Y_)+int64(1)] - x_[(int64(3)*X_)+int64(1)]
-//line kernels.go:12
+//line kernels.go.kernel:12
 					dz_ := x_[(int64(3)*Y_)+int64(2)] - x_[(int64(3)*X_)+int64(2)]
 					var strength_ float64
 					squared_ := (float64(dx_*dx_) + float64(dy_*dy_)) + float64(dz_*dz_)
 					if X_ != Y_ {
-//line kernels.go:15
+//line kernels.go.kernel:15
 						strength_ = float64(mass_[Y_] / float64(squared_*kernel.Sqrt(squared_)))
 					}
 					at_ := int64(3) * ((Y_ * int64(len(mass_))) + X_)
@@ -358,11 +358,11 @@ TM_KERNEL(TM_GLOBAL f64 *pull_data, TM_GLOBAL f64 *x_data, TM_GLOBAL f64 *mass_d
 					t6_ := float64(dy_ * strength_)
 					t8_ := at_ + int64(2)
 					t9_ := float64(dz_ * strength_)
-//line kernels.go:18
+//line kernels.go.kernel:18
 					pull_[at_] = t3_
-//line kernels.go:18
+//line kernels.go.kernel:18
 					pull_[t5_] = t6_
-//line kernels.go:18
+//line kernels.go.kernel:18
 					pull_[t8_] = t9_
 				}
 			}
@@ -407,11 +407,11 @@ TM_KERNEL(TM_GLOBAL f32 *dv_data, TM_GLOBAL f32 *pull_data, f32 dt_, TM_GRID_WID
 					var sum_ float32
 					i_ := X_
 					for i_ < int64(len(pull_)) {
-//line kernels.go:28
+//line kernels.go.kernel:28
 						sum_ = sum_ + pull_[i_]
 						i_ = i_ + int64(len(dv_))
 					}
-//line kernels.go:30
+//line kernels.go.kernel:30
 					dv_[X_] = float32(sum_ * dt_)
 				}
 			}
@@ -454,11 +454,11 @@ TM_KERNEL(TM_GLOBAL f64 *dv_data, TM_GLOBAL f64 *pull_data, f64 dt_, TM_GRID_WID
 					var sum_ float64
 					i_ := X_
 					for i_ < int64(len(pull_)) {
-//line kernels.go:28
+//line kernels.go.kernel:28
 						sum_ = sum_ + pull_[i_]
 						i_ = i_ + int64(len(dv_))
 					}
-//line kernels.go:30
+//line kernels.go.kernel:30
 					dv_[X_] = float64(sum_ * dt_)
 				}
 			}
@@ -547,7 +547,7 @@ TM_KERNEL(TM_GLOBAL f32 *dv_data, TM_GLOBAL f32 *pull_data, f32 dt_, TM_GRID_WID
 							end_ := int64(genv1.Min(top_+(int64(8)*width_), int64(len(pull_))))
 							i_ := top_ + X_
 							for i_ < end_ {
-//line kernels.go:46
+//line kernels.go.kernel:46
 								sum_ = sum_ + pull_[i_]
 								i_ = i_ + width_
 							}
@@ -562,7 +562,7 @@ TM_KERNEL(TM_GLOBAL f32 *dv_data, TM_GLOBAL f32 *pull_data, f32 dt_, TM_GRID_WID
 					_ = item
 					sum_ := item.sum_
 					if X_ < width_ {
-//line kernels.go:52
+//line kernels.go.kernel:52
 						dv_[X_] = float32(sum_ * dt_)
 					}
 				}
@@ -650,7 +650,7 @@ TM_KERNEL(TM_GLOBAL f64 *dv_data, TM_GLOBAL f64 *pull_data, f64 dt_, TM_GRID_WID
 							end_ := int64(genv1.Min(top_+(int64(8)*width_), int64(len(pull_))))
 							i_ := top_ + X_
 							for i_ < end_ {
-//line kernels.go:46
+//line kernels.go.kernel:46
 								sum_ = sum_ + pull_[i_]
 								i_ = i_ + width_
 							}
@@ -665,7 +665,7 @@ TM_KERNEL(TM_GLOBAL f64 *dv_data, TM_GLOBAL f64 *pull_data, f64 dt_, TM_GRID_WID
 					_ = item
 					sum_ := item.sum_
 					if X_ < width_ {
-//line kernels.go:52
+//line kernels.go.kernel:52
 						dv_[X_] = float64(sum_ * dt_)
 					}
 				}
@@ -707,7 +707,7 @@ TM_KERNEL(TM_GLOBAL f32 *dx_data, TM_GLOBAL f32 *v_data, f32 dt_, TM_GRID_WIDTH,
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:57
+//line kernels.go.kernel:57
 					dx_[X_] = float32(v_[X_] * dt_)
 				}
 			}
@@ -746,7 +746,7 @@ TM_KERNEL(TM_GLOBAL f64 *dx_data, TM_GLOBAL f64 *v_data, f64 dt_, TM_GRID_WIDTH,
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:57
+//line kernels.go.kernel:57
 					dx_[X_] = float64(v_[X_] * dt_)
 				}
 			}
@@ -789,7 +789,7 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *base_data, TM_GLOBAL f32 *k_da
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:60
+//line kernels.go.kernel:60
 					out_[X_] = base_[X_] + float32(k_[X_]/float32(2.0))
 				}
 			}
@@ -830,7 +830,7 @@ TM_KERNEL(TM_GLOBAL f64 *out_data, TM_GLOBAL f64 *base_data, TM_GLOBAL f64 *k_da
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:60
+//line kernels.go.kernel:60
 					out_[X_] = base_[X_] + float64(k_[X_]/float64(2.0))
 				}
 			}
@@ -873,7 +873,7 @@ TM_KERNEL(TM_GLOBAL f32 *out_data, TM_GLOBAL f32 *base_data, TM_GLOBAL f32 *k_da
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:63
+//line kernels.go.kernel:63
 					out_[X_] = base_[X_] + k_[X_]
 				}
 			}
@@ -914,7 +914,7 @@ TM_KERNEL(TM_GLOBAL f64 *out_data, TM_GLOBAL f64 *base_data, TM_GLOBAL f64 *k_da
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:63
+//line kernels.go.kernel:63
 					out_[X_] = base_[X_] + k_[X_]
 				}
 			}
@@ -963,7 +963,7 @@ TM_KERNEL(TM_GLOBAL f32 *state_data, TM_GLOBAL f32 *k1_data, TM_GLOBAL f32 *k2_d
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:68
+//line kernels.go.kernel:68
 					state_[X_] = state_[X_] + float32((((k1_[X_]+float32(float32(2.0)*k2_[X_]))+float32(float32(2.0)*k3_[X_]))+k4_[X_])/float32(6.0))
 				}
 			}
@@ -1010,7 +1010,7 @@ TM_KERNEL(TM_GLOBAL f64 *state_data, TM_GLOBAL f64 *k1_data, TM_GLOBAL f64 *k2_d
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:68
+//line kernels.go.kernel:68
 					state_[X_] = state_[X_] + float64((((k1_[X_]+float64(float64(2.0)*k2_[X_]))+float64(float64(2.0)*k3_[X_]))+k4_[X_])/float64(6.0))
 				}
 			}
@@ -1051,7 +1051,7 @@ TM_KERNEL(TM_GLOBAL f32 *history_data, TM_GLOBAL f32 *state_data, i64 row_, TM_G
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:73
+//line kernels.go.kernel:73
 					history_[(row_*int64(len(state_)))+X_] = state_[X_]
 				}
 			}
@@ -1090,7 +1090,7 @@ TM_KERNEL(TM_GLOBAL f64 *history_data, TM_GLOBAL f64 *state_data, i64 row_, TM_G
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:73
+//line kernels.go.kernel:73
 					history_[(row_*int64(len(state_)))+X_] = state_[X_]
 				}
 			}

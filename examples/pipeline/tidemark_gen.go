@@ -54,10 +54,10 @@ TM_KERNEL(TM_GLOBAL u8 *text_data, TM_GRID_WIDTH, TM_SIZE text_bytes, TM_OTHER_P
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line main.go:24
+//line main.go.kernel:24
 					c_ := text_[X_]
 					if (c_ >= uint8(97)) && (c_ <= uint8(122)) {
-//line main.go:25
+//line main.go.kernel:25
 						text_[X_] = c_ - uint8(32)
 					}
 				}

@@ -71,9 +71,9 @@ TM_KERNEL(TM_GLOBAL u8 *out_data, TM_GLOBAL u8 *in_data, TM_GRID_WIDTH, TM_SIZE 
 					X_ := int64(x)
 					t_ := int64(genv1.Max(X_-int64(1), int64(0)))
 					t2_ := int64(genv1.Min(X_+int64(1), int64(len(in_))-int64(1)))
-//line kernels.go:12
+//line kernels.go.kernel:12
 					t3_ := ((int64(in_[t_]) + (int64(2) * int64(in_[X_]))) + int64(in_[t2_])) + int64(2)
-//line kernels.go:12
+//line kernels.go.kernel:12
 					out_[X_] = uint8(t3_ / int64(4))
 				}
 			}
@@ -118,9 +118,9 @@ TM_KERNEL(TM_GLOBAL u8 *out_data, TM_GLOBAL u8 *in_data, TM_GRID_WIDTH, TM_SIZE 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:18
+//line kernels.go.kernel:18
 					t_ := (X_ * int64(len(in_))) / int64(len(out_))
-//line kernels.go:18
+//line kernels.go.kernel:18
 					out_[X_] = in_[t_]
 				}
 			}

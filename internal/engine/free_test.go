@@ -72,7 +72,7 @@ func TestDevicesOnOneHardwareFreeNothingWhileEitherWorks(t *testing.T) {
 	} {
 		t.Run("until "+name, func(t *testing.T) {
 			s := open(t, fake.Config{FreeWaits: true, Memory: memory})
-			second, err := tm.Open(s.Backend.Name())
+			second, err := tm.Open(s.Name())
 			testenv.Must(t, err)
 			program, err := second.Compile(t.Context(), source)
 			testenv.Must(t, err)
@@ -179,7 +179,7 @@ func TestDevicesOnOneHardwareCloseAtOnce(t *testing.T) {
 	for range 4 {
 		users.Go(func() {
 			for range 25 {
-				d, err := tm.Open(s.Backend.Name())
+				d, err := tm.Open(s.Name())
 				if err != nil {
 					t.Error(err)
 					return
@@ -205,7 +205,7 @@ func TestDevicesOnOneHardwareCloseAtOnce(t *testing.T) {
 // openAnother opens a further device on the same hardware.
 func (s *setup) openAnother() *tm.Device {
 	s.Helper()
-	d, err := tm.Open(s.Backend.Name())
+	d, err := tm.Open(s.Name())
 	testenv.Must(s, err)
 	s.Cleanup(func() { _ = d.Close() })
 	return d

@@ -33,6 +33,10 @@ func describe(value any) error {
 	}
 }
 
+// KernelSuffix follows the name of a kernel's file in the //line comments of generated
+// code. If those named a Go file, linters would blame it for all the generated code.
+const KernelSuffix = ".kernel"
+
 // site names the innermost user frame of the panic in progress.
 func site() string {
 	var callers [32]uintptr
@@ -44,7 +48,7 @@ func site() string {
 		case strings.HasPrefix(frame.Function, "runtime."):
 			panicking = panicking || frame.Function == "runtime.gopanic"
 		case panicking && !isArgAccessor(frame.Function):
-			return fmt.Sprintf(" at %s:%d", frame.File, frame.Line)
+			return fmt.Sprintf(" at %s:%d", strings.TrimSuffix(frame.File, KernelSuffix), frame.Line)
 		}
 		if !more {
 			return ""

@@ -154,9 +154,10 @@ func binary(e *ir.Expr, t, a, b string) string {
 func (p *printer) conversion(from, to *ir.Type, x string) string {
 	if from.IsFloat() && to.IsInteger() {
 		through := "i32"
-		if to.Kind == ir.Uint64 {
+		switch to.Kind {
+		case ir.Uint64:
 			through = "u64"
-		} else if to.Kind == ir.Int64 || to.Kind == ir.Uint32 {
+		case ir.Int64, ir.Uint32:
 			through = "i64"
 		}
 		x = fmt.Sprintf("tm_%s_from_%s(%s)", through, p.scalar(from), ir.Unbracket(x))

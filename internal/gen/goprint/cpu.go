@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tidemark/tidemark/internal/gen/ir"
+	"github.com/tidemark/tidemark/internal/guard"
 )
 
 type printer struct {
@@ -95,7 +96,7 @@ func (p *printer) locate(s *ir.Stmt) {
 		return
 	}
 	file, line := p.kernel.Locate(pos)
-	p.line("//line %s:%d", file, line)
+	p.line("//line %s%s:%d", file, guard.KernelSuffix, line)
 }
 
 func (p *printer) stmt(s *ir.Stmt) {

@@ -55,7 +55,7 @@ func precedence(a, b int64) results {
 
 // bitsOf makes all NaNs alike.
 func bitsOf[T kernel.Float](x T) int64 {
-	if x != x { //nolint:gocritic,staticcheck // a test for NaN
+	if x != x { //nolint:gocritic // a test for NaN
 		return -1
 	}
 	return int64(math.Float32bits(float32(x)))

@@ -83,7 +83,7 @@ func switches(a, b int64) (r results) {
 			}
 			r[0]++
 			fallthrough
-		default:
+		default: //nolint:gocritic // it may stand anywhere, and fall through
 			r[1]++
 			fallthrough
 		case next(&r[4]) + 2:
@@ -98,7 +98,7 @@ func switches(a, b int64) (r results) {
 }
 
 func assignments(a, b int64) (r results) {
-	i := a & 3
+	i := a & 3 //nolint:ineffassign // the index below is the old i
 	i, r[i] = 4, b
 	r[i], r[i+1] = a, r[i]+1
 	r[6], r[7] = b, a
@@ -143,7 +143,7 @@ func composites(a, b int64) results {
 
 type meters int64
 
-func (m meters) doubled() meters { return 2 * m }
+func (m meters) doubled() meters { return 2 * m } //nolint:unused // twice calls it
 
 func twice[T interface{ doubled() T }](x T) T { return x.doubled().doubled() }
 

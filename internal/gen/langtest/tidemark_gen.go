@@ -693,9 +693,9 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:16
+//line kernels.go.kernel:16
 					a_ := in_[X_][int64(0)]
-//line kernels.go:16
+//line kernels.go.kernel:16
 					b_ := in_[X_][int64(1)]
 					if which_ == int64(0) {
 						x_ := int32(a_)
@@ -744,7 +744,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 						literal_[int64(10)] = a_ + int64(-9223372036854775808)
 						literal_[int64(11)] = -(-b_)
 						overflow_ := literal_
-//line kernels.go:18
+//line kernels.go.kernel:18
 						out_[X_] = overflow_
 					} else {
 						if which_ == int64(1) {
@@ -759,12 +759,12 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							literal2_[int64(6)] = int64(int8(a_) >> uint8(b_))
 							literal2_[int64(7)] = int64(1) << (n_ & uint64(63))
 							literal2_[int64(8)] = int64(-8) >> (n_ & uint64(63))
-//line numbers.go:26
+//line numbers.go.kernel:26
 							literal2_[int64(9)] = a_ << (b_ & int64(127))
 							literal2_[int64(10)] = int64(uint32(a_) << uint64(31))
 							literal2_[int64(11)] = int64(uint16(a_) << uint64(15))
 							shifts_ := literal2_
-//line kernels.go:20
+//line kernels.go.kernel:20
 							out_[X_] = shifts_
 						} else {
 							if which_ == int64(2) {
@@ -807,7 +807,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 								t2_ := uint16(genv1.Max(u_, v_))
 								literal3_[int64(11)] = int64(uint16(genv1.Max(t2_, uint16(300))))
 								narrowArithmetic_ := literal3_
-//line kernels.go:22
+//line kernels.go.kernel:22
 								out_[X_] = narrowArithmetic_
 							} else {
 								if which_ == int64(3) {
@@ -845,7 +845,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 								end7:
 									literal4_[int64(11)] = oneIf7_
 									precedence_ := literal4_
-//line kernels.go:24
+//line kernels.go.kernel:24
 									out_[X_] = precedence_
 								} else {
 									if which_ == int64(4) {
@@ -1050,7 +1050,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 									end21:
 										literal5_[int64(11)] = bitsOf10_
 										floats_ := literal5_
-//line kernels.go:26
+//line kernels.go.kernel:26
 										out_[X_] = floats_
 									} else {
 										if which_ == int64(5) {
@@ -1069,7 +1069,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 											literal13_[int64(10)] = int64(uint64(bits.ReverseBytes64(u2_)))
 											literal13_[int64(11)] = int64(uint32(bits.ReverseBytes32(uint32(u2_))))
 											bitCounts_ := literal13_
-//line kernels.go:28
+//line kernels.go.kernel:28
 											out_[X_] = bitCounts_
 										} else {
 											if which_ == int64(6) {
@@ -1101,7 +1101,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 												literal14_[int64(10)] = int64(difference32_)
 												literal14_[int64(11)] = int64(borrow32_)
 												wideArithmetic_ := literal14_
-//line kernels.go:30
+//line kernels.go.kernel:30
 												out_[X_] = wideArithmetic_
 											}
 										}
@@ -1211,19 +1211,19 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:36
+//line kernels.go.kernel:36
 					a_ := in_[X_][int64(0)]
-//line kernels.go:36
+//line kernels.go.kernel:36
 					b_ := in_[X_][int64(1)]
 					var r_ [12]int64
 					if b_ != int64(0) {
-//line numbers.go:32
+//line numbers.go.kernel:32
 						t_ := a_ / b_
-//line numbers.go:32
+//line numbers.go.kernel:32
 						t2_ := a_ % b_
-//line numbers.go:32
+//line numbers.go.kernel:32
 						t3_ := int64(uint64(a_) / uint64(b_))
-//line numbers.go:32
+//line numbers.go.kernel:32
 						t4_ := int64(uint64(a_) % uint64(b_))
 						r_[int64(0)] = t_
 						r_[int64(1)] = t2_
@@ -1233,9 +1233,9 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					x_ := int32(a_)
 					y_ := int32(b_)
 					if y_ != int32(0) {
-//line numbers.go:35
+//line numbers.go.kernel:35
 						t5_ := int64(x_ / y_)
-//line numbers.go:35
+//line numbers.go.kernel:35
 						t6_ := int64(x_ % y_)
 						r_[int64(4)] = t5_
 						r_[int64(5)] = t6_
@@ -1243,9 +1243,9 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					x2_ := int8(a_)
 					y2_ := int8(b_)
 					if y2_ != int8(0) {
-//line numbers.go:38
+//line numbers.go.kernel:38
 						t7_ := int64(x2_ / y2_)
-//line numbers.go:38
+//line numbers.go.kernel:38
 						t8_ := int64(x2_ % y2_)
 						r_[int64(6)] = t7_
 						r_[int64(7)] = t8_
@@ -1258,7 +1258,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					r_[int64(9)] = t10_
 					r_[int64(10)] = t11_
 					r_[int64(11)] = t12_
-//line kernels.go:36
+//line kernels.go.kernel:36
 					out_[X_] = r_
 				}
 			}
@@ -2043,9 +2043,9 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:41
+//line kernels.go.kernel:41
 					a_ := in_[X_][int64(0)]
-//line kernels.go:41
+//line kernels.go.kernel:41
 					b_ := in_[X_][int64(1)]
 					if which_ == int64(0) {
 						var r_ [12]int64
@@ -2068,7 +2068,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							t3_ := array_[int64(1)] + b_
 							fresh_ = t2_
 							array_[int64(1)] = t3_
-//line statements.go:19
+//line statements.go.kernel:19
 							r_[int64(3)+i2_] = fresh_ + array_[int64(1)]
 							i_ = i_ + int64(1)
 						}
@@ -2078,7 +2078,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 						t5_ := u_ - u2_
 						r_[int64(6)] = t4_
 						r_[int64(7)] = t5_
-//line kernels.go:43
+//line kernels.go.kernel:43
 						out_[X_] = r_
 					} else {
 						if which_ == int64(1) {
@@ -2103,7 +2103,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							i5_ := int64(0)
 							for i5_ < int64(4) {
 								i6_ := i5_
-//line statements.go:34
+//line statements.go.kernel:34
 								v_ := t6_[i5_]
 								array3_[int64(3)] = b_
 								r2_[int64(1)] = r2_[int64(1)] + (v_ * i6_)
@@ -2111,13 +2111,13 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							}
 							var last_ int64
 							t7_ := (&array3_)[:]
-//line statements.go:39
+//line statements.go.kernel:39
 							t8_ := t7_[int64(0):int64(3)]
 							count2_ := int64(len(t8_))
 							i7_ := int64(0)
 							for i7_ < count2_ {
 								t10_ := i7_
-//line statements.go:39
+//line statements.go.kernel:39
 								t11_ := t8_[i7_]
 								last_ = t10_
 								r2_[int64(2)] = t11_
@@ -2125,7 +2125,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							}
 							i8_ := int64(0)
 							for i8_ < int64(4) {
-//line statements.go:41
+//line statements.go.kernel:41
 								v2_ := array3_[i8_]
 								r2_[int64(3)] = r2_[int64(3)] + (v2_ + last_)
 								i8_ = i8_ + int64(1)
@@ -2172,7 +2172,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							}
 						end3:
 							r2_[int64(8)] = int64(1)
-//line kernels.go:45
+//line kernels.go.kernel:45
 							out_[X_] = r2_
 						} else {
 							if which_ == int64(2) {
@@ -2223,7 +2223,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 								if holds2_ {
 									r3_[int64(7)] = int64(1)
 								}
-//line kernels.go:47
+//line kernels.go.kernel:47
 								out_[X_] = r3_
 							} else {
 								if which_ == int64(3) {
@@ -2232,15 +2232,15 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 									t14_ := int64(4)
 									t15_ := i12_
 									i12_ = t14_
-//line statements.go:102
+//line statements.go.kernel:102
 									r4_[t15_] = b_
 									t17_ := i12_
 									t19_ := i12_ + int64(1)
-//line statements.go:103
+//line statements.go.kernel:103
 									t20_ := r4_[i12_] + int64(1)
-//line statements.go:103
+//line statements.go.kernel:103
 									r4_[t17_] = a_
-//line statements.go:103
+//line statements.go.kernel:103
 									r4_[t19_] = t20_
 									r4_[int64(6)] = b_
 									r4_[int64(7)] = a_
@@ -2251,7 +2251,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 									counter5_ := int64(7)
 									counter5_ = counter5_ + int64(1)
 									next5_ := counter5_
-//line statements.go:107
+//line statements.go.kernel:107
 									r4_[next5_] = r4_[next5_] + a_
 									r4_[int64(9)] = counter5_
 									var x_ int64
@@ -2266,7 +2266,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 									t30_ := y_
 									r4_[int64(10)] = t29_
 									r4_[int64(11)] = t30_
-//line kernels.go:49
+//line kernels.go.kernel:49
 									out_[X_] = r4_
 								} else {
 									if which_ == int64(4) {
@@ -2329,7 +2329,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 										literal5_[int64(7)] = oneIf2_
 										literal5_[int64(8)] = int64(4)
 										composites_ := literal5_
-//line kernels.go:51
+//line kernels.go.kernel:51
 										out_[X_] = composites_
 									} else {
 										if which_ == int64(5) {
@@ -2375,13 +2375,13 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 											t41_ := int8(100)
 											t42_ := int8(2)
 											t43_ := int8(3)
-//line statements.go:150
+//line statements.go.kernel:150
 											thirdOf_ := x8_ + ((t41_ * t42_) / t43_)
 											literal8_[int64(3)] = int64(thirdOf_)
 											t44_ := int64(100)
 											t45_ := int64(2)
 											t46_ := int64(3)
-//line statements.go:150
+//line statements.go.kernel:150
 											thirdOf2_ := b_ + ((t44_ * t45_) / t46_)
 											literal8_[int64(4)] = thirdOf2_
 											x10_ := float32(int8(b_))
@@ -2404,7 +2404,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 											count4_ := int64(len(none_))
 											i13_ := int64(0)
 											for i13_ < count4_ {
-//line statements.go:153
+//line statements.go.kernel:153
 												term_ := none_[i13_]
 												sum_ = sum_ + term_
 												i13_ = i13_ + int64(1)
@@ -2419,7 +2419,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 											count5_ := int64(len(t51_))
 											i14_ := int64(0)
 											for i14_ < count5_ {
-//line statements.go:153
+//line statements.go.kernel:153
 												term2_ := t51_[i14_]
 												sum2_ = sum2_ + term2_
 												i14_ = i14_ + int64(1)
@@ -2442,18 +2442,18 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 											count6_ := int64(len(t57_))
 											i15_ := int64(0)
 											for i15_ < count6_ {
-//line statements.go:153
+//line statements.go.kernel:153
 												term3_ := t57_[i15_]
 												sum3_ = sum3_ + term3_
 												i15_ = i15_ + int64(1)
 											}
 											literal8_[int64(8)] = sum3_
 											calls_ := literal8_
-//line kernels.go:53
+//line kernels.go.kernel:53
 											out_[X_] = calls_
 										} else {
 											if which_ == int64(6) {
-//line kernels.go:55
+//line kernels.go.kernel:55
 												t59_ := (&in_[X_])[:]
 												a14_ := a_
 												b12_ := b_
@@ -2466,7 +2466,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 													larger_ = &b12_
 												}
 											end9:
-//line statements.go:184
+//line statements.go.kernel:184
 												*larger_ = (*larger_) - int64(3)
 												var none2_ *int64
 												v4_ := a14_
@@ -2481,11 +2481,11 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 												literal9_[int64(5)] = int64(6)
 												array7_ := literal9_
 												t60_ := (&array7_)[:]
-//line statements.go:189
+//line statements.go.kernel:189
 												t61_ := t60_[int64(1):int64(3):int64(5)]
-//line statements.go:190
+//line statements.go.kernel:190
 												t62_ := t61_[int64(1):int64(4)]
-//line statements.go:191
+//line statements.go.kernel:191
 												t62_[int64(2)] = b12_
 												var literal10_ table_type
 												literal10_.cells_ = t59_
@@ -2525,11 +2525,11 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 												row_ := int64(1)
 												column_ := int64(0)
 												t65_ := (row_ * t63_.columns_) + column_
-//line statements.go:172
+//line statements.go.kernel:172
 												at_ := &t63_.cells_[t65_]
 												literal11_[int64(10)] = *at_
 												pointers_ := literal11_
-//line kernels.go:55
+//line kernels.go.kernel:55
 												out_[X_] = pointers_
 											}
 										}
@@ -3086,9 +3086,9 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:61
+//line kernels.go.kernel:61
 					a_ := in_[X_][int64(0)]
-//line kernels.go:61
+//line kernels.go.kernel:61
 					b_ := in_[X_][int64(1)]
 					if which_ == int64(0) {
 						x_ := float64(float64(int32(a_)) / float64(4.0))
@@ -3227,7 +3227,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					end12:
 						literal_[int64(11)] = bitsOf_
 						exactMath_ := literal_
-//line kernels.go:63
+//line kernels.go.kernel:63
 						out_[X_] = exactMath_
 					} else {
 						if which_ == int64(1) {
@@ -3367,7 +3367,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 						end24:
 							literal2_[int64(11)] = bits6420_
 							specialValues_ := literal2_
-//line kernels.go:65
+//line kernels.go.kernel:65
 							out_[X_] = specialValues_
 						} else {
 							if which_ == int64(2) {
@@ -3469,7 +3469,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							end29:
 								literal3_[int64(4)] = oneIf3_
 								complexNumbers_ := literal3_
-//line kernels.go:67
+//line kernels.go.kernel:67
 								out_[X_] = complexNumbers_
 							}
 						}
@@ -3515,7 +3515,7 @@ TM_KERNEL(TM_GLOBAL i32 *s_data, f32 v_, i32 grid_, i32 s_len_, i32 genv1_, u8 v
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:75
+//line kernels.go.kernel:75
 					s_[X_] = ((((grid_ + (int32(10) * s_len_)) + (int32(100) * genv1_)) + (int32(1000) * half_)) + (int32(10000) * local_)) + (int32(100000) * int32_)
 				}
 			}
@@ -3579,9 +3579,9 @@ TM_KERNEL(TM_GLOBAL i32 *out_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_OTHER_PA
 					_ = item
 					t3_ := int32(1)
 					t6_ := int32(20)
-//line kernels.go:83
+//line kernels.go.kernel:83
 					shared_[localX_] = t3_
-//line kernels.go:83
+//line kernels.go.kernel:83
 					shared2_[localX_] = t6_
 				}
 				for i := range items {
@@ -3589,7 +3589,7 @@ TM_KERNEL(TM_GLOBAL i32 *out_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_OTHER_PA
 					X_ := int64(group[0]*size[0] + i)
 					item := &items[i]
 					_ = item
-//line kernels.go:85
+//line kernels.go.kernel:85
 					out_[X_] = shared_[int64(3)-localX_] + shared2_[int64(0)]
 				}
 			}
@@ -3651,7 +3651,7 @@ TM_KERNEL(TM_GLOBAL array16_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDT
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:90
+//line kernels.go.kernel:90
 					x_ := in_[X_]
 					var literal_ [16]float32
 					literal_[int64(0)] = kernel.Exp(x_)
@@ -3670,7 +3670,7 @@ TM_KERNEL(TM_GLOBAL array16_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDT
 					literal_[int64(13)] = kernel.Rsqrt(x_)
 					literal_[int64(14)] = kernel.Atan2(x_, float32(2.0))
 					literal_[int64(15)] = kernel.Pow(x_, float32(1.5))
-//line kernels.go:91
+//line kernels.go.kernel:91
 					out_[X_] = literal_
 				}
 			}

@@ -135,7 +135,8 @@ func locked(it kernel.Item, lock, x []int32, n int) {
 		kernel.AtomicStore(&lock[1], 1)
 	}
 	// Give another group time to begin waiting. A device may run only one at a time.
-	for try := 0; try < n<<22 && kernel.AtomicLoad(&lock[1]) == 0; try++ {
+	for tries := n << 22; tries > 0 && kernel.AtomicLoad(&lock[1]) == 0; {
+		tries--
 	}
 	kernel.AtomicAdd(&x[n], 1)
 	kernel.AtomicStore(&lock[0], 0)

@@ -255,7 +255,7 @@ TM_KERNEL(TM_GLOBAL f32 *y_data, TM_GLOBAL f32 *x_data, f32 a_, TM_GRID_WIDTH, T
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:11
+//line kernels.go.kernel:11
 					y_[X_] = y_[X_] + float32(a_*x_[X_])
 				}
 			}
@@ -311,7 +311,7 @@ TM_KERNEL(TM_GLOBAL array3_type *places_data, TM_GRID_WIDTH, TM_SIZE places_byte
 					literal_[int64(0)] = int32(X_)
 					literal_[int64(1)] = int32(Y_)
 					literal_[int64(2)] = int32(Z_)
-//line kernels.go:15
+//line kernels.go.kernel:15
 					places_[t_] = literal_
 				}
 			}
@@ -434,7 +434,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL i8 *in_data, TM_GRID_WIDTH
 					t_ := item.t_
 					i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_
 					item.literal_ = *new(reduced_type)
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t_ = in_[i_]
 					item.i_ = i_
 					item.t_ = t_
@@ -456,7 +456,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL i8 *in_data, TM_GRID_WIDTH
 					reduced2_ := item.reduced2_
 					t2_ := item.t2_
 					item.literal_.Warp_ = reduced2_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t2_ = in_[i_]
 					item.t2_ = t2_
 				}
@@ -474,7 +474,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL i8 *in_data, TM_GRID_WIDTH
 					i_ := item.i_
 					t3_ := item.t3_
 					item.literal_.Sum_ = reduced3_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t3_ = in_[i_]
 					item.t3_ = t3_
 				}
@@ -492,7 +492,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL i8 *in_data, TM_GRID_WIDTH
 					i_ := item.i_
 					t4_ := item.t4_
 					item.literal_.Least_ = reduced4_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t4_ = in_[i_]
 					item.t4_ = t4_
 				}
@@ -509,7 +509,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL i8 *in_data, TM_GRID_WIDTH
 					_ = item
 					i_ := item.i_
 					item.literal_.Most_ = reduced5_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					out_[i_] = item.literal_
 				}
 			}
@@ -629,7 +629,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL u64 *in_data, TM_GRID_WIDT
 					t_ := item.t_
 					i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_
 					item.literal_ = *new(reduced_type)
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t_ = in_[i_]
 					item.i_ = i_
 					item.t_ = t_
@@ -651,7 +651,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL u64 *in_data, TM_GRID_WIDT
 					reduced2_ := item.reduced2_
 					t2_ := item.t2_
 					item.literal_.Warp_ = reduced2_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t2_ = in_[i_]
 					item.t2_ = t2_
 				}
@@ -669,7 +669,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL u64 *in_data, TM_GRID_WIDT
 					i_ := item.i_
 					t3_ := item.t3_
 					item.literal_.Sum_ = reduced3_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t3_ = in_[i_]
 					item.t3_ = t3_
 				}
@@ -687,7 +687,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL u64 *in_data, TM_GRID_WIDT
 					i_ := item.i_
 					t4_ := item.t4_
 					item.literal_.Least_ = reduced4_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t4_ = in_[i_]
 					item.t4_ = t4_
 				}
@@ -704,7 +704,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL u64 *in_data, TM_GRID_WIDT
 					_ = item
 					i_ := item.i_
 					item.literal_.Most_ = reduced5_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					out_[i_] = item.literal_
 				}
 			}
@@ -824,7 +824,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDT
 					t_ := item.t_
 					i_ = (((groupX_ * groupSizeX_) * groupSizeY_) + (localY_ * groupSizeX_)) + localX_
 					item.literal_ = *new(reduced_type)
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t_ = in_[i_]
 					item.i_ = i_
 					item.t_ = t_
@@ -846,7 +846,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDT
 					reduced2_ := item.reduced2_
 					t2_ := item.t2_
 					item.literal_.Warp_ = reduced2_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t2_ = in_[i_]
 					item.t2_ = t2_
 				}
@@ -864,7 +864,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDT
 					i_ := item.i_
 					t3_ := item.t3_
 					item.literal_.Sum_ = reduced3_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t3_ = in_[i_]
 					item.t3_ = t3_
 				}
@@ -882,7 +882,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDT
 					i_ := item.i_
 					t4_ := item.t4_
 					item.literal_.Least_ = reduced4_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					t4_ = in_[i_]
 					item.t4_ = t4_
 				}
@@ -899,7 +899,7 @@ TM_KERNEL(TM_GLOBAL reduced_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDT
 					_ = item
 					i_ := item.i_
 					item.literal_.Most_ = reduced5_
-//line kernels.go:23
+//line kernels.go.kernel:23
 					out_[i_] = item.literal_
 				}
 			}
@@ -1001,7 +1001,7 @@ TM_KERNEL(TM_GLOBAL i32 *sums_data, TM_GLOBAL i32 *in_data, TM_GLOBAL i64 *grid_
 					item := &items[i]
 					_ = item
 					if X_ < int64(len(in_)) {
-//line kernels.go:32
+//line kernels.go.kernel:32
 						shared_[localX_] = in_[X_]
 					}
 				}
@@ -1012,7 +1012,7 @@ TM_KERNEL(TM_GLOBAL i32 *sums_data, TM_GLOBAL i32 *in_data, TM_GLOBAL i64 *grid_
 						item := &items[i]
 						_ = item
 						if localX_ < half_ {
-//line kernels.go:37
+//line kernels.go.kernel:37
 							shared_[localX_] = shared_[localX_] + shared_[localX_+half_]
 						}
 					}
@@ -1027,10 +1027,10 @@ TM_KERNEL(TM_GLOBAL i32 *sums_data, TM_GLOBAL i32 *in_data, TM_GLOBAL i64 *grid_
 						if localX_ != int64(0) {
 							goto end1
 						}
-//line kernels.go:43
+//line kernels.go.kernel:43
 						sums_[groupX_] = shared_[int64(0)]
 						if X_ == int64(0) {
-//line kernels.go:44
+//line kernels.go.kernel:44
 							grid_[int64(0)] = gridX_
 						}
 					}
@@ -1137,9 +1137,9 @@ TM_KERNEL(TM_GLOBAL i32 *rounds_data, TM_GLOBAL i32 *at_data, TM_GRID_WIDTH, TM_
 						item := &items[i]
 						_ = item
 						left_ := item.left_
-//line kernels.go:55
+//line kernels.go.kernel:55
 						t2_ := int64(at_[X_])
-//line kernels.go:55
+//line kernels.go.kernel:55
 						rounds_[t2_] = rounds_[t2_] + int32(1)
 						left_ = left_ - int64(1)
 						item.left_ = left_
@@ -1299,7 +1299,7 @@ TM_KERNEL(TM_GLOBAL tally_type *tallies_data, TM_GRID_WIDTH, TM_SIZE tallies_byt
 						seen_ = t13_
 					}
 					kernel.AtomicStore(&shared_.Last_, int32(7))
-//line kernels.go:66
+//line kernels.go.kernel:66
 					t15_ := &tallies_[int64(0)]
 					v2_ := int32(X_)
 					t16_ := &(*t15_).Sum_
@@ -1335,7 +1335,7 @@ TM_KERNEL(TM_GLOBAL tally_type *tallies_data, TM_GRID_WIDTH, TM_SIZE tallies_byt
 					item := &items[i]
 					_ = item
 					if X_ == int64(0) {
-//line kernels.go:68
+//line kernels.go.kernel:68
 						tallies_[int64(1)] = shared_
 					}
 				}
@@ -1490,7 +1490,7 @@ TM_KERNEL(TM_GLOBAL tally_type *tallies_data, TM_GRID_WIDTH, TM_SIZE tallies_byt
 						seen_ = t13_
 					}
 					kernel.AtomicStore(&shared_.Last_, uint64(7))
-//line kernels.go:66
+//line kernels.go.kernel:66
 					t15_ := &tallies_[int64(0)]
 					v2_ := uint64(X_)
 					t16_ := &(*t15_).Sum_
@@ -1526,7 +1526,7 @@ TM_KERNEL(TM_GLOBAL tally_type *tallies_data, TM_GRID_WIDTH, TM_SIZE tallies_byt
 					item := &items[i]
 					_ = item
 					if X_ == int64(0) {
-//line kernels.go:68
+//line kernels.go.kernel:68
 						tallies_[int64(1)] = shared_
 					}
 				}
@@ -1681,7 +1681,7 @@ TM_KERNEL(TM_GLOBAL tally_type *tallies_data, TM_GRID_WIDTH, TM_SIZE tallies_byt
 						seen_ = t13_
 					}
 					kernel.AtomicStore(&shared_.Last_, float32(7.0))
-//line kernels.go:66
+//line kernels.go.kernel:66
 					t15_ := &tallies_[int64(0)]
 					v2_ := float32(X_)
 					t16_ := &(*t15_).Sum_
@@ -1717,7 +1717,7 @@ TM_KERNEL(TM_GLOBAL tally_type *tallies_data, TM_GRID_WIDTH, TM_SIZE tallies_byt
 					item := &items[i]
 					_ = item
 					if X_ == int64(0) {
-//line kernels.go:68
+//line kernels.go.kernel:68
 						tallies_[int64(1)] = shared_
 					}
 				}
@@ -1832,40 +1832,40 @@ TM_KERNEL(TM_GLOBAL i32 *x_data, i64 how_, i64 n_, TM_GRID_WIDTH, TM_SIZE x_byte
 					X_ := int64(x)
 					var p_ *int32
 					if how_ != int64(5) {
-//line kernels.go:97
+//line kernels.go.kernel:97
 						p_ = &x_[X_]
 					}
 					if how_ == int64(1) {
-//line kernels.go:101
+//line kernels.go.kernel:101
 						x_[n_] = int32(-1)
 					} else {
 						if how_ == int64(2) {
-//line kernels.go:103
+//line kernels.go.kernel:103
 							t2_ := x_[int64(0):n_]
-//line kernels.go:103
+//line kernels.go.kernel:103
 							t2_[n_-int64(1)] = int32(-1)
 						} else {
 							if how_ == int64(3) {
-//line kernels.go:105
+//line kernels.go.kernel:105
 								t3_ := x_[int64(0)]
-//line kernels.go:105
+//line kernels.go.kernel:105
 								x_[int64(0)] = t3_ / int32(n_)
 							} else {
 								if how_ == int64(4) {
-//line kernels.go:107
+//line kernels.go.kernel:107
 									t4_ := x_[int64(0)]
-//line kernels.go:107
+//line kernels.go.kernel:107
 									x_[int64(0)] = t4_ << n_
 								} else {
 									if how_ == int64(6) {
-//line kernels.go:109
+//line kernels.go.kernel:109
 										panic("100% wrong")
 									}
 								}
 							}
 						}
 					}
-//line kernels.go:111
+//line kernels.go.kernel:111
 					*p_ = (*p_) + int32(1)
 				}
 			}
@@ -1993,11 +1993,11 @@ TM_KERNEL(TM_GLOBAL settings_type *out_data, i8 v_, settings_type given_, u8 on_
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					t6_ := int64(count_)
-//line kernels.go:123
+//line kernels.go.kernel:123
 					out_[int64(0)] = given_
-//line kernels.go:123
+//line kernels.go.kernel:123
 					out_[int64(1)].On_ = on_
-//line kernels.go:123
+//line kernels.go.kernel:123
 					out_[int64(1)].Count_ = t6_
 					h_ := given_.Half_
 					var Float32_ float32
@@ -2053,7 +2053,7 @@ TM_KERNEL(TM_GLOBAL settings_type *out_data, i8 v_, settings_type given_, u8 on_
 						ToFloat16_ = literal4_
 					}
 				end2:
-//line kernels.go:124
+//line kernels.go.kernel:124
 					out_[int64(1)].Half_ = ToFloat16_
 				}
 			}
@@ -2091,7 +2091,7 @@ TM_KERNEL(TM_GLOBAL f64 *x_data, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OTHER_PARAME
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:128
+//line kernels.go.kernel:128
 					x_[X_] = float64(x_[X_] / float64(2.0))
 				}
 			}
@@ -2108,8 +2108,8 @@ var tidemarkLocked = [...]genv1.Kernel{
 			{At: "kernels.go:134", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:135", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:138", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:140", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:141", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:142", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
@@ -2143,9 +2143,9 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 				AtomicStore_global_i32(t3_, 1);
 			}
 #line 138 "kernels.go"
-			i64 try_ = 0;
+			i64 tries_ = tm_wrap(i64, n_, <<, ((u64)22u));
 			for (;;) {
-				u8 holds_ = try_ < tm_wrap(i64, n_, <<, ((u64)22u));
+				u8 holds_ = tries_ > 0;
 				if (holds_) {
 					TM_CHECKS(((u64)1 < (u64)lock_.len),
 						TM_CHECK((u64)1 < (u64)lock_.len, end1, 3, 1, lock_.len));
@@ -2158,18 +2158,19 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 				if (!holds_) {
 					break;
 				}
-				try_ = tm_wrap(i64, try_, +, 1);
+#line 139 "kernels.go"
+				tries_ = tm_wrap(i64, tries_, -, 1);
 			}
-#line 140 "kernels.go"
+#line 141 "kernels.go"
 			TM_CHECKS(((u64)n_ < (u64)x_.len),
 				TM_CHECK((u64)n_ < (u64)x_.len, end1, 4, n_, x_.len));
-#line 140 "kernels.go"
+#line 141 "kernels.go"
 			TM_GLOBAL i32 *t6_ = &x_.data[n_];
 			AtomicAdd_global_i32(t6_, 1);
-#line 141 "kernels.go"
+#line 142 "kernels.go"
 			TM_CHECKS(((u64)0 < (u64)lock_.len),
 				TM_CHECK((u64)0 < (u64)lock_.len, end1, 5, 0, lock_.len));
-#line 141 "kernels.go"
+#line 142 "kernels.go"
 			TM_GLOBAL i32 *t8_ = &lock_.data[0];
 			AtomicStore_global_i32(t8_, 0);
 		} end1: TM_REPORT(); TM_END_SECTION();
@@ -2190,7 +2191,7 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 					item := &items[i]
 					_ = item
 					for {
-//line kernels.go:134
+//line kernels.go.kernel:134
 						t_ := &lock_[int64(0)]
 						if w.Failed() {
 							return
@@ -2199,15 +2200,15 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 						if !(!t2_) {
 							break
 						}
-//line kernels.go:135
+//line kernels.go.kernel:135
 						t3_ := &lock_[int64(1)]
 						kernel.AtomicStore(t3_, int32(1))
 					}
-					try_ := int64(0)
+					tries_ := n_ << uint64(22)
 					for {
-						holds_ := try_ < (n_ << uint64(22))
+						holds_ := tries_ > int64(0)
 						if holds_ {
-//line kernels.go:138
+//line kernels.go.kernel:138
 							t4_ := &lock_[int64(1)]
 							if w.Failed() {
 								return
@@ -2218,12 +2219,12 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 						if !holds_ {
 							break
 						}
-						try_ = try_ + int64(1)
+						tries_ = tries_ - int64(1)
 					}
-//line kernels.go:140
+//line kernels.go.kernel:141
 					t6_ := &x_[n_]
 					_ = kernel.AtomicAdd(t6_, int32(1))
-//line kernels.go:141
+//line kernels.go.kernel:142
 					t8_ := &lock_[int64(0)]
 					kernel.AtomicStore(t8_, int32(0))
 				}
@@ -2236,7 +2237,7 @@ var tidemarkMarkEnd = [...]genv1.Kernel{
 	{
 		Name: "markEnd",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:149", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:150", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { TM_GLOBAL u8 *data; i64 len, cap; } global_slice_of_u8;
@@ -2247,12 +2248,12 @@ TM_KERNEL(TM_GLOBAL u8 *x_data, i64 back_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OT
 	i64 X_ = TM_PLACE(0);
 	i64 gridX_ = TM_GRID(0);
 	{
-#line 148 "kernels.go"
-		if (X_ == (gridX_ - 1)) {
 #line 149 "kernels.go"
+		if (X_ == (gridX_ - 1)) {
+#line 150 "kernels.go"
 			TM_CHECKS(((u64)tm_wrap(i64, x_.len, -, back_) < (u64)x_.len),
 				TM_CHECK((u64)tm_wrap(i64, x_.len, -, back_) < (u64)x_.len, failed, 1, tm_wrap(i64, x_.len, -, back_), x_.len));
-#line 149 "kernels.go"
+#line 150 "kernels.go"
 			x_.data[tm_wrap(i64, x_.len, -, back_)] = (u8)(1 + (X_ >> ((u64)30u)));
 		}
 	}
@@ -2268,7 +2269,7 @@ TM_KERNEL(TM_GLOBAL u8 *x_data, i64 back_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OT
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
 					if X_ == (gridX_ - int64(1)) {
-//line kernels.go:149
+//line kernels.go.kernel:150
 						x_[int64(len(x_))-back_] = uint8(int64(1) + (X_ >> uint64(30)))
 					}
 				}
@@ -2281,8 +2282,8 @@ var tidemarkWeigh = [...]genv1.Kernel{
 	{
 		Name: "weigh",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:157", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:158", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:159", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { TM_GLOBAL i64 *data; i64 len, cap; } global_slice_of_i64;
@@ -2295,7 +2296,7 @@ TM_KERNEL(TM_GLOBAL i64 *out_data, TM_GLOBAL u32 *base_data, TM_GLOBAL i16 *x_da
 	global_slice_of_i16 x_ = {x_data, TM_LENGTH(x_bytes, i16), TM_LENGTH(x_bytes, i16)};
 	if (TM_OUTSIDE_GRID) return;
 	{
-#line 157 "kernels.go"
+#line 158 "kernels.go"
 		TM_CHECKS(((u64)0 < (u64)base_.len) && ((u64)0 < (u64)x_.len) && ((u64)1 < (u64)x_.len) && ((u64)0 < (u64)out_.len) && ((u64)2 < (u64)x_.len) && ((u64)1 < (u64)out_.len),
 			TM_CHECK((u64)0 < (u64)base_.len, failed, 1, 0, base_.len)
 			TM_CHECK((u64)0 < (u64)x_.len, failed, 1, 0, x_.len)
@@ -2303,9 +2304,9 @@ TM_KERNEL(TM_GLOBAL i64 *out_data, TM_GLOBAL u32 *base_data, TM_GLOBAL i16 *x_da
 			TM_CHECK((u64)0 < (u64)out_.len, failed, 1, 0, out_.len)
 			TM_CHECK((u64)2 < (u64)x_.len, failed, 2, 2, x_.len)
 			TM_CHECK((u64)1 < (u64)out_.len, failed, 2, 1, out_.len));
-#line 157 "kernels.go"
-		out_.data[0] = (((i64)base_.data[0]) + (((i64)tm_widen(x_.data[0])) * 3)) + (((i64)tm_widen(x_.data[1])) * 101);
 #line 158 "kernels.go"
+		out_.data[0] = (((i64)base_.data[0]) + (((i64)tm_widen(x_.data[0])) * 3)) + (((i64)tm_widen(x_.data[1])) * 101);
+#line 159 "kernels.go"
 		out_.data[1] = ((i64)tm_widen(tm_narrow_sub(i16, 0, x_.data[2]))) * 3;
 	}
 	return;
@@ -2318,9 +2319,9 @@ TM_KERNEL(TM_GLOBAL i64 *out_data, TM_GLOBAL u32 *base_data, TM_GLOBAL i16 *x_da
 			x_ := genv1.Slice[int16](w, 2)
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
-//line kernels.go:157
+//line kernels.go.kernel:158
 					out_[int64(0)] = (int64(base_[int64(0)]) + (int64(x_[int64(0)]) * int64(3))) + (int64(x_[int64(1)]) * int64(101))
-//line kernels.go:158
+//line kernels.go.kernel:159
 					out_[int64(1)] = int64(-x_[int64(2)]) * int64(3)
 				}
 			}

@@ -97,10 +97,10 @@ TM_KERNEL(TM_GLOBAL i32 *words_data, TM_GLOBAL Sample_type *samples_data, i32 by
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:21
+//line kernels.go.kernel:21
 					sample_ := samples_[X_]
 					t_ := (int32(sample_.Weight_) << sample_.Label_) + int32(int64(bits.OnesCount8(sample_.Label_)))
-//line kernels.go:22
+//line kernels.go.kernel:22
 					words_[X_] = t_ / by_
 				}
 			}
@@ -152,10 +152,10 @@ TM_KERNEL(TM_GLOBAL u64 *words_data, TM_GLOBAL Sample_type *samples_data, u64 by
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go:21
+//line kernels.go.kernel:21
 					sample_ := samples_[X_]
 					t_ := (uint64(sample_.Weight_) << sample_.Label_) + uint64(int64(bits.OnesCount8(sample_.Label_)))
-//line kernels.go:22
+//line kernels.go.kernel:22
 					words_[X_] = t_ / by_
 				}
 			}
@@ -262,7 +262,7 @@ TM_KERNEL(TM_GLOBAL i32 *totals_data, TM_GLOBAL i32 *words_data, TM_GRID_WIDTH, 
 					item := &items[i]
 					_ = item
 					if X_ < int64(len(words_)) {
-//line kernels.go:31
+//line kernels.go.kernel:31
 						shared_[localX_] = words_[X_]
 					}
 				}
@@ -274,7 +274,7 @@ TM_KERNEL(TM_GLOBAL i32 *totals_data, TM_GLOBAL i32 *words_data, TM_GRID_WIDTH, 
 						item := &items[i]
 						_ = item
 						t_ := item.t_
-//line kernels.go:35
+//line kernels.go.kernel:35
 						t_ = shared_[int64(7)-localX_]
 						item.t_ = t_
 					}
@@ -299,7 +299,7 @@ TM_KERNEL(TM_GLOBAL i32 *totals_data, TM_GLOBAL i32 *words_data, TM_GRID_WIDTH, 
 							item := &items[i]
 							_ = item
 							t2_ := item.t2_
-//line kernels.go:37
+//line kernels.go.kernel:37
 							t2_ = shared_[localX_]
 							item.t2_ = t2_
 						}
@@ -328,7 +328,7 @@ TM_KERNEL(TM_GLOBAL i32 *totals_data, TM_GLOBAL i32 *words_data, TM_GRID_WIDTH, 
 						_ = item
 						sum_ := item.sum_
 						if localX_ == int64(0) {
-//line kernels.go:40
+//line kernels.go.kernel:40
 							t3_ := &totals_[step_]
 							_ = kernel.AtomicAdd(t3_, sum_)
 						}
