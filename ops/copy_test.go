@@ -30,7 +30,7 @@ func copiesEdges[T comparable](t *testing.T, s *tm.Stream, element func(int) T) 
 		{Layout{width - 3, width}, Layout{1, 3}, height, 3, false},
 		{Layout{0, width}, Layout{width - 2, width}, height, 1, true},
 		{Layout{1, 7}, Layout{5, 0}, 9, 5, false},
-		{Layout{3, 0}, Layout{width, 0}, 1, width, true},
+		{Layout{3, 0}, Layout{width + 3, 0}, 1, width, true},
 		{Layout{}, Layout{}, 0, 4, false},
 		{Layout{}, Layout{}, 4, 0, false},
 	} {
