@@ -125,15 +125,18 @@ func on(t *testing.T, d testenv.OpenCLDriver) (w watcher, subject string) {
 
 func TestWatchNamesAndCuresRusticlsCrash(t *testing.T) {
 	w, subject := on(t, testenv.Rusticl)
-	for scenario, length := range map[string]int{"chain": 15_000, "cross_chain": 60_000} {
-		r := w.run(subject, scenario, fmt.Sprint(length))
+	const length = 15_000
+	for _, scenario := range []string{"chain", "cross_chain"} {
+		// A cross chain overflows the program's own stack. The usual 8 MB would take four times the length.
+		program := []string{"sh", "-c", `ulimit -s 2048 && exec "$@"`, "sh", subject, scenario, fmt.Sprint(length)}
+		r := w.run(program...)
 		r.want(128+int(syscall.SIGSEGV), "warning: long-chain", "then crashed with SIGSEGV")
 		f := r.finds(finding.LongChain)
 		if wantSite(t, f, "opencl", "chain_from", "chain"); f.Count != length || f.Kernel != "tick" || f.Rate == 0 {
 			t.Errorf("got %+v", f)
 		}
 
-		r = w.guarded().run(subject, scenario, fmt.Sprint(length)).prints(fmt.Sprint(length))
+		r = w.guarded().run(program...).prints(fmt.Sprint(length))
 		if r.want(0, "the guard acted"); r.Guard.WaitsDropped == 0 || (r.Guard.ChainCuts > 0) != (scenario == "cross_chain") {
 			t.Errorf("the guard did %+v", r.Guard)
 		}

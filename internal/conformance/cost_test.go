@@ -15,11 +15,15 @@ var cost = []func(*rig){
 	launchAllocatesNothing,
 	aLongChainOfLaunchesStaysFlat,
 	aLongChainOfStepsStaysFlat,
+	feedingAFailedStreamStaysFlat,
+	cancelledReadersBehindAGateAreFreed,
+}
+
+// stepsAndGates give a driver no work, so TestStepsAndGates runs them, and not every target.
+var stepsAndGates = []func(*rig){
 	streamsAndAftersLeaveNothingBehind,
 	aChainOfStreamsLeavesNothingBehind,
-	feedingAFailedStreamStaysFlat,
 	cancelledStreamsBehindAGateAreFreed,
-	cancelledReadersBehindAGateAreFreed,
 	cancelledWritersLeaveNoChain,
 	cancelledWritersBehindShutGatesLeaveNoChain,
 	writersCancelledNewestFirstLeaveNoChain,

@@ -272,7 +272,11 @@ func batchedArgumentsChange(r *rig) {
 	buffers := []*buffer{b.buffer(size), b.buffer(size), b.buffer(size), b.buffer(size), b.buffer(size)}
 	var model [5][size]uint32
 	random := rand.New(rand.NewPCG(1, 2))
-	for k := range uint32(min(40_000, r.million())) {
+	length := 10_000
+	if r.batches { // then go back and forth between the two kinds of work
+		length = min(40_000, r.million())
+	}
+	for k := range uint32(length) {
 		// First a loop with changing values, then work that never repeats.
 		stream, to, from, n := int(k%2), int(k%4), int(k+2)%4, size
 		if k%10_000 > 6_000 {

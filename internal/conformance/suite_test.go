@@ -17,7 +17,9 @@ var behaviours = slices.Concat(
 	closing, pool, views, sharing, copySource, hangs, stalls, data, cost, largeValues, inside, []func(*rig){randomProgramsMatchASequentialModel},
 )
 
-func run(t *testing.T, target target) {
+func run(t *testing.T, target target) { runEach(t, target, behaviours) }
+
+func runEach(t *testing.T, target target, behaviours []func(*rig)) {
 	for _, behaviour := range behaviours {
 		name := runtime.FuncForPC(reflect.ValueOf(behaviour).Pointer()).Name()
 		name = name[strings.LastIndex(name, ".")+1:]

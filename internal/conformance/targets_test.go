@@ -56,14 +56,23 @@ func TestCPU(t *testing.T) {
 func TestFake(t *testing.T) {
 	for _, budget := range []int{1, 2, 64} {
 		t.Run(fmt.Sprint("budget", budget), func(t *testing.T) {
-			device := func(t *testing.T) string {
-				backend := fake.New(t, fake.Hostile(uint64(budget)))
-				t.Cleanup(backends.Register(backend))
-				return backend.Name()
-			}
-			run(t, target{device: device, budget: budget, longRun: 50_000, goKernels: true, traps: true, batches: true, timestamps: budget > 1})
+			run(t, target{device: hostileFake(budget), budget: budget, longRun: 50_000, goKernels: true, traps: true, batches: true, timestamps: budget > 1})
 		})
 	}
+}
+
+func hostileFake(seed int) func(*testing.T) string {
+	return func(t *testing.T) string {
+		backend := fake.New(t, fake.Hostile(uint64(seed)))
+		t.Cleanup(backends.Register(backend))
+		return backend.Name()
+	}
+}
+
+// One device has the host's memory, and the other its own.
+func TestStepsAndGates(t *testing.T) {
+	t.Run("cpu", func(t *testing.T) { runEach(t, target{device: named("cpu")}, stepsAndGates) })
+	t.Run("fake", func(t *testing.T) { runEach(t, target{device: hostileFake(1), budget: 1}, stepsAndGates) })
 }
 
 var cudaTarget = target{device: named("cuda"), checksArgs: true, traps: true, sticky: true, batches: true, timestamps: true, nativeCopy: copyOnCUDA}

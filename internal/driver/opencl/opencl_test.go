@@ -86,7 +86,8 @@ func wantError(t *testing.T, err error, texts ...string) {
 	}
 }
 
-func TestRusticlSurvivesLongChains(t *testing.T) {
+// The conformance suite has the chains on one stream and across several.
+func TestRusticlSurvivesALongChainOfNativeEdges(t *testing.T) {
 	if testing.Short() {
 		t.Skip("shorter chains would not break the bare driver")
 	}
@@ -94,8 +95,6 @@ func TestRusticlSurvivesLongChains(t *testing.T) {
 		return
 	}
 	c := open(t)
-	c.chain(60_000, c.stream())
-	c.chain(60_000, c.stream(), c.stream())
 
 	// Profiled commands are never grouped, so these edges are native ones.
 	a, b := c.stream(tm.Profiled()), c.stream(tm.Profiled())
