@@ -65,7 +65,10 @@ func (g *generator) leaf(t *typ, depth int) expr {
 	if !t.isScalar() {
 		return g.composite(t, 0)
 	}
-	p, _ := g.place((*typ).isInteger, anywhere, 0) // every function has an integer
+	p, ok := g.place((*typ).isInteger, anywhere, 0)
+	if !ok { // every function has an integer, but its name may be shadowed
+		p = place{expr: primary("[1]int{3}[0]"), typ: intType}
+	}
 	if t.kind == boolean {
 		return binary(p.expr, pick(g, comparisons...), g.constant(p.typ))
 	}
