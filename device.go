@@ -107,6 +107,8 @@ type Stats struct {
 	BytesInUse  int64 // of buffers that are open, or closed with uses still queued
 	BytesPooled int64 // held besides those, for later buffers
 	PeakBytes   int64 // the most that the two have been together
+
+	Fused int64 // launches that shared one launch of an interpreter; see [Fusion]
 }
 
 // KernelStats says how much of a device's time the kernels of one name have had.
@@ -117,6 +119,8 @@ type KernelStats struct {
 	// Time is an estimate, since the commands of a batch share its time. Work that
 	// overlaps counts in full, and so does each core of the CPU.
 	Time time.Duration
+	// Fused is how many of the launches shared one with others; see [Fusion].
+	Fused int64
 }
 
 // KernelStats returns the figures of all that has run since Open, longest first.

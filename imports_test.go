@@ -30,9 +30,10 @@ var engineImports = map[string][]string{
 	"batch":     {"cost", "driver", "generated", "plain", "timeline"},
 	"fence":     {"driver", "timeline"},
 	"plan":      {"batch", "driver", "generated", "plain", "timeline"},
-	"exec":      {"batch", "driver", "generated", "guard", "plain", "plan", "timeline"},
+	"fuse":      {"batch", "driver", "generated", "invariant", "plain"},
+	"exec":      {"batch", "driver", "fuse", "generated", "guard", "plain", "plan", "timeline"},
 	"sched":     {"batch", "cost", "driver", "exec", "fence", "guard", "invariant", "minheap", "plan", "timeline", "trace"},
-	"engine":    {"batch", "cost", "dl", "driver", "generated", "hazard", "hostmem", "memory", "plain", "sched", "timeline", "trace"},
+	"engine":    {"batch", "cost", "dl", "driver", "exec", "fuse", "generated", "hazard", "hostmem", "invariant", "memory", "plain", "sched", "timeline", "trace"},
 }
 
 func TestEnginePackagesImportOnlyWhatIsListed(t *testing.T) {

@@ -17,13 +17,15 @@ type Option struct {
 
 func configure(opts []Option) (engine.Config, error) {
 	config := engine.Config{
-		MaxInFlight: 4096,
-		MaxEvents:   64,
-		MaxStaged:   64 << 20,
-		MaxMemory:   math.MaxInt64,
-		Batching:    true,
-		StallAfter:  10 * time.Second,
-		Trace:       os.Getenv("TIDEMARK_TRACE"),
+		MaxInFlight:     4096,
+		MaxEvents:       64,
+		MaxStaged:       64 << 20,
+		MaxMemory:       math.MaxInt64,
+		Batching:        true,
+		Fusion:          true,
+		DependentLaunch: true,
+		StallAfter:      10 * time.Second,
+		Trace:           os.Getenv("TIDEMARK_TRACE"),
 	}
 	for _, opt := range opts {
 		if opt.apply == nil {
@@ -81,10 +83,31 @@ func MaxMemory(bytes int64) Option {
 }
 
 // Batching sets whether a backlog of short kernels is sent as CUDA graphs. It
-// is on by default, and does not change results.
+// is on by default, and does not change results. Turning it off also turns off
+// [Fusion] and [DependentLaunch].
 func Batching(on bool) Option {
 	return Option{func(c *engine.Config) error {
 		c.Batching = on
+		return nil
+	}}
+}
+
+// Fusion sets whether a run of small, short kernels that are written in Go may go
+// as one launch, on CUDA and OpenCL, where that is measured to be quicker. It is on by
+// default, and does not change results.
+func Fusion(on bool) Option {
+	return Option{func(c *engine.Config) error {
+		c.Fusion = on
+		return nil
+	}}
+}
+
+// DependentLaunch sets whether a short kernel may be started while the one before
+// it is still ending, on CUDA 12.3 and sm_90 or later. The kernel waits before it touches
+// memory. It is on by default, and does not change results.
+func DependentLaunch(on bool) Option {
+	return Option{func(c *engine.Config) error {
+		c.DependentLaunch = on
 		return nil
 	}}
 }

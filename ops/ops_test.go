@@ -26,7 +26,7 @@ func TestOps(t *testing.T) {
 }
 
 func inGroups(name string, run func(*testing.T, *tm.Stream)) gentest.Case {
-	return gentest.Case{Name: name, UsesGroups: true, Run: func(t *testing.T, s *tm.Stream) {
+	return gentest.Case{Name: name, Large: true, Run: func(t *testing.T, s *tm.Stream) {
 		if strings.HasPrefix(s.Device().Info().Driver, "rusticl") {
 			t.Skip("rusticl allows only 32 items in a group here, and the order of addition needs 256")
 		}

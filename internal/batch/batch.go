@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/driver"
@@ -46,12 +47,27 @@ type Result struct {
 	FaultsBefore uint64
 	// ReportsOnDevice is the memory through which kernels reach Reports.
 	ReportsOnDevice *driver.Memory
+	// Staged is how many bytes of Staging its copies take.
+	Staged int
+	// Fused are the runs that went as one launch each, of the interpreter with the number
+	// Interpreter. Mix is not zero if its time tells whether fusing pays.
+	Fused       []Run
+	Interpreter int
+	Mix         uint64
 	// Ran counts the records that have had their turn, where that is in this process.
 	Ran int
 	// Took is how long the work took, on all cores together, if the executor could
 	// time it. Times then says when each record ran, if the batch is Traced.
 	Took  time.Duration
 	Times []Interval
+}
+
+// A Run is a batch's records from From up to To.
+type Run struct{ From, To int }
+
+// IsFused reports whether record i shared a launch.
+func (r *Result) IsFused(i int) bool {
+	return slices.ContainsFunc(r.Fused, func(run Run) bool { return run.From <= i && i < run.To })
 }
 
 // An Interval is a span of time, in readings of timeline.Now.
@@ -94,5 +110,5 @@ func (b *Batch) Complete(op *driver.Op, i int, room *driver.Op) *driver.Op {
 // Reset empties the batch, and keeps its room.
 func (b *Batch) Reset() {
 	clear(b.Records)
-	*b = Batch{Records: b.Records[:0], edges: b.edges[:0], edgeEnds: b.edgeEnds[:0], Result: Result{Times: b.Times[:0]}}
+	*b = Batch{Records: b.Records[:0], edges: b.edges[:0], edgeEnds: b.edgeEnds[:0], Result: Result{Times: b.Times[:0], Fused: b.Fused[:0]}}
 }

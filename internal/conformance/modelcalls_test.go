@@ -159,7 +159,7 @@ func (p *program) addBlend(s *modelStream, x, y modelUse) {
 			x.words[i] = x.words[i]*31 + y.words[i] + k
 		}
 	}}, func() tidemark.Event {
-		return s.Launch(p.kernels["blend"], tidemark.Grid{X: n}, x.arg(), y.arg(), tidemark.Value(k), tidemark.Value(int32(n)))
+		return p.launch(s.Stream, "blend", tidemark.Grid{X: n}, x.arg(), y.arg(), tidemark.Value(k), tidemark.Value(int32(n)))
 	})
 }
 
@@ -167,7 +167,7 @@ func (p *program) addBlend(s *modelStream, x, y modelUse) {
 func (p *program) addRamp(s *modelStream, x modelUse) {
 	k, n := p.value(), 1+p.draw(x.Len(), "words")
 	p.add(s, "ramp", action{uses: []modelUse{x}, apply: func() { copy(x.words, sequence(n, k)) }}, func() tidemark.Event {
-		return s.Launch(p.kernels["ramp"], tidemark.Grid{X: n}, x.arg(), tidemark.Value(k), tidemark.Value(int32(n)))
+		return p.launch(s.Stream, "ramp", tidemark.Grid{X: n}, x.arg(), tidemark.Value(k), tidemark.Value(int32(n)))
 	})
 }
 

@@ -75,7 +75,7 @@ func afterOrdersStreams(r *rig) {
 	b := r.open()
 	first, second, x, slow := b.stream(), b.stream(), b.buffer(1), b.rounds(10*time.Millisecond)
 	second.After(tidemark.Event{}, b.spin(first, tidemark.Unordered(x), slow))
-	r.wait(second.Launch(b.kernels["bump"], one, tidemark.Unordered(x), tidemark.Value(uint32(2))))
+	r.wait(b.launch(second, "bump", one, tidemark.Unordered(x), tidemark.Value(uint32(2))))
 	b.holds(x, 33)
 }
 
@@ -84,7 +84,7 @@ func readersAndUnorderedUsesDoNotWaitForEachOther(r *rig) {
 	held, free, x, y := b.stream(), b.stream(), b.buffer(1), b.buffer(1)
 	gate := b.gated(held)
 	blocked := held.Do(nothing, tidemark.In(x), tidemark.Out(y))
-	r.wait(free.Launch(b.kernels["blend"], one, tidemark.Unordered(y), tidemark.In(x), tidemark.Value(uint32(4)), tidemark.Value(int32(1))))
+	r.wait(b.launch(free, "blend", one, tidemark.Unordered(y), tidemark.In(x), tidemark.Value(uint32(4)), tidemark.Value(int32(1))))
 	want(r, "the gated reader", blocked.Status(), tidemark.Queued)
 	gate.Open()
 	b.holds(y, 4)

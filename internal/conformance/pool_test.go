@@ -41,11 +41,11 @@ func aReusedBlockReadsAsZeros(r *rig) {
 	for name, firstUse := range map[string]func(b *bench, x *buffer) (expected []uint32){
 		"None": func(*bench, *buffer) []uint32 { return zeros },
 		"OutThatWritesOneElement": func(b *bench, x *buffer) []uint32 {
-			b.stream().Launch(b.kernels["ramp"], one, tidemark.Out(x), tidemark.Value(uint32(7)), tidemark.Value(int32(1)))
+			b.launch(b.stream(), "ramp", one, tidemark.Out(x), tidemark.Value(uint32(7)), tidemark.Value(int32(1)))
 			return append([]uint32{7}, zeros[1:]...)
 		},
 		"Unordered": func(b *bench, x *buffer) []uint32 {
-			b.wait(b.stream().Launch(b.kernels["bump"], one, tidemark.Unordered(x), tidemark.Value(uint32(7))))
+			b.wait(b.launch(b.stream(), "bump", one, tidemark.Unordered(x), tidemark.Value(uint32(7))))
 			return append([]uint32{7}, zeros[1:]...)
 		},
 		"Part": func(b *bench, x *buffer) []uint32 {

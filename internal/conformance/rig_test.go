@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidemark/tidemark"
 	"github.com/tidemark/tidemark/internal/testenv"
+	"github.com/tidemark/tidemark/kernel/genv1"
 )
 
 // A rig is one test on one target.
@@ -39,6 +40,9 @@ var (
 func (r *rig) open(options ...tidemark.Option) *bench {
 	r.Helper()
 	all := slices.Clone(r.options)
+	if testenv.Kernels == "go" {
+		all = append(all, tidemark.Fusion(false))
+	}
 	if r.budget > 0 {
 		all = append(all, tidemark.MaxEvents(r.budget))
 	}
@@ -52,6 +56,11 @@ func (r *rig) open(options ...tidemark.Option) *bench {
 		if (name != "trap" || r.traps || r.goKernels) && (name != "group_sums" || !r.noLocal) {
 			b.kernels[name], err = program.Kernel(name)
 			r.must(err)
+		}
+	}
+	for _, twin := range twins {
+		if r.inGo {
+			r.must(twin.Compile(r.ctx, d))
 		}
 	}
 	return b
@@ -178,8 +187,20 @@ func (b *bench) holds(x *buffer, expected ...uint32) {
 	wantSlice(b.rig, "the buffer", read(b, x), expected)
 }
 
+// twins are the kernels of kernels.go. They are launched without their launchers, which
+// take no Unordered buffers.
+var twins = map[string]*genv1.Kernel{"ramp": &tidemarkRampInGo[0], "blend": &tidemarkBlendInGo[0], "bump": &tidemarkBumpInGo[0], "spin": &tidemarkSpinInGo[0]}
+
+// launch adds a kernel that has a twin.
+func (b *bench) launch(s *tidemark.Stream, name string, grid tidemark.Grid, args ...tidemark.Arg) tidemark.Event {
+	if b.inGo {
+		return twins[name].Launch(s, grid, args...)
+	}
+	return s.Launch(b.kernels[name], grid, args...)
+}
+
 func (b *bench) bump(s *tidemark.Stream, x *buffer, k uint32) tidemark.Event {
-	return s.Launch(b.kernels["bump"], one, tidemark.InOut(x), tidemark.Value(k))
+	return b.launch(s, "bump", one, tidemark.InOut(x), tidemark.Value(k))
 }
 
 // bumped is the result of bumping zero by 0, 1, … n-1.
@@ -191,15 +212,15 @@ func bumped(n int) (x uint32) {
 }
 
 func (b *bench) ramp(s *tidemark.Stream, x *buffer, from uint32) tidemark.Event {
-	return s.Launch(b.kernels["ramp"], tidemark.Grid{X: x.Len()}, tidemark.Out(x), tidemark.Value(from), tidemark.Value(int32(x.Len())))
+	return b.launch(s, "ramp", tidemark.Grid{X: x.Len()}, tidemark.Out(x), tidemark.Value(from), tidemark.Value(int32(x.Len())))
 }
 
 func (b *bench) blend(s *tidemark.Stream, x, y *buffer, k uint32) tidemark.Event {
-	return s.Launch(b.kernels["blend"], tidemark.Grid{X: x.Len()}, tidemark.InOut(x), tidemark.In(y), tidemark.Value(k), tidemark.Value(int32(x.Len())))
+	return b.launch(s, "blend", tidemark.Grid{X: x.Len()}, tidemark.InOut(x), tidemark.In(y), tidemark.Value(k), tidemark.Value(int32(x.Len())))
 }
 
 func (b *bench) spin(s *tidemark.Stream, x tidemark.Arg, rounds uint32) tidemark.Event {
-	return s.Launch(b.kernels["spin"], one, x, tidemark.Value(rounds))
+	return b.launch(s, "spin", one, x, tidemark.Value(rounds))
 }
 
 const maxRounds = 1 << 28

@@ -35,6 +35,7 @@ type target struct {
 	maxValue int
 
 	goKernels  bool // it runs any Go kernel
+	inGo       bool // the commonest kernels are generated ones
 	checksArgs bool // a wrong count or size of arguments fails that command
 	traps      bool // a kernel can fault the device
 	sticky     bool // after which the process cannot use it again
@@ -75,7 +76,7 @@ func TestStepsAndGates(t *testing.T) {
 	t.Run("fake", func(t *testing.T) { runEach(t, target{device: hostileFake(1), budget: 1}, stepsAndGates) })
 }
 
-var cudaTarget = target{device: named("cuda"), checksArgs: true, traps: true, sticky: true, batches: true, timestamps: true, nativeCopy: copyOnCUDA}
+var cudaTarget = target{device: named("cuda"), inGo: testenv.Kernels != "", checksArgs: true, traps: true, sticky: true, batches: true, timestamps: true, nativeCopy: copyOnCUDA}
 
 func TestCUDAStandIn(t *testing.T) {
 	path := standin.Library(t)
@@ -122,6 +123,7 @@ func TestOpenCL(t *testing.T) {
 		t.Run(d.Name, func(t *testing.T) {
 			if d.Only(t) {
 				d.device, d.checksArgs, d.nativeCopy = named("opencl"), true, copyOnOpenCL
+				d.inGo = testenv.Kernels != ""
 				run(t, d.target)
 			}
 		})

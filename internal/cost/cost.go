@@ -125,7 +125,7 @@ func (e *Entry) Timed(took time.Duration) {
 }
 
 // A Usage sums up the commands of one name. Anyone may read it.
-type Usage struct{ Count, Time atomic.Int64 }
+type Usage struct{ Count, Fused, Time atomic.Int64 }
 
 // A Tally adds up the estimates of a batch, so that it can learn from the whole.
 type Tally struct {
@@ -167,14 +167,16 @@ func (t *Tally) Learn(least, most time.Duration) {
 }
 
 // Charge shares out the time that the batch took among its commands' Usages, in
-// proportion to their estimates.
-func (t *Tally) Charge(took time.Duration) {
+// proportion to their estimates. allFused counts them as fused too.
+func (t *Tally) Charge(took time.Duration, allFused bool) {
 	for _, c := range t.entries {
 		share := 1 / float64(len(t.entries))
 		if t.Expected > 0 {
 			share = float64(c.commands) * float64(c.expected) / float64(t.Expected)
 		}
-		c.usage.Count.Add(c.commands)
+		if c.usage.Count.Add(c.commands); allFused {
+			c.usage.Fused.Add(c.commands)
+		}
 		c.usage.Time.Add(int64(share * float64(took)))
 	}
 }

@@ -96,6 +96,22 @@ type Traits struct {
 	FreeWaits bool
 	// Graphs is set by a Batcher.
 	Graphs GraphTraits
+	// Fusion is set by a device that CompilesC.
+	Fusion FusionTraits
+}
+
+// FusionTraits say what an interpreter, which runs many commands in one launch, may do and gain.
+type FusionTraits struct {
+	// LaunchTime is about the least that a kernel takes when it is launched by itself.
+	LaunchTime time.Duration
+	// WorthBuilding is how much time must have gone on launches before an interpreter is compiled.
+	WorthBuilding time.Duration
+	// Items is the most in the interpreter's group, and MaxItems the most in a fused launch's grid.
+	Items, MaxItems int
+	// SharedBytes is the shared memory of a group.
+	SharedBytes int
+	// LoopRounds, unless it is zero, is how many rounds all of an item's loops may have together.
+	LoopRounds int
 }
 
 // GraphTraits say what graphs cost.
@@ -178,6 +194,13 @@ type HostMemory struct {
 	Free  func() error
 }
 
+// A Precompiler is a Device whose Compile holds up running work, though most of it need not.
+type Precompiler interface {
+	Device
+	// Precompile does that part. It needs no Enter, and may outlast Close.
+	Precompile(Source) (Source, error)
+}
+
 // A PageLocker is a Device that can make any pinned Go memory as good as HostMemory.
 type PageLocker interface {
 	Device
@@ -242,6 +265,9 @@ type Batcher interface {
 	// CanBeNode reports whether a graph takes a copy or fill, in a node of the zero
 	// class. Its Host, if it has one, will lie in memory from AllocHost.
 	CanBeNode(op *Op) bool
+	// CanStartEarly reports whether a launch, or a copy or fill as a node, waits by itself
+	// for the launches before it. It may then be started while they are still ending.
+	CanStartEarly(op *Op) bool
 	NewGraph(nodes []Node) (Graph, error)
 }
 
@@ -249,6 +275,8 @@ type Batcher interface {
 type Node struct {
 	Op    *Op
 	After []int
+	// StartEarly is as for an Op. It also holds for each op that the node is updated to.
+	StartEarly bool
 }
 
 // A Graph is a set of ops ready to be sent again and again. Update and

@@ -27,9 +27,12 @@ type Op struct {
 	// MayBlock says that a copy comes from a goroutine that can wait for it. Only
 	// then may Host be ordinary Go memory, or an address break Traits.CopyAlign.
 	MayBlock bool
-	Kernel   Kernel
-	Args     []Arg
-	Grid     Grid
+	// StartEarly lets a launch for which Batcher.CanStartEarly holds begin before the
+	// launch ahead of it has ended.
+	StartEarly bool
+	Kernel     Kernel
+	Args       []Arg
+	Grid       Grid
 	// Host is the host's side of a copy, or else the values that do not fit in their Args.
 	Host []byte
 }
@@ -95,7 +98,10 @@ type Arg struct {
 	Scalar, Align uint8
 	// Whole says that a range is all of its buffer, whose Memory may be larger.
 	Whole bool
-	Elem  plain.Element // of a buffer
+	// InPart says that other queues may be using the rest of the buffer, and Writes
+	// that the command may change the range.
+	InPart, Writes bool
+	Elem           plain.Element // of a buffer
 }
 
 // Range returns the Arg for size bytes of m.

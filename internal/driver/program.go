@@ -18,6 +18,9 @@ type Source struct {
 	// RoundsExactly asks for division and square roots as IEEE 754 has them, where
 	// that is a choice and the device can.
 	RoundsExactly bool
+	// Waits says that each kernel in CUDA begins by waiting for those before it, if it
+	// is compiled for an architecture that has the instruction.
+	Waits bool
 }
 
 // MissingSource is the error for a Source that lacks what a device needs.

@@ -16,6 +16,8 @@ import (
 	"github.com/tidemark/tidemark/internal/cost"
 	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/exec"
+	"github.com/tidemark/tidemark/internal/fuse"
 	"github.com/tidemark/tidemark/internal/generated"
 	"github.com/tidemark/tidemark/internal/hazard"
 	"github.com/tidemark/tidemark/internal/memory"
@@ -41,10 +43,11 @@ type Config struct {
 	MaxEvents   int
 	MaxStaged   int
 	MaxMemory   int64
-	Batching    bool
-	StallAfter  time.Duration
-	Logger      *slog.Logger // nil means slog.Default
-	Trace       string       // the file for a timeline, if one is wanted
+	// Batching false turns off the other two as well.
+	Batching, Fusion, DependentLaunch bool
+	StallAfter                        time.Duration
+	Logger                            *slog.Logger // nil means slog.Default
+	Trace                             string       // the file for a timeline, if one is wanted
 }
 
 // A Device is an opened driver with its scheduler.
@@ -105,6 +108,7 @@ type Device struct {
 	usage       map[string]*cost.Usage // by name
 
 	compilations map[*generated.Kernel]*compilation
+	interpreters map[*fuse.Interpreter]struct{} // loaded, and not yet given to the janitor
 
 	pool      memory.Pool
 	allocator allocator
@@ -133,7 +137,7 @@ func Open(native driver.Device, backend string, info driver.Info, config Config)
 	d := &Device{
 		driver: native, backend: backend, info: info, traits: native.Traits(), config: config,
 		streams: map[*Stream]struct{}{}, gates: map[*Gate]struct{}{}, resources: map[*resource]struct{}{},
-		usage: map[string]*cost.Usage{}, compilations: map[*generated.Kernel]*compilation{},
+		usage: map[string]*cost.Usage{}, compilations: map[*generated.Kernel]*compilation{}, interpreters: map[*fuse.Interpreter]struct{}{},
 	}
 	d.builtIn, d.mailTaken.L, d.janitor.hurry = d.newBuiltIn(), &d.mu, make(chan struct{}, 1)
 	d.hasCores = runtime.GOMAXPROCS(0) > 1
@@ -157,7 +161,8 @@ func (d *Device) start() (err error) {
 	}
 	d.scheduler = sched.New(sched.Config{
 		Driver: d.driver, Admission: admission{d}, Board: &d.board, Trace: d.trace,
-		MaxEvents: config.MaxEvents, Batching: config.Batching, StallAfter: config.StallAfter, Logger: config.Logger,
+		MaxEvents: config.MaxEvents, Info: d.info, StallAfter: config.StallAfter, Logger: config.Logger,
+		Methods: exec.Methods{Graphs: config.Batching, Fusion: config.Batching && config.Fusion, DependentLaunch: config.DependentLaunch},
 	})
 	if err = d.scheduler.Start(); err != nil && d.trace != nil {
 		d.trace.Abandon()
@@ -241,6 +246,9 @@ func (d *Device) closeResources() {
 	}
 	for r := range d.resources {
 		d.closeLocked(r)
+	}
+	for in := range d.interpreters {
+		d.freeInterpreterLocked(in)
 	}
 }
 

@@ -1,6 +1,10 @@
 package engine
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/tidemark/tidemark/internal/sched"
+)
 
 // Several devices may be open on the same hardware. They draw on the same memory,
 // and where a free waits for running work, it waits for that of all of them.
@@ -25,8 +29,8 @@ func (d *Device) hardware() hardware {
 func (d *Device) sharesHardware(other *Device) bool { return other.hardware() == d.hardware() }
 
 // pauseHardware keeps every device on d's hardware from sending work until resume
-// is called. If one is at work, it pauses none, and returns that one.
-func (d *Device) pauseHardware() (resume func(), busy *Device) {
+// is called. If pause refuses for one, it pauses none, and returns that one.
+func (d *Device) pauseHardware(pause func(*sched.Scheduler) bool) (resume func(), busy *Device) {
 	// A paused device seems idle, so pauses that overlap could keep its work waiting for ever.
 	stored, _ := pauseLocks.LoadOrStore(d.hardware(), new(sync.Mutex))
 	lock := stored.(*sync.Mutex)
@@ -40,7 +44,7 @@ func (d *Device) pauseHardware() (resume func(), busy *Device) {
 	}
 	for key := range openDevices.Range {
 		if other := key.(*Device); d.sharesHardware(other) {
-			if !other.scheduler.PauseIfIdle() {
+			if !pause(other.scheduler) {
 				resume()
 				return nil, other
 			}
@@ -55,7 +59,7 @@ func (d *Device) pauseHardware() (resume func(), busy *Device) {
 func (d *Device) release() error {
 	d.closeResources()
 	for d.traits.FreeWaits {
-		resume, busy := d.pauseHardware()
+		resume, busy := d.pauseHardware((*sched.Scheduler).PauseIfIdle)
 		if busy == nil {
 			defer resume()
 			break

@@ -11,6 +11,7 @@ type Stats struct {
 	NativeWaits, HostWaits, DroppedWaits   int64
 	Backpressure                           time.Duration
 	BytesInUse, BytesPooled, PeakBytes     int64
+	Fused                                  int64
 }
 
 // Stats returns the device's figures at this moment.
@@ -28,7 +29,8 @@ func (d *Device) Stats() Stats {
 		PeakNativeEvents: max(events, gauges.Fences.Peak.Load()),
 		NativeQueues:     gauges.Queues.Load(),
 		Resources:        int64(len(d.resources)) + d.pool.Buffers,
-		Batched:          gauges.Batched.Load(),
+		Batched:          gauges.Sent.Batched.Load(),
+		Fused:            gauges.Sent.Fused.Load(),
 		NativeWaits:      d.waits.Native,
 		HostWaits:        d.waits.Host,
 		DroppedWaits:     d.waits.Dropped + d.hazards.Dropped,

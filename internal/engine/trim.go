@@ -51,7 +51,7 @@ func (d *Device) trim() {
 func (d *Device) unlessFreeingWaitsLocked(free func()) (ran bool) {
 	if d.traits.FreeWaits {
 		var resume func()
-		if d.unlocked(func() { resume, _ = d.pauseHardware() }); resume == nil {
+		if d.unlocked(func() { resume, _ = d.pauseHardware((*sched.Scheduler).PauseIfIdle) }); resume == nil {
 			return false
 		}
 		defer resume()

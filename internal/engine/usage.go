@@ -27,6 +27,7 @@ type KernelStats struct {
 	Name     string
 	Launches int64
 	Time     time.Duration
+	Fused    int64
 }
 
 // KernelStats returns the figures of all that has run, longest first.
@@ -34,7 +35,7 @@ func (d *Device) KernelStats() (all []KernelStats) {
 	d.mu.Lock()
 	for name, usage := range d.usage {
 		if launches := usage.Count.Load(); launches > 0 {
-			all = append(all, KernelStats{name, launches, time.Duration(usage.Time.Load())})
+			all = append(all, KernelStats{name, launches, time.Duration(usage.Time.Load()), min(launches, usage.Fused.Load())})
 		}
 	}
 	d.mu.Unlock()

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/fuse"
 	"github.com/tidemark/tidemark/internal/plan"
 )
 
@@ -17,8 +17,9 @@ type accelerator struct {
 	dev     driver.Device
 	batcher driver.Batcher
 	graphs  *plan.Cache // nil without batching
-	batched *atomic.Int64
-	freer   Freer
+	fuser   *fuse.Fuser // nil without fusion
+	counts  *Counts
+	helper  Helper
 	staging []driver.HostMemory // spare
 	faults  faults
 
@@ -28,6 +29,8 @@ type accelerator struct {
 	changed []driver.Op
 	// single is the one being sent on its own, and complete its room for Batch.Complete.
 	single, complete driver.Op
+	refused          bool // a command has failed, so each later one is checked
+	listed           int  // the bytes of its staging memory that copies and lists have taken
 }
 
 func (e *accelerator) Start(queues int) error {
@@ -49,26 +52,69 @@ func (e *accelerator) Send(b *batch.Batch, q driver.Queue) error {
 		e.complete.Empty()
 	}()
 
-	refused := false // a command has failed, so each later one is checked
-	for i, directUntil := 0, 0; i < len(b.Records); {
-		if e.graphs != nil && i >= directUntil && !refused {
-			run := e.nodesFrom(b, i)
-			sent, err := e.graphs.Send(q, b, i, run)
+	var runs []batch.Run
+	if e.fuser != nil {
+		runs = e.fuser.Plan(b, e.ops)
+	}
+	e.refused, e.listed = false, b.Staged
+	next := 0
+	for _, run := range runs {
+		err := e.sendApart(b, q, batch.Run{From: next, To: run.From}, noMemory)
+		if err == nil {
+			next, err = e.sendFused(b, q, run)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := e.sendApart(b, q, batch.Run{From: next, To: len(b.Records)}, noMemory); err != nil {
+		return err
+	}
+	return e.faults.beforeFence(b, q)
+}
+
+// sendFused sends as much of a run as it can, and returns where the rest starts. An
+// error means that the device is lost.
+func (e *accelerator) sendFused(b *batch.Batch, q driver.Queue, run batch.Run) (next int, _ error) {
+	if b.Staging.Bytes == nil {
+		b.Staging, _ = e.takeStaging() // without it, the commands go apart
+	}
+	for run.From < run.To && !e.refused && b.Staging.Bytes != nil {
+		sent, bytes, err := e.fuser.Send(q, b, e.ops, run, b.Staging.Bytes[e.listed:])
+		if errors.Is(err, driver.ErrLost) {
+			return 0, err
+		} else if e.listed += bytes; sent == 0 {
+			break
+		}
+		e.counts.Fused.Add(launchesIn(e.ops[run.From:][:sent]))
+		run.From += sent
+	}
+	return run.From, nil
+}
+
+// sendApart sends each command of a run as a node of a graph, or by itself. An error
+// means that the device is lost.
+func (e *accelerator) sendApart(b *batch.Batch, q driver.Queue, run batch.Run, noMemory error) error {
+	afterLaunch := false // the latest call on q was one
+	for i, directUntil := run.From, 0; i < run.To; {
+		if e.graphs != nil && i >= directUntil && !e.refused {
+			nodes := e.nodesFrom(b, i, run.To)
+			sent, err := e.graphs.Send(q, b, i, nodes)
 			if errors.Is(err, driver.ErrLost) {
 				return err
 			}
 			// If a graph failed, single calls find out which command is to blame.
 			if sent == 0 || err != nil {
-				directUntil = i + len(run)
+				directUntil = i + len(nodes)
 			}
 			if sent > 0 {
-				e.count(run[:sent])
-				b.Calls, i = b.Calls+1+sent/plan.LongestChain, i+sent
+				e.counts.Batched.Add(launchesIn(nodes[:sent]))
+				b.Calls, i, afterLaunch = b.Calls+1+sent/plan.LongestChain, i+sent, false
 				continue
 			}
 		}
 		r, op := b.Records[i], e.ops[i]
-		if i++; refused && !r.MayRun() {
+		if i++; e.refused && !r.MayRun() {
 			continue
 		}
 		err := noMemory
@@ -76,25 +122,27 @@ func (e *accelerator) Send(b *batch.Batch, q driver.Queue) error {
 			b.Calls += 1 + int(r.ExtraCalls)
 			e.single = *b.Complete(op, i-1, &e.complete)
 			e.single.Short = !b.Alone
+			e.single.StartEarly = afterLaunch && op.Kind == driver.Launch && e.graphs != nil && e.graphs.StartsEarly(op)
 			err = submit(q, &e.single)
+			afterLaunch = op.Kind == driver.Launch && err == nil
 		}
 		if errors.Is(err, driver.ErrLost) {
 			return err
 		} else if err != nil {
 			r.Fail(err)
-			refused = true
+			e.refused = true
 		}
 	}
-	return e.faults.beforeFence(b, q)
+	return nil
 }
 
 func (e *accelerator) AfterFence(b *batch.Batch, q driver.Queue) error {
 	return e.faults.afterFence(b, q)
 }
 
-// nodesFrom returns the ops from index i on that a graph can hold.
-func (e *accelerator) nodesFrom(b *batch.Batch, i int) []*driver.Op {
-	ops := e.ops[i:]
+// nodesFrom returns the ops from index i on, and before end, that a graph can hold.
+func (e *accelerator) nodesFrom(b *batch.Batch, i, end int) []*driver.Op {
+	ops := e.ops[i:end]
 	for n, op := range ops {
 		if op == nil {
 			return ops[:n]
@@ -111,14 +159,13 @@ func isPlainCopy(r *batch.Record) bool {
 	return r.ExtraCalls == 0 && (r.Staging > 0 || r.Op.Kind == driver.Copy || r.Op.Kind == driver.Fill)
 }
 
-func (e *accelerator) count(sent []*driver.Op) {
-	launches := int64(0)
-	for _, op := range sent {
+func launchesIn(ops []*driver.Op) (launches int64) {
+	for _, op := range ops {
 		if op.Kind == driver.Launch {
 			launches++
 		}
 	}
-	e.batched.Add(launches)
+	return launches
 }
 
 // prepare sets e.ops. It copies the batch's uploads to its staging memory, and
@@ -126,7 +173,6 @@ func (e *accelerator) count(sent []*driver.Op) {
 func (e *accelerator) prepare(b *batch.Batch, q driver.Queue) error {
 	e.ops, e.changed = e.ops[:0], e.changed[:0]
 	var noStaging, noReports error
-	staged := 0
 	for _, r := range b.Records {
 		op := &r.Op
 		switch {
@@ -143,7 +189,7 @@ func (e *accelerator) prepare(b *batch.Batch, q driver.Queue) error {
 			}
 			if op = nil; noStaging == nil {
 				op = e.copyOf(&r.Op)
-				op.Host, staged = b.Staging.Bytes[staged:][:len(op.Host)], staged+int(r.Staging)
+				op.Host, b.Staged = b.Staging.Bytes[b.Staged:][:len(op.Host)], b.Staged+int(r.Staging)
 				if op.Kind == driver.Upload {
 					copy(op.Host, r.Op.Host)
 				}
@@ -168,15 +214,18 @@ func (e *accelerator) takeStaging() (memory driver.HostMemory, err error) {
 	return memory, nil
 }
 
-func (e *accelerator) Finish(b *batch.Batch, least time.Duration) {
-	if n := len(b.Records); e.graphs != nil && n >= plan.MinGraph {
+func (e *accelerator) Finish(b *batch.Batch, least, most time.Duration) {
+	if e.fuser != nil {
+		e.fuser.Finish(b, most)
+	}
+	if n := len(b.Records); e.graphs != nil && n >= plan.MinGraph && len(b.Fused) == 0 {
 		e.graphs.Pace = max(0, least) / time.Duration(n)
 	}
 	if e.faults.finish(b); b.Staging.Bytes == nil {
 		return
 	}
-	staged := b.Staging.Bytes
-	for _, r := range b.Records {
+	for i, staged := 0, b.Staging.Bytes[:b.Staged]; len(staged) > 0; i++ {
+		r := b.Records[i]
 		if r.Staging > 0 && r.Op.Kind == driver.Download && !r.Line.FailsAt(r.Pos) {
 			copy(r.Op.Host, staged)
 		}
@@ -197,12 +246,12 @@ func (e *accelerator) HasSpare() bool { return len(e.staging) > 1 || e.faults.ha
 
 func (e *accelerator) FreeSpare() {
 	e.freeStagingFrom(min(1, len(e.staging)))
-	e.faults.freeSpare(keptReports, e.freer)
+	e.faults.freeSpare(keptReports, e.helper)
 }
 
 func (e *accelerator) freeStagingFrom(i int) {
 	for _, memory := range e.staging[i:] {
-		e.freer.FreeHost(memory)
+		e.helper.FreeHost(memory)
 	}
 	e.staging = slices.Delete(e.staging, i, len(e.staging))
 }
@@ -212,5 +261,5 @@ func (e *accelerator) Close() {
 		e.graphs.Close()
 	}
 	e.freeStagingFrom(0)
-	e.faults.close(e.freer)
+	e.faults.close(e.helper)
 }

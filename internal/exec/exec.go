@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/fuse"
 	"github.com/tidemark/tidemark/internal/plan"
 )
 
@@ -20,8 +21,8 @@ type Executor interface {
 	Send(b *batch.Batch, q driver.Queue) error
 	// AfterFence may queue what the batch need not wait for. An error means the same.
 	AfterFence(b *batch.Batch, q driver.Queue) error
-	// Finish is called when the batch is over. It took at least least.
-	Finish(b *batch.Batch, least time.Duration)
+	// Finish is called when the batch is over. It took between least and most.
+	Finish(b *batch.Batch, least, most time.Duration)
 	// Forget is called before a program is freed.
 	Forget(program uint32)
 	// UsesGraphs reports whether batches need their edges, and gain from repeating.
@@ -32,8 +33,9 @@ type Executor interface {
 	Close()
 }
 
-// A Freer takes what an executor has finished with.
-type Freer interface {
+// A Helper does for an executor what could hold up the scheduler.
+type Helper interface {
+	fuse.Builder
 	// FreeFailed takes the result of freeing something, which has no command to blame.
 	FreeFailed(error)
 	// FreeHost frees staging memory, at a time when that holds up no work.
@@ -42,15 +44,24 @@ type Freer interface {
 	FreeOnDevice(*driver.Memory)
 }
 
-// New returns the executor for a device. batched counts the launches that go in graphs.
-func New(dev driver.Device, graphs bool, batched *atomic.Int64, freer Freer) Executor {
+// Methods are the ways of sending that may be used, where the device has them.
+type Methods struct{ Graphs, Fusion, DependentLaunch bool }
+
+// Counts are of the launches that were sent in graphs, and fused. Anyone may read them.
+type Counts struct{ Batched, Fused atomic.Int64 }
+
+// New returns the executor for a device.
+func New(dev driver.Device, info driver.Info, methods Methods, counts *Counts, helper Helper) Executor {
 	if _, ok := dev.(driver.HostDevice); ok {
 		return host{}
 	}
-	e := &accelerator{dev: dev, batched: batched, freer: freer}
-	e.faults = faults{dev: dev, reachesHost: dev.Traits().ReachesHost, queues: map[driver.Queue]*queueReports{}}
-	if batcher, ok := dev.(driver.Batcher); ok && graphs {
-		e.batcher, e.graphs = batcher, plan.NewCache(batcher, freer.FreeFailed)
+	e, traits := &accelerator{dev: dev, counts: counts, helper: helper}, dev.Traits()
+	e.faults = faults{dev: dev, reachesHost: traits.ReachesHost, queues: map[driver.Queue]*queueReports{}}
+	if batcher, ok := dev.(driver.Batcher); ok && methods.Graphs {
+		e.batcher, e.graphs = batcher, plan.NewCache(batcher, methods.DependentLaunch, helper.FreeFailed)
+	}
+	if traits.Fusion.Items > 0 && methods.Fusion {
+		e.fuser = fuse.New(traits, info, e.graphs != nil, helper)
 	}
 	return e
 }

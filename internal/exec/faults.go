@@ -160,14 +160,14 @@ const keptReports = 4
 
 func (f *faults) hasSpare() bool { return len(f.spare) > keptReports }
 
-func (f *faults) freeSpare(keep int, freer Freer) {
+func (f *faults) freeSpare(keep int, helper Helper) {
 	for len(f.spare) > keep {
-		freer.FreeHost(f.spare[keep])
+		helper.FreeHost(f.spare[keep])
 		f.spare = slices.Delete(f.spare, keep, keep+1)
 	}
 }
 
-func (f *faults) close(freer Freer) {
+func (f *faults) close(helper Helper) {
 	for _, own := range f.queues {
 		if own.next.Bytes != nil {
 			f.spare = append(f.spare, own.next)
@@ -175,7 +175,7 @@ func (f *faults) close(freer Freer) {
 		f.reserved = append(f.reserved, own.onDevice)
 	}
 	for _, memory := range f.reserved {
-		freer.FreeOnDevice(memory)
+		helper.FreeOnDevice(memory)
 	}
-	f.freeSpare(0, freer)
+	f.freeSpare(0, helper)
 }

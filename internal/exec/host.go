@@ -19,13 +19,13 @@ func (host) Send(b *batch.Batch, q driver.Queue) error {
 
 func (host) AfterFence(*batch.Batch, driver.Queue) error { return nil }
 
-func (host) Finish(*batch.Batch, time.Duration) {}
-func (host) Forget(uint32)                      {}
-func (host) UsesGraphs() bool                   { return false }
-func (host) HasSpare() bool                     { return false }
-func (host) FreeSpare()                         {}
-func (host) Start(int) error                    { return nil }
-func (host) Close()                             {}
+func (host) Finish(*batch.Batch, time.Duration, time.Duration) {}
+func (host) Forget(uint32)                                     {}
+func (host) UsesGraphs() bool                                  { return false }
+func (host) HasSpare() bool                                    { return false }
+func (host) FreeSpare()                                        {}
+func (host) Start(int) error                                   { return nil }
+func (host) Close()                                            {}
 
 // A job is a batch in the hands of a queue's goroutine.
 type job batch.Batch

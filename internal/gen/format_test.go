@@ -23,7 +23,7 @@ func TestAFileOfFormat1StillRuns(t *testing.T) {
 			gentest.Want(t, s, words, 9, 4)
 			gentest.WantError(t, format1.LaunchMix(s, tm.Grid{X: 2}, words, samples, 0).Wait(t.Context()), "kernels.go:22", "divide by zero")
 		}},
-		{Name: "Total", UsesGroups: true, Run: func(t *testing.T, s *tm.Stream) {
+		{Name: "Total", Run: func(t *testing.T, s *tm.Stream) {
 			totals := gentest.Zeros[int32](t, s, 2)
 			format1.LaunchTotal(s, tm.Grid{X: 10}, totals, gentest.Buffer[int32](t, s, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10))
 			gentest.Want(t, s, totals, 55, 55)

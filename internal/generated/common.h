@@ -39,6 +39,11 @@ TM_OWN_FUNC u32 tm_own_below_2_31(u32 size) { tm_own_assume(size < 0x80000000u);
 #define TM_GROUP_ITEMS (TM_OWN_GROUP_SIZE(0) * TM_OWN_GROUP_SIZE(1) * TM_OWN_GROUP_SIZE(2))
 #define TM_LOCAL_INDEX (TM_OWN_LOCAL(0) + TM_OWN_GROUP_SIZE(0) * (TM_OWN_LOCAL(1) + TM_OWN_GROUP_SIZE(1) * TM_OWN_LOCAL(2)))
 
+// An interpreter, which runs kernels as functions, changes these three.
+#define TM_OWN_IDLE 0
+#define TM_OWN_PLACE_PARAMETER
+#define TM_OWN_PLACE_ARGUMENT
+
 // A kernel is TM_KERNEL(parameters..., TM_GRID_WIDTH, each buffer's bytes..., TM_OTHER_PARAMETERS) { TM_BEGIN; ... }.
 // Kernel.Complete gives the arguments. Those that most kernels read come first, to share a cache line.
 #define TM_KERNEL TM_OWN_KERNEL TM_OWN_ENTRY
@@ -46,11 +51,11 @@ TM_OWN_FUNC u32 tm_own_below_2_31(u32 size) { tm_own_assume(size < 0x80000000u);
 #define TM_OWN_GRID_REST TM_SIZE tm_own_grid1, TM_SIZE tm_own_grid2
 #ifndef TM_OWN_CHECKED
 #define TM_OTHER_PARAMETERS TM_OWN_GRID_REST
-#define TM_BEGIN
+#define TM_BEGIN TM_OWN_WAIT
 #define TM_SECTION TM_END_SECTION();
 #else
 #define TM_OTHER_PARAMETERS TM_OWN_GRID_REST, TM_SIZE tm_own_slot, TM_GLOBAL u64 *tm_own_reports
-#define TM_BEGIN u32 tm_own_fault = 0, tm_failed = 0, tm_own_rounds = 0; i64 tm_own_a = 0, tm_own_b = 0
+#define TM_BEGIN TM_OWN_WAIT u32 tm_own_fault = 0, tm_failed = 0, tm_own_rounds = 0; i64 tm_own_a = 0, tm_own_b = 0
 // A section is a part of a kernel with no barrier. An item that has failed skips it.
 #define TM_SECTION TM_END_SECTION(); if (!tm_failed)
 

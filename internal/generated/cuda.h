@@ -21,6 +21,14 @@ typedef unsigned long long u64;
 #define TM_OWN_KERNEL extern "C" __global__ void
 #endif
 
+// With this a kernel may be started while those before it are ending. No pointer may be
+// declared __restrict__, since a load through one could move above the wait.
+#if __CUDA_ARCH__ >= 900
+#define TM_OWN_WAIT asm volatile("griddepcontrol.wait;" ::: "memory");
+#else
+#define TM_OWN_WAIT
+#endif
+
 #define TM_OWN_AXIS(v, axis) (axis == 0 ? v.x : axis == 1 ? v.y : v.z)
 #define tm_own_local(axis) TM_OWN_AXIS(threadIdx, axis)
 #define tm_own_group(axis) TM_OWN_AXIS(blockIdx, axis)
@@ -77,11 +85,12 @@ TM_OWN_DEFINE_ACCESS(64, "l")
 #endif
 
 // Each reduction has its own word for each warp, so that one barrier is enough.
-#define TM_SCRATCH(reductions) __shared__ u64 tm_own_scratch[reductions][32]
-#define TM_SCRATCH_OF(reduction) tm_own_scratch[reduction]
+#define TM_SCRATCH(reductions) __shared__ u64 tm_own_scratch[32 * reductions]
+#define TM_SCRATCH_OF(reduction) tm_own_scratch + 32 * reduction TM_OWN_PLACE_ARGUMENT
 
 #define TM_DEFINE_WARP_REDUCE(name, T, combine) \
-	TM_OWN_FUNC T name(u64 *, T v, int) { \
+	TM_OWN_FUNC T name(u64 * TM_OWN_PLACE_PARAMETER, T v, int) { \
+		if (TM_OWN_IDLE) return v; \
 		if (TM_GROUP_ITEMS % 32 == 0) { \
 			for (u32 d = 16; d; d /= 2) { \
 				T other = (T)__shfl_xor_sync(~0u, v, d); \
@@ -99,9 +108,9 @@ TM_OWN_DEFINE_ACCESS(64, "l")
 
 #define TM_DEFINE_GROUP_REDUCE(name, T, combine) \
 	TM_DEFINE_WARP_REDUCE(name##_warp, T, combine) \
-	TM_OWN_FUNC T name(u64 *scratch, T v, int in_loop) { \
+	TM_OWN_FUNC T name(u64 *scratch TM_OWN_PLACE_PARAMETER, T v, int in_loop) { \
 		T *of_warp = (T *)scratch; \
-		v = name##_warp(scratch, v, in_loop); \
+		v = name##_warp(scratch TM_OWN_PLACE_ARGUMENT, v, in_loop); \
 		if (in_loop) TM_BARRIER(); \
 		if (TM_LOCAL_INDEX % 32 == 0) of_warp[TM_LOCAL_INDEX / 32] = v; \
 		TM_BARRIER(); \

@@ -102,7 +102,7 @@ func (k *Kernel) Source(hardware driver.Kind) driver.Source {
 	}
 	source := driver.Source{
 		Go:   map[string]driver.GoKernel{k.Entry(): k.CPU},
-		CUDA: settings.String() + cudaPrelude + commonPrelude + k.C, CUDAFlags: []string{fmt.Sprint("--fmad=", k.FMA)},
+		CUDA: settings.String() + cudaPrelude + commonPrelude + k.C, CUDAFlags: []string{fmt.Sprint("--fmad=", k.FMA)}, Waits: true,
 		OpenCL: settings.String() + openCLPrelude + commonPrelude + k.C, RoundsExactly: true,
 	}
 	// PoCL 3 runs a group of two by copying its code, and crashes on optimised code with barriers.

@@ -28,6 +28,7 @@ typedef ulong u64;
 #define TM_OWN_NVIDIA
 #endif
 #define tm_own_assume(holds)
+#define TM_OWN_WAIT
 #ifdef TM_OWN_GROUP_0
 #define TM_OWN_KERNEL __kernel __attribute__((reqd_work_group_size(TM_OWN_GROUP_0, TM_OWN_GROUP_1, TM_OWN_GROUP_2))) void
 #define TM_OWN_MOST_ITEMS (TM_OWN_GROUP_0 * TM_OWN_GROUP_1 * TM_OWN_GROUP_2)
@@ -92,11 +93,11 @@ TM_OWN_FUNC int tm_own_any(__local u64 *scratch, u32 item, int condition) {
 
 // All reductions share a word for each item, and end with a barrier.
 #define TM_SCRATCH(reductions) __local u64 tm_own_scratch[TM_OWN_MOST_ITEMS]
-#define TM_SCRATCH_OF(reduction) tm_own_scratch
+#define TM_SCRATCH_OF(reduction) tm_own_scratch TM_OWN_PLACE_ARGUMENT
 
 // TM_OWN_REDUCE leaves each warp's result in its first word, and combines those from first to end.
 #define TM_OWN_REDUCE(name, T, combine, first, end) \
-	TM_OWN_FUNC T name(__local u64 *scratch, T v, int in_loop) { \
+	TM_OWN_FUNC T name(__local u64 *scratch TM_OWN_PLACE_PARAMETER, T v, int in_loop) { \
 		__local T *all = (__local T *)scratch; \
 		u32 item = TM_LOCAL_INDEX, items = TM_GROUP_ITEMS; \
 		all[item] = v; \

@@ -1,6 +1,8 @@
 package plain
 
 import (
+	"fmt"
+	"math"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -8,7 +10,7 @@ import (
 
 // An Element stands for the element type of a buffer. It fits in a command's
 // record, and a Go kernel can check it more quickly than a reflect.Type.
-type Element uint32
+type Element uint16
 
 var (
 	elementsMu  sync.Mutex // is held to add an element
@@ -28,6 +30,9 @@ func ElementOf(t reflect.Type) (Element, error) {
 	}
 	elementsMu.Lock()
 	defer elementsMu.Unlock()
+	if len(*nilPointers.Load()) > math.MaxUint16 {
+		return 0, fmt.Errorf("the program has made buffers of %d types, which is the most: use As, or fewer types", math.MaxUint16)
+	}
 	all := append(*nilPointers.Load(), reflect.Zero(reflect.PointerTo(t)).Interface())
 	nilPointers.Store(&all)
 	known, _ := elements.LoadOrStore(t, Element(len(all)-1))

@@ -29,6 +29,7 @@ type key struct {
 	queue driver.Queue
 	hash  uint64 // of the shape, or the size of a chain
 	chain int    // which of the chains of its size, counting from 1; zero for a shape
+	early bool   // the chain's nodes start early
 }
 
 // A Cache sends runs of short commands as graphs. A run's shape is its kernels
@@ -37,6 +38,7 @@ type key struct {
 type Cache struct {
 	batcher driver.Batcher
 	traits  driver.GraphTraits
+	early   bool        // nodes start early where they can
 	failed  func(error) // takes an error from freeing
 
 	graphs map[key]*graph
@@ -51,8 +53,8 @@ type Cache struct {
 }
 
 // NewCache returns an empty cache.
-func NewCache(batcher driver.Batcher, failed func(error)) *Cache {
-	return &Cache{batcher: batcher, traits: batcher.Traits().Graphs, failed: failed, graphs: map[key]*graph{}, seed: maphash.MakeSeed()}
+func NewCache(batcher driver.Batcher, startEarly bool, failed func(error)) *Cache {
+	return &Cache{batcher: batcher, traits: batcher.Traits().Graphs, early: startEarly, failed: failed, graphs: map[key]*graph{}, seed: maphash.MakeSeed()}
 }
 
 // Send sends as graphs some or all of ops, which stand for the batch's records
@@ -135,8 +137,15 @@ func hashBuffers(args []driver.Arg) (hash uint64) {
 }
 
 func (c *Cache) buildShape(k key, r run) (*graph, error) {
-	return c.build(k, r, nodesOf(r.completeAll(), c.shape, c.traits.MaxBranches), slices.Clone(c.shape))
+	nodes := nodesOf(r.completeAll(), c.shape, c.traits.MaxBranches)
+	for i := range nodes {
+		nodes[i].StartEarly = c.StartsEarly(nodes[i].Op) // a shape's nodes never change kernels
+	}
+	return c.build(k, r, nodes, slices.Clone(c.shape))
 }
+
+// StartsEarly reports whether op is to begin before the launches that it follows have ended.
+func (c *Cache) StartsEarly(op *driver.Op) bool { return c.early && c.batcher.CanStartEarly(op) }
 
 // actionBit tells a shape's actions from its edges.
 const actionBit = 1 << 31

@@ -37,7 +37,7 @@ type recordedGraph struct {
 
 func newRecorder(t *testing.T, traits driver.GraphTraits) *recorder {
 	r := &recorder{T: t, traits: traits}
-	r.cache = NewCache(r, func(err error) { testenv.Must(t, err) })
+	r.cache = NewCache(r, false, func(err error) { testenv.Must(t, err) })
 	t.Cleanup(func() {
 		if r.cache.Close(); r.closed != r.built {
 			t.Errorf("%d graphs were built, and %d freed", r.built, r.closed)

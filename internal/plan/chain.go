@@ -35,12 +35,13 @@ func (c *Cache) sendChains(q driver.Queue, r run) (sent int, err error) {
 	}
 	all := &chainRun{queue: q, commands: r, size: size, threads: min(count, maxRewriters, max(1, runtime.GOMAXPROCS(0)-1))}
 	for i := range count {
-		k := key{q, uint64(size), i + 1}
+		part := r.part(i*size, size)
+		// A chain's edges are fixed, so there are two kinds.
+		k := key{q, uint64(size), i + 1, !slices.ContainsFunc(part.ops, func(op *driver.Op) bool { return !c.StartsEarly(op) })}
 		g := c.graphs[k]
 		if g == nil {
 			c.makeRoom(size, 1) // a chain is built even if it does not fit
-			part := r.part(i*size, size)
-			if g, err = c.build(k, part, chainOf(part.completeAll()), nil); err != nil {
+			if g, err = c.build(k, part, chainOf(part.completeAll(), k.early), nil); err != nil {
 				return 0, err
 			}
 		}

@@ -98,10 +98,10 @@ func (l *layout) branchFor(ancestors *nodeSet, after []int) int {
 
 // chainOf returns the nodes that run ops one after another, which suits
 // any edges between them.
-func chainOf(ops []*driver.Op) []driver.Node {
+func chainOf(ops []*driver.Op, startEarly bool) []driver.Node {
 	nodes := make([]driver.Node, len(ops))
 	for i, op := range ops {
-		nodes[i].Op = op
+		nodes[i].Op, nodes[i].StartEarly = op, startEarly
 		if i > 0 {
 			nodes[i].After = []int{i - 1}
 		}

@@ -3,6 +3,7 @@ package sched
 import (
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/timeline"
+	"github.com/tidemark/tidemark/internal/trace"
 )
 
 // dispatch sends all that can be sent.
@@ -77,7 +78,7 @@ func (lp *loop) skip(l *lane, r *batch.Record) {
 	if !l.role.Hidden() {
 		lp.waits.Host += int64(len(r.Deps))
 	}
-	lp.trace(r, batch.Interval{}, false)
+	lp.trace(r, batch.Interval{}, trace.Details{})
 	lp.takeSent(l)
 	lp.settle(l, r.Pos)
 }

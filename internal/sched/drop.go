@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/timeline"
+	"github.com/tidemark/tidemark/internal/trace"
 )
 
 // A command that never runs must keep its place, or a later writer could overtake
@@ -59,7 +60,7 @@ func (lp *loop) drop(l *lane, r *batch.Record) {
 		lp.renewDeps(l)
 		kept.tidyAt = 2 * len(kept.deps)
 	}
-	lp.trace(r, batch.Interval{}, false)
+	lp.trace(r, batch.Interval{}, trace.Details{})
 	lp.take(l)
 }
 

@@ -64,7 +64,7 @@ type wait struct {
 // A clock holds, for each queue, the id of its latest flight that is followed.
 type clock []uint64
 
-func (lp *loop) newClock() clock { return make(clock, lp.traits.Queues+urgentQueues) }
+func (lp *loop) newClock() clock { return make(clock, MaxQueues(lp.traits)) }
 
 func (c clock) merge(other clock) {
 	for i, id := range other {

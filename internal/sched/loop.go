@@ -78,7 +78,7 @@ func newLoop(s *Scheduler, polls bool) *loop {
 	lp.ordinary.most, lp.urgent = traits.Queues, queueKind{most: urgentQueues, urgent: true}
 	lp.before.slow = lp.newClock()
 	lp.fences = fence.NewPool(config.Driver, config.MaxEvents, &s.Fences, config.Admission.FreeFailed)
-	if lp.executor = exec.New(config.Driver, config.Batching, &s.Batched, config.Admission); lp.executor.UsesGraphs() {
+	if lp.executor = exec.New(config.Driver, config.Info, config.Methods, &s.Sent, config.Admission); lp.executor.UsesGraphs() {
 		lp.cutter = new(plan.Cutter)
 	}
 	return lp
@@ -98,7 +98,7 @@ func (lp *loop) run(started chan<- error) {
 	}()
 	first, err := lp.newQueue(&lp.ordinary)
 	if err == nil {
-		if err = lp.executor.Start(lp.ordinary.most + lp.urgent.most); err != nil {
+		if err = lp.executor.Start(MaxQueues(lp.traits)); err != nil {
 			err = errors.Join(err, first.native.Close())
 		}
 	}

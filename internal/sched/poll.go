@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
@@ -103,7 +104,17 @@ func (f *flight) charge(least, most time.Duration, allRan bool) {
 			}
 		}
 	}
-	f.cost.Charge(took)
+	whole := len(f.Fused) == 1 && f.Fused[0] == batch.Run{To: len(f.Records)}
+	if f.cost.Charge(took, whole); whole {
+		return
+	}
+	for _, run := range f.Fused {
+		for _, r := range f.Records[run.From:run.To] {
+			if !r.Line.FailsAt(r.Pos) {
+				r.Action.Usage.Fused.Add(1)
+			}
+		}
+	}
 }
 
 // retire settles the commands of f, which is over.
@@ -114,7 +125,7 @@ func (lp *loop) retire(f *flight) {
 	if f.Took > 0 {
 		least, most = f.Took, f.Took
 	}
-	lp.executor.Finish(&f.Batch, least)
+	lp.executor.Finish(&f.Batch, least, most)
 	f.fence.EndedAt, f.fence.EndedAfter = lp.recordTimes(f, observed), max(earliest, f.pendingAt)
 	q.endedAt, q.endedAfter, q.endedBy = f.fence.EndedAt, f.fence.EndedAfter, observed
 	lp.retiredAt, lp.busyAt = observed, observed

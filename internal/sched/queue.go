@@ -59,6 +59,9 @@ func (q *queue) work() (expected, worst time.Duration) {
 // urgentQueues is how many queues are kept for work of a higher priority.
 const urgentQueues = 2
 
+// MaxQueues returns the most that a scheduler makes.
+func MaxQueues(traits driver.Traits) int { return traits.Queues + urgentQueues }
+
 // A queueKind is the ordinary queues, or the urgent ones.
 type queueKind struct {
 	queues []*queue

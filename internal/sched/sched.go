@@ -27,7 +27,7 @@ type Admission interface {
 	Take(mail *batch.Mail, busy bool)
 	// Publish shows news to users.
 	Publish(news []batch.Progress, waits batch.Waits)
-	exec.Freer
+	exec.Helper
 }
 
 // Config is what a scheduler works with.
@@ -36,7 +36,8 @@ type Config struct {
 	Admission  Admission
 	Board      *timeline.Board
 	MaxEvents  int
-	Batching   bool
+	Info       driver.Info
+	Methods    exec.Methods
 	StallAfter time.Duration   // zero turns the report off
 	Logger     *slog.Logger    // nil means slog.Default
 	Trace      *trace.Recorder // nil unless tracing
@@ -44,8 +45,9 @@ type Config struct {
 
 // Gauges are written by the scheduler, for anyone to read.
 type Gauges struct {
-	Fences          fence.Counts
-	Queues, Batched atomic.Int64
+	Fences fence.Counts
+	Sent   exec.Counts
+	Queues atomic.Int64
 	// Lost is the device's fault, once it has had one.
 	Lost atomic.Pointer[timeline.Failure]
 }
@@ -178,18 +180,3 @@ func askLater[T any](s *Scheduler, question func(*loop) T) <-chan T {
 	})
 	return answer
 }
-
-// PauseIfIdle reports whether nothing is on the device, and then sends nothing
-// until Resume.
-func (s *Scheduler) PauseIfIdle() bool {
-	busy := ask(s, func(lp *loop) bool {
-		if lp.inFlight == 0 {
-			lp.pauses++
-		}
-		return lp.inFlight > 0
-	})
-	return !busy // also if the scheduler has stopped
-}
-
-// Resume undoes a PauseIfIdle that reported true.
-func (s *Scheduler) Resume() { s.post(func(lp *loop) { lp.pauses-- }) }

@@ -5,6 +5,7 @@ import (
 	"github.com/tidemark/tidemark/internal/exec"
 	"github.com/tidemark/tidemark/internal/guard"
 	"github.com/tidemark/tidemark/internal/timeline"
+	"github.com/tidemark/tidemark/internal/trace"
 )
 
 // maxSteps is the most host steps that one goroutine is given to run in a row.
@@ -69,7 +70,7 @@ func (s *Scheduler) postStepOver(line *timeline.Line, ran batch.Interval) {
 			l.steps = nil
 		}
 		lp.steps--
-		lp.trace(r, ran, false)
+		lp.trace(r, ran, trace.Details{})
 		lp.settle(l, r.Pos)
 	})
 }

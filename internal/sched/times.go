@@ -16,7 +16,7 @@ import (
 func (lp *loop) recordTimes(f *flight, observed time.Duration) (ended time.Duration) {
 	if f.Took > 0 {
 		for i := 0; f.Traced && i < len(f.Records); i++ {
-			lp.trace(f.Records[i], f.Times[i], false)
+			lp.trace(f.Records[i], f.Times[i], trace.Details{})
 		}
 		return observed
 	}
@@ -65,22 +65,22 @@ func (lp *loop) traceShares(f *flight, whole batch.Interval, estimated bool) {
 		total += weight(r)
 	}
 	part := batch.Interval{Ended: whole.Began}
-	for _, r := range f.Records {
+	for i, r := range f.Records {
 		sum += weight(r)
 		part.Began, part.Ended = part.Ended, min(whole.Ended, whole.Began+time.Duration(float64(whole.Ended-whole.Began)*sum/total))
-		lp.trace(r, part, estimated)
+		lp.trace(r, part, trace.Details{Estimated: estimated, Fused: f.IsFused(i)})
 	}
 }
 
 // trace records r, if its stream is traced. A command that never ran takes no time.
-func (lp *loop) trace(r *batch.Record, ran batch.Interval, estimated bool) {
+func (lp *loop) trace(r *batch.Record, ran batch.Interval, details trace.Details) {
 	track := laneOf(r.Line).track
 	if track == nil {
 		return
 	}
 	began := cmp.Or(ran.Began, timeline.Now())
 	span := trace.Span{Place: trace.Place{Track: track, Position: r.Pos}, Name: r.Action.Name, Began: int64(began), Ended: int64(cmp.Or(ran.Ended, began))}
-	if span.Estimated = estimated; r.Line.FailsAt(r.Pos) {
+	if span.Details = details; r.Line.FailsAt(r.Pos) {
 		span.Error = r.Line.Pending().Err.Error()
 	}
 	for _, d := range r.Deps {

@@ -27,6 +27,18 @@ func WithoutInvariants(b *testing.B) {
 	b.Cleanup(func() { invariant.On.Store(true) })
 }
 
+// Kernels is $TIDEMARK_TEST_KERNELS. With "go", the conformance suite uses kernels written
+// in Go, and fuses none. With "fused" it does too, and every test fuses all that it can.
+var Kernels = os.Getenv("TIDEMARK_TEST_KERNELS")
+
+func init() { invariant.AlwaysFuse.Store(Kernels == "fused") }
+
+// AlwaysFuse has one test fuse all that it can.
+func AlwaysFuse(t testing.TB) {
+	before := invariant.AlwaysFuse.Swap(true)
+	t.Cleanup(func() { invariant.AlwaysFuse.Store(before) })
+}
+
 // Tests, and the processes that they start, stay out of the user's cache of
 // compiled kernels. An entry from the stand-in for NVRTC is only a path, which
 // may be gone by the next run. A test of the cache sets a folder of its own.

@@ -39,6 +39,7 @@ type Span struct {
 // Details are shown with a selected span.
 type Details struct {
 	Estimated bool     `json:"estimated,omitempty"` // the times are not the command's own
+	Fused     bool     `json:"fused,omitempty"`     // it shared one launch with others
 	Gates     []string `json:"gates,omitempty"`
 	Error     string   `json:"error,omitempty"`
 }

@@ -67,11 +67,13 @@ type api struct {
 	functionGet   dl.Func `c:"cuFuncGetAttribute"`
 	functionSet   dl.Func `c:"cuFuncSetAttribute"`
 	launch        dl.Func `c:"cuLaunchKernel"`
+	launchWith    dl.Func `c:"cuLaunchKernelEx?"`
 
 	// The unsuffixed forms, of CUDA 11, read a prefix of the same nodeParams.
 	graphCreate      dl.Func `c:"cuGraphCreate"`
 	graphDestroy     dl.Func `c:"cuGraphDestroy"`
 	graphAddKernel   dl.Func `c:"cuGraphAddKernelNode_v2|cuGraphAddKernelNode"`
+	graphAddEdges    dl.Func `c:"cuGraphAddDependencies_v2?"`
 	graphInstantiate dl.Func `c:"cuGraphInstantiateWithFlags"`
 	execSetKernel    dl.Func `c:"cuGraphExecKernelNodeSetParams_v2|cuGraphExecKernelNodeSetParams"`
 	execLaunch       dl.Func `c:"cuGraphLaunch"`
@@ -101,6 +103,8 @@ const (
 	functionClusterX      = 11
 	functionLargeClusters = 14
 	functionClusterPolicy = 15
+
+	launchStartsEarly = 6 // CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
 
 	jitErrorLog     = 5
 	jitErrorLogSize = 6

@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -35,7 +37,7 @@ const copyPTX = `.version 6.0
 	st.global.u32 [%to], %word;
 	ret;
 }
-` + "\x00"
+`
 
 const (
 	// Beyond these sizes a copy gains little from a graph, and would take
@@ -57,7 +59,11 @@ type copier struct {
 func (c *copier) load(d *device) {
 	c.once.Do(func() {
 		var err error
-		if c.program, err = d.load([]byte(copyPTX)); err != nil {
+		ptx := copyPTX
+		if d.hasEarlyStart() { // it can take the wait only with a newer target
+			ptx = strings.Replace(ptx, "sm_50", fmt.Sprint("sm_", oldestRaised), 1)
+		}
+		if c.program, err = d.loadPTX(ptx); err != nil {
 			return
 		}
 		if k, err := c.program.Kernel("tidemark_copy"); err == nil {

@@ -83,6 +83,9 @@ var traits = driver.Traits{
 		MaxBranches:  8,
 		MinBuildTime: 200 * time.Microsecond, BuildTime: 10 * time.Microsecond, RewriteTime: 2500 * time.Nanosecond,
 	},
+	Fusion: driver.FusionTraits{
+		LaunchTime: 500 * time.Nanosecond, WorthBuilding: 4 * time.Millisecond, Items: 1024, MaxItems: 4096, SharedBytes: 48 << 10,
+	},
 }
 
 type device struct {

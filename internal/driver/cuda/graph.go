@@ -17,6 +17,9 @@ type graph struct {
 	dev               *device
 }
 
+// earlyEdge is the CUgraphEdgeData for a dependent launch: its port and type are both "programmatic".
+var earlyEdge = [8]byte{1, 0, 1}
+
 func (d *device) NewGraph(nodes []driver.Node) (driver.Graph, error) {
 	cu := d.cu
 	g := &graph{caller: caller{cu: cu}, dev: d, nodes: make([]uintptr, len(nodes))}
@@ -44,12 +47,19 @@ func (g *graph) build(nodes []driver.Node) error {
 			after = append(after, g.nodes[earlier])
 		}
 		var first *uintptr
-		if len(after) > 0 {
-			first = &after[0]
+		ordinary := 0
+		if len(after) > 0 && !node.StartEarly {
+			first, ordinary = &after[0], len(after)
 		}
 		if err := cu.call(cu.graphAddKernel, uintptr(unsafe.Pointer(&g.nodes[i])), g.description,
-			uintptr(unsafe.Pointer(first)), uintptr(len(after)), uintptr(unsafe.Pointer(described))); err != nil {
+			uintptr(unsafe.Pointer(first)), uintptr(ordinary), uintptr(unsafe.Pointer(described))); err != nil {
 			return err
+		}
+		for j := ordinary; j < len(after); j++ {
+			if err := cu.call(cu.graphAddEdges, g.description, uintptr(unsafe.Pointer(&after[j])), uintptr(unsafe.Pointer(&g.nodes[i])),
+				uintptr(unsafe.Pointer(&earlyEdge)), 1); err != nil {
+				return err
+			}
 		}
 	}
 	return cu.call(cu.graphInstantiate, uintptr(unsafe.Pointer(&g.exec)), g.description, 0)

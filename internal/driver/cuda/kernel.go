@@ -12,6 +12,7 @@ type kernel struct {
 	signature      driver.Signature
 	cluster        [3]uint32 // the groups in a cluster, or zeros
 	countsClusters bool      // as in entry
+	waits          bool      // for the kernels before it, by itself
 	// groupHidden says that it may demand a group size which could not be read.
 	groupHidden bool
 }

@@ -20,6 +20,23 @@ type nodeParams struct {
 	_           [3]uintptr // other ways to give the parameters and the function
 }
 
+// launchConfig is the C description of a launch that has attributes, with room for one.
+type launchConfig struct {
+	_           structs.HostLayout
+	grid, block [3]uint32
+	shared      uint32
+	stream      uintptr
+	attributes  uintptr
+	count       uint32
+	attribute   launchAttribute
+}
+
+type launchAttribute struct {
+	_     structs.HostLayout
+	id    uint32
+	value [8]uint64 // a union, whose first member is an int
+}
+
 const (
 	maxParams     = 1024
 	maxParamBytes = 32 << 10 // the most that any CUDA release takes
@@ -28,6 +45,7 @@ const (
 // params is pinned memory in which one launch at a time is laid out for C.
 type params struct {
 	node     nodeParams
+	early    launchConfig // for a launch that starts early
 	pointers [maxParams]uintptr
 	// values is twice the limit, so that a driver which reads a parameter as
 	// larger than it was given stays inside it.
@@ -39,6 +57,8 @@ func newParams() *params {
 	p := &params{pinner: new(runtime.Pinner)}
 	p.pinner.Pin(p)
 	p.node.params = uintptr(unsafe.Pointer(&p.pointers))
+	p.early.attributes, p.early.count = uintptr(unsafe.Pointer(&p.early.attribute)), 1
+	p.early.attribute.id, p.early.attribute.value[0] = launchStartsEarly, 1
 	// Old drivers do not reveal a kernel's parameters, and may read more than were given.
 	for i := range p.pointers {
 		p.pointers[i] = uintptr(unsafe.Pointer(&p.values))

@@ -1,9 +1,12 @@
 package cuda
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/dl"
@@ -15,36 +18,76 @@ type program struct {
 	module  uintptr
 	entries entries
 	prints  bool
+	waiting []string // the kernels that wait for those before them
 }
 
 func (d *device) Compile(source driver.Source) (driver.Program, error) {
-	var image []byte
+	var p *program
+	var err error
 	switch {
 	case len(source.Cubin) > 0:
-		image = source.Cubin
-		if err := checkImage(image); err != nil {
+		if err := checkImage(source.Cubin); err != nil {
 			return nil, fmt.Errorf("Source.Cubin %w", err)
 		}
+		p, err = d.load(source.Cubin)
 	case source.PTX != "":
-		image = append([]byte(source.PTX), 0)
+		p, err = d.loadPTX(source.PTX)
 	case source.CUDA != "":
-		compiler, err := d.compiler()
-		if err != nil {
-			return nil, err
-		}
-		if image, err = compiler.compileCached(source.CUDA, source.CUDAFlags, d.arch); err != nil {
-			return nil, err
-		}
+		p, err = d.compileC(source)
 	default:
 		return nil, driver.MissingSource("Source.CUDA, Source.PTX or Source.Cubin")
 	}
-
-	p, err := d.load(image)
 	if err != nil {
 		return nil, err
 	}
 	d.copier.load(d)
 	return p, nil
+}
+
+func (d *device) loadPTX(text string) (*program, error) {
+	ptx := append([]byte(text), 0)
+	if p := d.loadWaiting(ptx); p != nil {
+		return p, nil
+	}
+	return d.load(ptx)
+}
+
+func (d *device) compileC(source driver.Source) (*program, error) {
+	compiler, err := d.compiler()
+	if err != nil {
+		return nil, err
+	}
+	if flags := d.waitingFlags(compiler, source.CUDAFlags); flags != nil && !source.Waits {
+		ptx, err := compiler.compileCached(source.CUDA, flags, d.arch)
+		if err != nil {
+			return nil, err
+		}
+		if p := d.loadWaiting(ptx); p != nil {
+			return p, nil
+		}
+	}
+	image, err := compiler.compileCached(source.CUDA, source.CUDAFlags, d.arch)
+	if err != nil {
+		return nil, err
+	}
+	p, err := d.load(image)
+	// For an older architecture the wait is compiled out, even if the GPU has it.
+	if err == nil && source.Waits && d.hasEarlyStart() && compiler.newestArch(d.arch) >= waitArch {
+		p.waiting = slices.Collect(maps.Keys(p.entries))
+	}
+	return p, err
+}
+
+func (d *device) Precompile(source driver.Source) (driver.Source, error) {
+	compiler, err := d.compiler()
+	if err != nil {
+		return source, err
+	}
+	image, err := compiler.compileCached(source.CUDA, source.CUDAFlags, d.arch)
+	if bytes.HasPrefix(image, cubinMagic) {
+		return driver.Source{Cubin: image}, err
+	}
+	return driver.Source{PTX: dl.Text(image)}, err
 }
 
 func (d *device) load(image []byte) (*program, error) {
@@ -132,6 +175,7 @@ func (p *program) Kernel(name string) (driver.Kernel, error) {
 	}
 	entry, known := p.entries[name]
 	k.signature.Group, k.countsClusters, k.groupHidden = entry.group, entry.countsClusters, !known
+	k.waits = k.signature.NodeClass == "" && slices.Contains(p.waiting, name)
 	return k, nil
 }
 

@@ -86,15 +86,7 @@ func (d *device) queueOn(stream uintptr) *queue {
 
 func (q *queue) Submit(op *driver.Op) error {
 	if op.Kind == driver.Launch {
-		n, err := q.params.fill(op)
-		if err != nil {
-			return err
-		}
-		err = q.call(q.cu.launch, n.function,
-			uintptr(n.grid[0]), uintptr(n.grid[1]), uintptr(n.grid[2]),
-			uintptr(n.block[0]), uintptr(n.block[1]), uintptr(n.block[2]),
-			uintptr(n.shared), q.stream, n.params, 0)
-		return op.Kernel.(*kernel).explain(err)
+		return op.Kernel.(*kernel).explain(q.launch(op))
 	}
 
 	address, size := op.Args[0].Address(), uintptr(op.Args[0].Size)
@@ -115,6 +107,22 @@ func (q *queue) Submit(op *driver.Op) error {
 	default:
 		return q.call(q.cu.fill32, address, uintptr(binary.NativeEndian.Uint32(pattern)), size/4, q.stream)
 	}
+}
+
+func (q *queue) launch(op *driver.Op) error {
+	n, err := q.params.fill(op)
+	switch {
+	case err != nil:
+		return err
+	case op.StartEarly:
+		config := &q.params.early
+		config.grid, config.block, config.shared, config.stream = n.grid, n.block, n.shared, q.stream
+		return q.call(q.cu.launchWith, uintptr(unsafe.Pointer(config)), n.function, n.params, 0)
+	}
+	return q.call(q.cu.launch, n.function,
+		uintptr(n.grid[0]), uintptr(n.grid[1]), uintptr(n.grid[2]),
+		uintptr(n.block[0]), uintptr(n.block[1]), uintptr(n.block[2]),
+		uintptr(n.shared), q.stream, n.params, 0)
 }
 
 func (q *queue) Wait(m driver.Fence) error {

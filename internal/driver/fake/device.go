@@ -164,6 +164,7 @@ type program struct {
 type kernel struct {
 	program *program
 	body    driver.GoKernel
+	waits   bool
 }
 
 func (d *device) Compile(source driver.Source) (driver.Program, error) {
@@ -180,7 +181,7 @@ func (p *program) Kernel(name string) (k driver.Kernel, err error) {
 	err = p.dev.call("Kernel", func() error {
 		body, err := p.kernels.Kernel(name)
 		if err == nil {
-			k = &kernel{p, body.(driver.GoKernel)}
+			k = &kernel{p, body.(driver.GoKernel), len(name)%2 == 1}
 		}
 		return err
 	})

@@ -11,6 +11,7 @@ type batcher struct{ *device }
 type graph struct {
 	dev       *device
 	ops       []driver.Op
+	early     []bool  // by node
 	waits     []int   // by node: how many it follows
 	followers [][]int // by node
 }
@@ -20,10 +21,16 @@ const maxNodeCopy = 4096
 
 func (batcher) CanBeNode(op *driver.Op) bool { return op.Args[0].Size <= maxNodeCopy }
 
+// Every other kernel, by the length of its name, is said to wait for those before it.
+func (batcher) CanStartEarly(op *driver.Op) bool {
+	return op.Kind == driver.Launch && op.Kernel.(*kernel).waits
+}
+
 func (b batcher) NewGraph(nodes []driver.Node) (driver.Graph, error) {
 	g := &graph{dev: b.device, ops: make([]driver.Op, len(nodes)), waits: make([]int, len(nodes)), followers: make([][]int, len(nodes))}
 	return g, b.call("NewGraph", func() error {
 		for i, node := range nodes {
+			g.early = append(g.early, node.StartEarly)
 			g.set(i, node.Op)
 			for j, earlier := range node.After {
 				if earlier >= i || slices.Contains(node.After[:j], earlier) {
@@ -42,6 +49,8 @@ func (g *graph) set(node int, op *driver.Op) {
 	g.ops[node] = *op
 	g.ops[node].Args = slices.Clone(op.Args)
 	switch d := g.dev; {
+	case g.early[node] && !(batcher{d}).CanStartEarly(op):
+		_ = d.misuse("a node that starts early was given an op that does not wait")
 	case op.Kind == driver.Launch:
 		g.ops[node].Host = slices.Clone(op.Host)
 	case !(batcher{d}).CanBeNode(op) || op.Host != nil && d.pinnedLocked(op.Host) == nil:

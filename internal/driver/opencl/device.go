@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"runtime"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -54,11 +55,20 @@ func open(index int) (*device, error) {
 
 func (d *device) Traits() driver.Traits {
 	short := 100 * time.Microsecond
+	fusion := driver.FusionTraits{
+		LaunchTime: 4 * time.Microsecond, WorthBuilding: 20 * time.Millisecond, Items: 1024, MaxItems: 4096, SharedBytes: min(d.localMemory, 48<<10),
+	}
 	if d.info.Kind == driver.CPU {
 		short = 2 * time.Millisecond // each kernel can use every core, so overlap gains nothing
+		// A core runs a group's items one by one anyway, and the compiler takes a core from the work.
+		fusion.Items, fusion.WorthBuilding = 1, 100*time.Millisecond
+	}
+	if strings.HasPrefix(d.info.Name, "llvmpipe") {
+		// Its launches are so slow that a lone one could seem long, and then never share a batch.
+		short, fusion.LaunchTime, fusion.LoopRounds = 8*time.Millisecond, 200*time.Microsecond, 65535
 	}
 	return driver.Traits{
-		Queues: 4, QueueDepth: 1024, Short: short, MaxFill: 128, CompilesC: true,
+		Queues: 4, QueueDepth: 1024, Short: short, MaxFill: 128, CompilesC: true, Fusion: fusion,
 		MaxGroup: d.maxGroup, MaxGroups: [3]int{math.MaxInt32, math.MaxInt32, math.MaxInt32},
 	}
 }

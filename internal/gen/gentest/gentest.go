@@ -17,8 +17,8 @@ import (
 type Case struct {
 	Name string
 	Run  func(t *testing.T, s *tm.Stream)
-	// UsesGroups leaves out the stand-in for CUDA, which runs a group's items one by one.
-	UsesGroups bool
+	// Large leaves out the stand-in for CUDA, where barriers are slow.
+	Large bool
 }
 
 // EachDevice runs the cases on the CPU, on CUDA and its stand-in, and on each OpenCL driver.
@@ -38,7 +38,7 @@ func EachDevice(t *testing.T, cases []Case) {
 		path := standin.Library(t)
 		t.Setenv("TIDEMARK_LIBCUDA", path)
 		t.Setenv("TIDEMARK_NVRTC", path)
-		run(t, "cuda", slices.DeleteFunc(slices.Clone(cases), func(c Case) bool { return c.UsesGroups }))
+		run(t, "cuda", slices.DeleteFunc(slices.Clone(cases), func(c Case) bool { return c.Large }))
 	})
 	for _, driver := range testenv.OpenCLDrivers {
 		t.Run(driver.Name, func(t *testing.T) {
@@ -50,9 +50,9 @@ func EachDevice(t *testing.T, cases []Case) {
 }
 
 // Open returns a stream on a device that lasts as long as the test, and must close without an error.
-func Open(t testing.TB, device string) *tm.Stream {
+func Open(t testing.TB, device string, options ...tm.Option) *tm.Stream {
 	t.Helper()
-	dev, err := tm.Open(device)
+	dev, err := tm.Open(device, options...)
 	testenv.Must(t, err)
 	t.Cleanup(func() { testenv.Must(t, dev.Close()) })
 	return dev.NewStream(context.Background())
@@ -60,6 +60,9 @@ func Open(t testing.TB, device string) *tm.Stream {
 
 // LacksWideAtomics reports whether the device has no atomics of 64 bits.
 func LacksWideAtomics(s *tm.Stream) bool { return isRusticl(s) }
+
+// LacksLargeGroups reports whether the device has no groups of over 32 items.
+func LacksLargeGroups(s *tm.Stream) bool { return isRusticl(s) }
 
 // NeedLargeGroups skips the rest of a test on a device that has none of over 32 items.
 func NeedLargeGroups(t *testing.T, s *tm.Stream) {

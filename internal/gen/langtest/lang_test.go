@@ -67,7 +67,7 @@ func TestDevices(t *testing.T) {
 			launchNames(s, tm.Grid{X: 1}, out, 9, 1, 2, 3, 9, 4, 5, 6)
 			gentest.Want(t, s, out, 654321)
 		}},
-		{Name: "SharedArraysAreApart", UsesGroups: true, Run: func(t *testing.T, s *tm.Stream) {
+		{Name: "SharedArraysAreApart", Run: func(t *testing.T, s *tm.Stream) {
 			out := gentest.Zeros[int32](t, s, 4)
 			launchTwoShared(s, tm.Grid{X: 4}, out)
 			gentest.Want(t, s, out, 21, 21, 21, 21)

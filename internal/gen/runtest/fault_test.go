@@ -75,8 +75,8 @@ func exactFault(t *testing.T, healthy *tm.Stream) {
 		}
 		gentest.Want(t, bystander, other, steps)
 	}
-	if info := healthy.Device().Info(); info.Backend == "cuda" && healthy.Device().Stats().Batched == 0 {
-		t.Error("no launch was sent in a graph")
+	if stats := healthy.Device().Stats(); healthy.Device().Info().Backend == "cuda" && stats.Batched+stats.Fused == 0 {
+		t.Error("every launch was sent by itself")
 	}
 }
 

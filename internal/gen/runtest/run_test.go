@@ -25,15 +25,15 @@ func TestDevices(t *testing.T) {
 		{Name: "Float64RunsOrIsRefused", Run: doubles},
 		{Name: "NarrowNumbersWidenExactly", Run: narrowNumbers},
 		{Name: "SizesMayExceed31Bits", Run: largeSizes},
-		{Name: "AFaultEndsThoseWhoWaitForIt", Run: failedHolder, UsesGroups: true},
+		{Name: "AFaultEndsThoseWhoWaitForIt", Run: failedHolder},
 		{Name: "CancellingAFirstLaunchHidesNoFault", Run: cancelledFirstLaunch},
 		{Name: "AFaultNamesItsLine", Run: faultTexts},
 		{Name: "AFaultFailsExactlyItsLaunch", Run: exactFault},
 		{Name: "FailureFollowsHowBuffersAreUsed", Run: accessModes},
-		{Name: "ReductionsHaveOneOrder", Run: reductions, UsesGroups: true},
-		{Name: "GroupsAreWholeAndShareZeroedMemory", Run: wholeGroups, UsesGroups: true},
-		{Name: "AFailedItemLetsItsGroupEnd", Run: failedItem, UsesGroups: true},
-		{Name: "AtomicsLoseNothing", Run: atomics, UsesGroups: true},
+		{Name: "ReductionsHaveOneOrder", Run: reductions},
+		{Name: "GroupsAreWholeAndShareZeroedMemory", Run: wholeGroups},
+		{Name: "AFailedItemLetsItsGroupEnd", Run: failedItem},
+		{Name: "AtomicsLoseNothing", Run: atomics},
 	})
 }
 

@@ -47,6 +47,7 @@ type Copy struct {
 
 	live        dl.Func `c:"standinLive"`
 	eventWaits  dl.Func `c:"standinEventWaits"`
+	earlyStarts dl.Func `c:"standinEarlyStarts"`
 	fault       dl.Func `c:"standinFault"`
 	setPriority dl.Func `c:"standinSetGreatestPriority"`
 	getPriority dl.Func `c:"cuStreamGetPriority"`
@@ -71,6 +72,9 @@ func (c *Copy) Live() int { return int(int32(c.live.Call())) }
 
 // EventWaits returns how often cuEventSynchronize was called.
 func (c *Copy) EventWaits() int { return int(int32(c.eventWaits.Call())) }
+
+// EarlyStarts returns how many launches and edges have let a kernel start before the one ahead had ended.
+func (c *Copy) EarlyStarts() int { return int(int32(c.earlyStarts.Call())) }
 
 // Fault makes every later call fail with a CUresult.
 func (c *Copy) Fault(code int) { c.fault.Call(uintptr(code)) }

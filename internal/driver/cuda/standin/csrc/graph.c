@@ -3,7 +3,7 @@
 
 enum { MAX_NODES = 512, INSTANTIATE_FLAGS = 15 };
 
-struct node { struct launch launch; uint64_t after[MAX_NODES / 64]; };
+struct node { struct launch launch; uint64_t after[MAX_NODES / 64]; int starts_early; };
 struct graph { struct object object; uint64_t serial; size_t count; struct node nodes[MAX_NODES]; };
 
 struct exec {
@@ -52,6 +52,25 @@ int cuGraphAddKernelNode_v2(struct node **out, struct graph *g, struct node **af
 	return **out = node, 0;
 }
 
+enum { PROGRAMMATIC = 1, LAST_PORT = 2 };
+struct edge { unsigned char from_port, to_port, type, reserved[5]; };
+
+int cuGraphAddDependencies_v2(struct graph *g, struct node **from, struct node **to, const struct edge *edges, size_t count) {
+	TRY(initialized());
+	REQUIRE(starting_at(g, GRAPH) && (!count || (from && to)), INVALID_VALUE);
+	while (count--) {
+		long i = index_of(g, from[count]), j = index_of(g, to[count]);
+		struct edge e = edges ? edges[count] : (struct edge){0};
+		REQUIRE(i >= 0 && j >= 0 && i != j && !(to[count]->after[i / 64] >> i % 64 & 1), INVALID_VALUE);
+		REQUIRE(!e.to_port && e.from_port <= LAST_PORT && e.type <= PROGRAMMATIC && !memcmp(e.reserved, (char[5]){0}, 5), INVALID_VALUE);
+		REQUIRE(e.type == PROGRAMMATIC ? e.from_port != 0 : e.from_port != 1, INVALID_VALUE);
+		if (i > j) misuse("an edge to an earlier node is not modelled");
+		if (e.from_port) startable_early(&to[count]->launch), to[count]->starts_early = 1, early_starts++;
+		to[count]->after[i / 64] |= 1ull << i % 64;
+	}
+	return 0;
+}
+
 static int is_ready(const struct graph *g, size_t i, const uint64_t *done) {
 	for (size_t word = 0; word < MAX_NODES / 64; word++)
 		if (g->nodes[i].after[word] & ~done[word]) return 0;
@@ -82,6 +101,7 @@ int cuGraphExecKernelNodeSetParams_v2(struct exec *e, struct node *node, struct 
 	REQUIRE(i >= 0 && (size_t)i < e->count && e->object.context == current(), INVALID_VALUE);
 	struct launch next, *held = &e->launches[e->place[i]];
 	TRY(capture(&next, p));
+	if (node->starts_early) startable_early(&next);
 	if (!next.shape.cluster[0]) memcpy(next.shape.cluster, held->shape.cluster, sizeof next.shape.cluster);
 	return *held = next, 0;
 }

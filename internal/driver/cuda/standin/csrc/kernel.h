@@ -18,4 +18,5 @@ struct kernel {
 	enum outcome (*run)(const struct shape *, void **params, void (*print)(const char *));
 	size_t param_count, param_sizes[MAX_PARAMS], param_aligns[MAX_PARAMS];
 	unsigned cluster[3], block[3]; // what it demands, unless zero
+	int waits;                     // with griddepcontrol.wait
 };

@@ -17,6 +17,9 @@ void flush_output(void) {
 	pthread_mutex_unlock(&lock);
 }
 
+_Atomic int early_starts;
+int standinEarlyStarts(void) { return early_starts; }
+
 static int check_shape(const struct launch_params *p, const struct kernel *k) {
 	for (int axis = 0; axis < 3; axis++) {
 		REQUIRE(p->grid[axis] && p->grid[axis] <= max_grid[axis], INVALID_VALUE);
@@ -72,4 +75,24 @@ int cuLaunchKernel(struct function *f, unsigned gx, unsigned gy, unsigned gz, un
 	struct launch l;
 	TRY(capture(&l, &(struct launch_params){f, {gx, gy, gz}, {bx, by, bz}, shared, params, extra, NULL, NULL}));
 	return push_launches(s, (struct task){0}, memcpy(malloc(sizeof l), &l, sizeof l), 1);
+}
+
+void startable_early(const struct launch *l) {
+	if (!l->function->kernel->waits) misuse("a kernel that does not wait may start before those that it follows have ended");
+}
+
+enum { PROGRAMMATIC_STREAM_SERIALIZATION = 6 };
+struct attribute { int id; char padding[4]; union { char padding[64]; int allowed; } value; };
+struct config { unsigned grid[3], block[3], shared; struct stream *stream; struct attribute *attributes; unsigned count; };
+
+int cuLaunchKernelEx(const struct config *c, struct function *f, void **params, void **extra) {
+	REQUIRE(c && (c->attributes || !c->count), INVALID_VALUE);
+	TRY(own_stream(c->stream));
+	struct launch l;
+	TRY(capture(&l, &(struct launch_params){f, {c->grid[0], c->grid[1], c->grid[2]}, {c->block[0], c->block[1], c->block[2]}, c->shared, params, extra, NULL, NULL}));
+	for (unsigned i = 0; i < c->count; i++) {
+		if (c->attributes[i].id != PROGRAMMATIC_STREAM_SERIALIZATION) misuse("this launch attribute is not modelled");
+		if (c->attributes[i].value.allowed) startable_early(&l), early_starts++;
+	}
+	return push_launches(c->stream, (struct task){0}, memcpy(malloc(sizeof l), &l, sizeof l), 1);
 }

@@ -19,7 +19,7 @@ static enum outcome count_threads(const struct shape *s, void **params, void (*p
 }
 
 static struct kernel counting_kernel(const char *entry) {
-	struct kernel k = {"count", count_threads, 1, {sizeof(void *)}, {sizeof(void *)}, {0}, {0}};
+	struct kernel k = {"count", count_threads, 1, {sizeof(void *)}, {sizeof(void *)}, {0}, {0}, 0};
 	const char *demand = strstr(entry, ".reqntid");
 	if (demand) {
 		k.block[1] = k.block[2] = 1;
@@ -39,7 +39,7 @@ static enum outcome copy_words(const struct shape *s, void **params, void (*prin
 	return RETURNED;
 }
 
-static const struct kernel copying_kernel = {"tidemark_copy", copy_words, 4, {8, 8, 4, 4}, {8, 8, 4, 4}, {0}, {0}};
+static const struct kernel copying_kernel = {"tidemark_copy", copy_words, 4, {8, 8, 4, 4}, {8, 8, 4, 4}, {0}, {0}, 0};
 
 int cuModuleLoadDataEx(struct module **out, const char *image, unsigned option_count, int *options, void **values) {
 	TRY(usable());
@@ -56,7 +56,10 @@ int cuModuleLoadDataEx(struct module **out, const char *image, unsigned option_c
 	char *path = strndup(image, strcspn(image, "\n"));
 	void *object = path[0] == '/' ? dlopen(path, RTLD_NOW) : NULL;
 	free(path);
-	if (!entry && !copies && !object) {
+	const char *version = strstr(image, ".version "), *target = strstr(image, ".target sm_");
+	int waits = strstr(image, "griddepcontrol.wait;") != NULL, major = 0, minor = 0;
+	if (version) sscanf(version, ".version %d.%d", &major, &minor);
+	if ((!entry && !copies && !object) || (waits && (!target || atoi(target + strlen(".target sm_")) < 90 || 100 * major + minor < 708))) {
 		if (log) snprintf(log, log_size, "line 1: syntax error");
 		return INVALID_PTX;
 	}
@@ -65,7 +68,7 @@ int cuModuleLoadDataEx(struct module **out, const char *image, unsigned option_c
 	unsigned count = !object;
 	while (object && kernels[count].name) count++;
 	struct module *m = make(sizeof *m + count * sizeof *m->functions, MODULE);
-	if (!object) m->from_ptx = copies ? copying_kernel : counting_kernel(entry), kernels = &m->from_ptx;
+	if (!object) m->from_ptx = copies ? copying_kernel : counting_kernel(entry), m->from_ptx.waits = waits, kernels = &m->from_ptx;
 	for (; m->count < count; m->count++) {
 		struct function *f = m->functions[m->count] = make(sizeof *f, FUNCTION);
 		f->kernel = &kernels[m->count], f->max_shared = DEFAULT_SHARED_BYTES;

@@ -44,7 +44,7 @@ static const char script[] =
 	"if [ ! -e $out ]; then "
 	"text=$(c++ -x c++ -E -P -D__CUDACC__ %s $in) && {"
 	"  echo '#include \"prelude.hpp\"'; echo '#line 1 \"source.cu\"'; cat $in; echo; echo 'extern \"C\" { kernel kernels[] = {';"
-	"  echo \"$text\" | sed -nE 's/.*\"C\" __global__ void (__cluster_dims__[(]([^)]*)[)] )?([A-Za-z0-9_]+).*/DESCRIBE(\\3, \\2)/p'; echo '{} };';"
+	"  echo \"$text\" | sed -nE 's/.*\"C\" __global__ void (__launch_bounds__[(][^)]*[)] )?(__cluster_dims__[(]([^)]*)[)] )?([A-Za-z0-9_]+).*/DESCRIBE(\\4, \\3)/p'; echo '{} };';"
 	"  echo \"$text\" | sed -nE 's/.*extern __shared__ (.*)\\[\\].*/thread_local \\1[SHARED_BYTES];/p' | sort -u; echo '}';"
 	"} | c++ -x c++ -I. -D__CUDACC__ %s -O1 -shared -fPIC -Wl,-Bsymbolic -o $in.so - && mv $in.so $out; "
 	"fi 2>&1; ok=$?; rm $in; [ $ok = 0 ] && printf '\\nbuilt %%s' \"$PWD/$out\"";

@@ -1,5 +1,4 @@
-// Makes simple CUDA C compile as host C++. A block's threads run one after
-// another, so only the last of them may rely on __syncthreads.
+// Makes simple CUDA C compile as host C++.
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +6,7 @@
 #include <utility>
 
 #include "kernel.h"
+#include "threads.hpp"
 
 #define __global__
 #define __device__
@@ -16,18 +16,18 @@
 #define __forceinline__ inline
 #define __builtin_assume(holds) ((holds) ? (void)0 : __trap())
 
-struct dim3 {
-	unsigned x, y, z;
-};
-static thread_local dim3 threadIdx, blockIdx, blockDim, gridDim;
 static thread_local unsigned clusterBlocks;
 static thread_local void (*printText)(const char *);
 
 inline void __trap() { throw TRAPPED; }
-inline void __syncthreads() {}
+inline void __threadfence() { __sync_synchronize(); }
+inline bool __isGlobal(const void *) { return true; }
+inline unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
 static inline unsigned __clusterSizeInBlocks() { return clusterBlocks; }
 
 template <class T> T atomicCAS(T *p, T old, T v) { return __sync_val_compare_and_swap(p, old, v); }
+
+template <class T> T atomicAdd(T *p, T v) { return __sync_fetch_and_add(p, v); }
 
 template <class To, class From> To sameBits(From from) {
 	To to;
@@ -71,24 +71,21 @@ template <class... P, size_t... I> void call(void (*f)(P...), void **params, std
 	f(load<P>(params[I])...);
 }
 
-template <class... P> static outcome run(void (*f)(P...), const shape *s, void **params, void (*print)(const char *)) try {
+template <class... P> static outcome run(void (*f)(P...), const shape *s, void **params, void (*print)(const char *)) {
 	printText = print;
 	clusterBlocks = s->cluster[0] ? s->cluster[0] * s->cluster[1] * s->cluster[2] : 1;
 	gridDim = {s->grid[0], s->grid[1], s->grid[2]};
 	blockDim = {s->block[0], s->block[1], s->block[2]};
-#define EACH(index, size) \
-	for (index.z = 0; index.z < size.z; index.z++) \
-		for (index.y = 0; index.y < size.y; index.y++) \
-			for (index.x = 0; index.x < size.x; index.x++)
-	EACH(blockIdx, gridDim) EACH(threadIdx, blockDim) call(f, params, std::index_sequence_for<P...>());
-#undef EACH
+	auto thread = [&] { call(f, params, std::index_sequence_for<P...>()); };
+	for (blockIdx.z = 0; blockIdx.z < gridDim.z; blockIdx.z++)
+		for (blockIdx.y = 0; blockIdx.y < gridDim.y; blockIdx.y++)
+			for (blockIdx.x = 0; blockIdx.x < gridDim.x; blockIdx.x++)
+				if (outcome how = runBlock([](void *p) { (*(decltype(thread) *)p)(); }, &thread)) return how;
 	return RETURNED;
-} catch (outcome how) {
-	return how;
 }
 
 template <class... P> kernel describe(const char *name, void (*)(P...), decltype(kernel::run) runner, dim3 cluster) {
-	return {name, runner, sizeof...(P), {sizeof(P)...}, {alignof(P)...}, {cluster.x, cluster.y, cluster.z}, {}};
+	return {name, runner, sizeof...(P), {sizeof(P)...}, {alignof(P)...}, {cluster.x, cluster.y, cluster.z}, {}, 0};
 }
 
 #define DESCRIBE(f, ...) \

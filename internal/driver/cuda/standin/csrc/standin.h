@@ -87,6 +87,9 @@ void await_context(void); // waits for all that its streams hold now
 
 struct launch { struct function *function; struct shape shape; char values[512]; };
 struct launch_params { struct function *function; unsigned grid[3], block[3], shared; void **params, **extra, *kernel, *context; };
+extern _Atomic int early_starts; // launches and edges that allow one
+// startable_early ends the process unless l's kernel waits for those before it. CUDA would let it race.
+void startable_early(const struct launch *l);
 // capture checks p, and copies it and its arguments to l.
 int capture(struct launch *l, const struct launch_params *p);
 // push_launches queues task to run count launches, which it takes over.

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/fuse"
+	"github.com/tidemark/tidemark/internal/invariant"
+	"github.com/tidemark/tidemark/internal/sched"
+)
+
+// BuildInterpreter implements fuse.Builder.
+func (d admission) BuildInterpreter(in *fuse.Interpreter, built chan<- error) {
+	go func() {
+		err := d.buildInterpreter(in)
+		if err != nil && !errors.Is(err, ErrClosed) && d.scheduler.Lost.Load() == nil {
+			cmp.Or(d.config.Logger, slog.Default()).Warn("tidemark: these kernels cannot be fused, and so go one by one; Fusion(false) stops the attempts",
+				"kernels", in.Kernels(), "error", err)
+		}
+		built <- err
+	}()
+}
+
+func (d *Device) buildInterpreter(in *fuse.Interpreter) (err error) {
+	source := in.Source()
+	if precompiler, ok := d.driver.(driver.Precompiler); ok {
+		if source, err = precompiler.Precompile(source); err != nil {
+			return err
+		}
+	}
+	// Loading holds up every stream, as freeing does. With AlwaysFuse the scheduler is waiting already.
+	if d.traits.FreeWaits && !invariant.AlwaysFuse.Load() {
+		resume, err := d.awaitPause()
+		if err != nil {
+			return err
+		}
+		defer resume()
+	}
+	return d.call(func() error {
+		d.mu.Lock()
+		d.interpreters[in] = struct{}{}
+		d.mu.Unlock()
+		err := in.Load(d.driver, source, sched.MaxQueues(d.traits))
+		if err == nil && !d.traits.ReachesHost {
+			err = d.runAside(in.EmptyLaunch())
+		}
+		if err != nil {
+			admission{d}.FreeInterpreter(in)
+		}
+		return err
+	})
+}
+
+// awaitPause returns once nothing runs on d's hardware, nor will until resume is called. A
+// loop never leaves the device idle, so brief work is made to end.
+func (d *Device) awaitPause() (resume func(), err error) {
+	for wait := time.Millisecond; ; wait = min(2*wait, sched.KeepSpare) {
+		if resume, _ = d.pauseHardware((*sched.Scheduler).PauseAfterBriefWork); resume != nil {
+			return resume, nil
+		}
+		select {
+		case <-d.scheduler.Stopped():
+			return nil, errDeviceClosed
+		case <-time.After(wait):
+		}
+	}
+}
+
+// runAside runs op on a queue of its own, and waits for it.
+func (d *Device) runAside(op *driver.Op) (err error) {
+	q, err := d.driver.NewQueue()
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, q.Close()) }()
+	end, err := d.driver.NewFence(false)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, end.Close()) }()
+	err = cmp.Or(q.Submit(op), q.Record(end), q.Flush())
+	for reached := false; err == nil && !reached; reached, err = end.Reached() {
+		time.Sleep(time.Millisecond)
+	}
+	return err
+}
+
+// FreeInterpreter implements fuse.Builder.
+func (d admission) FreeInterpreter(in *fuse.Interpreter) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.freeInterpreterLocked(in)
+}
+
+func (d *Device) freeInterpreterLocked(in *fuse.Interpreter) {
+	delete(d.interpreters, in)
+	d.queueFreeLocked(&resource{free: func() error { return in.Free(d.driver) }})
+}
