@@ -18,7 +18,7 @@ const perToken = "ns a token"
 var decoderProgram = newProgram("decoder")
 
 func decoderRace() race {
-	return decoderProgram.race("decoder", perToken, decode(decoderInC), decodedTokens)
+	return decoderProgram.raceToLimit("decoder", perToken, decode(decoderInC), decodedTokens)
 }
 
 // decode reads each token back, and makes the next input from it.

@@ -13,7 +13,7 @@ const perStep, fdtdSteps = "ns a step", 6400
 var fdtdProgram = newProgram("fdtd")
 
 func fdtdRace(side int) race {
-	return fdtdProgram.race(fmt.Sprint("fdtd/", side), perStep, fdtd(side, fdtdSteps, fdtdInC), side, fdtdSteps)
+	return fdtdProgram.raceToLimit(fmt.Sprint("fdtd/", side), perStep, fdtd(side, fdtdSteps, fdtdInC), side, fdtdSteps)
 }
 
 // fdtd drives an electromagnetic field from its centre, and reads it only at the end.

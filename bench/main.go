@@ -67,8 +67,8 @@ func run() (err error) {
 
 	races := slices.Concat(
 		programRaces(), goRaces(), opsRaces(), []race{cudaStepRace(), simulationRace(), randomRace(), unbatchedRace()},
-		latencyRaces(), copyRaces(), sweepRaces(), sharingRaces("cuda"), overheadRaces("cuda"),
-		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, sharingRaces("cpu"), overheadRaces("cpu"),
+		latencyRaces(), copyRaces(), sweepRaces(), sizeRaces("cuda"), sharingRaces("cuda"), overheadRaces("cuda"),
+		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, sizeRaces("opencl"), sharingRaces("cpu"), overheadRaces("cpu"),
 	)
 	races = slices.DeleteFunc(races, func(r race) bool { return !wanted.MatchString(r.name) })
 	if len(races) == 0 {

@@ -91,7 +91,17 @@ func cubin(name, source string, flags ...string) artefact {
 	return builtFromC(name+".cubin", append([]string{"nvcc", "-cubin", archFlag, source}, flags...)...)
 }
 
-var kernelsCubin = cubin("kernels", peersDir+"kernels.cu")
+// ptx is for Tidemark, which can add the wait of dependent launch to PTX but not to a cubin.
+func ptx(name, source string, flags ...string) artefact {
+	return builtFromC(name+".ptx", append([]string{"nvcc", "-ptx", archFlag, source}, flags...)...)
+}
+
+// dependentCubin is for a peer's dependent launch.
+func dependentCubin(name string, flags ...string) artefact {
+	return cubin(name+"_dependent", peersDir+name+".cu", append(flags, "-DDEPENDENT")...)
+}
+
+var kernelsCubin, kernelsPTX = cubin("kernels", peersDir+"kernels.cu"), ptx("kernels", peersDir+"kernels.cu")
 
 // runs is how many samples a peer is asked for. The first is its warm-up.
 func runs() int { return *samples + 1 }

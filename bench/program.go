@@ -11,11 +11,11 @@ import (
 // The sizes of a warp and of every block, as in peers/program.cuh.
 const warp, threads = 32, 256
 
-// A program is a real program. Tidemark and the C peer load the same cubin.
-type program struct{ cubin, peer artefact }
+// A program is a real program. Tidemark and the C peer load the same kernels.
+type program struct{ ptx, cubin, dependent, peer artefact }
 
 func newProgram(name string) program {
-	return program{cubin(name, peersDir+name+".cu"), cudaPeer("cuda_" + name)}
+	return program{ptx(name, peersDir+name+".cu"), cubin(name, peersDir+name+".cu"), dependentCubin(name), cudaPeer("cuda_" + name)}
 }
 
 func programRaces() []race {
@@ -31,21 +31,37 @@ func (p program) race(name, unit string, work workload, sizes ...any) race {
 		ownFrom("Tidemark", "cuda", p.source, work),
 		p.inC("C, one stream", "stream", sizes...),
 		p.inC("C, a captured graph", "graph", sizes...),
+		ownFrom("Tidemark, both off", "cuda", p.source, work, bothOff...),
 	}}
 }
+
+// raceToLimit is race with the peer's graph in dependent launches too.
+func (p program) raceToLimit(name, unit string, work workload, sizes ...any) race {
+	r := p.race(name, unit, work, sizes...)
+	r.contenders = append(r.contenders, peer(cDependentGraph, slices.Concat([]any{p.peer, p.dependent, runs(), "graph+dependent"}, sizes)...))
+	return r
+}
+
+const cDependentGraph = "C, a graph with dependent launch"
 
 func (p program) inC(name, mode string, sizes ...any) contender {
 	return peer(name, slices.Concat([]any{p.peer, p.cubin, runs(), mode}, sizes)...)
 }
 
-func (p program) source() (tm.Source, error) { return sourceIn(p.cubin) }
+func (p program) source() (tm.Source, error) { return sourceIn(p.ptx) }
 
-func sourceIn(cubin artefact) (source tm.Source, err error) {
-	path, err := cubin()
-	if err == nil {
-		source.Cubin, err = os.ReadFile(path)
-	}
+func sourceIn(ptx artefact) (source tm.Source, err error) {
+	source.PTX, err = textOf(ptx)
 	return source, err
+}
+
+func textOf(file artefact) (string, error) {
+	path, err := file()
+	if err != nil {
+		return "", err
+	}
+	text, err := os.ReadFile(path)
+	return string(text), err
 }
 
 type (

@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"os"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -70,11 +69,11 @@ func own(name, device string, prepare workload, opts ...tm.Option) contender {
 	return ownFrom(name, device, commonSource, prepare, opts...)
 }
 
-// commonSource spares the device a compilation, if the cubin is prebuilt.
+// commonSource spares the device a compilation, if the PTX is prebuilt.
 func commonSource() (source tm.Source, err error) {
 	source = tm.Source{CUDA: cudaKernels, OpenCL: openCLKernels, Go: goKernels}
-	if path, ok := findPrebuilt("kernels.cubin"); ok {
-		source.Cubin, err = os.ReadFile(path)
+	if _, ok := findPrebuilt("kernels.ptx"); ok {
+		source.PTX, err = textOf(kernelsPTX)
 	}
 	return source, err
 }
@@ -93,11 +92,31 @@ func ownFrom(name, device string, load func() (tm.Source, error), prepare worklo
 }
 
 // ownInGo is own for a workload whose kernels are written in Go. They compile in its warm-up.
-func ownInGo(name, device string, prepare workload) contender {
+func ownInGo(name, device string, prepare workload, opts ...tm.Option) contender {
 	return contender{name, func() ([]sample, error) {
-		return onDevice(device, func(dev *tm.Device) []sample { return repeat(prepare(rig{Device: dev})) })
+		return onDevice(device, func(dev *tm.Device) []sample { return repeat(prepare(rig{Device: dev})) }, opts...)
 	}}
 }
+
+// ownFused is ownInGo, but first runs the work until an interpreter has been compiled for it.
+func ownFused(name, device string, prepare workload) contender {
+	return ownInGo(name, device, func(r rig) func() sample {
+		r.untilFused(prepare)
+		return prepare(r)
+	})
+}
+
+func (r rig) untilFused(prepare workload) {
+	take := prepare(r)
+	for end := time.Now().Add(time.Minute); r.Stats().Fused == 0; take() {
+		if time.Now().After(end) {
+			check(errors.New("nothing was fused within a minute"))
+		}
+	}
+}
+
+// bothOff leaves Tidemark its graphs.
+var bothOff = []tm.Option{tm.Fusion(false), tm.DependentLaunch(false)}
 
 func onDevice(device string, take func(*tm.Device) []sample, opts ...tm.Option) (taken []sample, err error) {
 	dev, err := tm.Open(device, opts...)

@@ -12,7 +12,7 @@ const perIteration = "ns an iteration"
 var solverProgram = newProgram("solver")
 
 func solverRace(side, iterations int) race {
-	return solverProgram.race(fmt.Sprint("solver/", side), perIteration, solver(side, iterations, solverInC), side, iterations)
+	return solverProgram.raceToLimit(fmt.Sprint("solver/", side), perIteration, solver(side, iterations, solverInC), side, iterations)
 }
 
 // solver is conjugate gradient on a square. Its scalars stay on the device, and

@@ -4,14 +4,16 @@ import (
 	"fmt"
 
 	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/bench/kernels"
 )
 
 const perKernel = "ns a kernel"
 
 var (
-	cudaStep   = cudaPeer("cuda_step")
-	openCLStep = cPeer("opencl_step", "-lOpenCL")
-	openMPStep = cPeer("openmp_step", "-fopenmp")
+	cudaStep         = cudaPeer("cuda_step")
+	kernelsDependent = dependentCubin("kernels")
+	openCLStep       = cPeer("opencl_step", "-lOpenCL")
+	openMPStep       = cPeer("openmp_step", "-fopenmp")
 )
 
 // factor is the k of a launch of the step. One in eight changes.
@@ -24,9 +26,14 @@ func factor(step, stage, lane int) uint32 {
 
 // step is eight kernels of the given length in four stages of two, each of
 // which needs both results of the stage before.
+// If the rig has no program, they are written in Go, and the length must be zero.
 func step(steps int, ns uint32) workload {
 	return func(r rig) func() sample {
-		blend, streams, cells, length := r.kernel("blend"), r.streams(2), r.buffers(4, 1), tm.Value(ns)
+		streams, cells, length := r.streams(2), r.buffers(4, 1), tm.Value(ns)
+		var blend *tm.Kernel
+		if r.program != nil {
+			blend = r.kernel("blend")
+		}
 		return func() sample {
 			cells[0].Fill(streams[0], 1)
 			check(cells[1].Fill(streams[0], 2).Wait(ctx))
@@ -34,7 +41,11 @@ func step(steps int, ns uint32) workload {
 				from, to := cells[:2], cells[2:]
 				for i := range 4 * steps {
 					for lane, s := range streams {
-						s.Launch(blend, one, tm.Out(to[lane]), tm.In(from[lane]), tm.In(from[1-lane]), tm.Value(factor(i/4, i%4, lane)), length)
+						if k := factor(i/4, i%4, lane); blend == nil {
+							kernels.LaunchBlend(s, one, to[lane], from[lane], from[1-lane], k)
+						} else {
+							s.Launch(blend, one, tm.Out(to[lane]), tm.In(from[lane]), tm.In(from[1-lane]), tm.Value(k), length)
+						}
 					}
 					from, to = to, from
 				}
@@ -47,13 +58,17 @@ func step(steps int, ns uint32) workload {
 func cudaStepRace() race {
 	const steps = 32_000
 	r := race{name: "cuda/step", unit: perKernel, device: "cuda", contenders: []contender{
-		own("Tidemark", "cuda", step(steps, 0)),
+		ownFused("Tidemark", "cuda", step(steps, 0)),
+		ownInGo("Tidemark, Fusion(false)", "cuda", step(steps, 0), tm.Fusion(false)),
+		ownInGo("Tidemark, both off", "cuda", step(steps, 0), bothOff...),
+		own("Tidemark, CUDA C", "cuda", step(steps, 0)),
 		peer(cStreams, cudaStep, kernelsCubin, runs(), "two-streams", 0, steps),
 		peer(cOneStream, cudaStep, kernelsCubin, runs(), "one-stream", 0, steps),
 	}}
 	for _, size := range []int{16, 64, 250} {
 		r.contenders = append(r.contenders, peer(cGraph(size), cudaStep, kernelsCubin, runs(), size, 0, steps))
 	}
+	r.contenders = append(r.contenders, peer(cDependentGraph, cudaStep, kernelsDependent, runs(), "64+dependent", 0, steps))
 	return r
 }
 
@@ -67,7 +82,8 @@ func cGraph(steps int) string { return fmt.Sprintf("C, a graph of %d steps", ste
 func openCLStepRace() race {
 	const steps, device = 2000, "opencl"
 	return race{name: "opencl/step", unit: perKernel, device: device, turns: 3, contenders: []contender{
-		own("Tidemark", device, step(steps, 0)),
+		ownFused("Tidemark", device, step(steps, 0)),
+		own("Tidemark, OpenCL C", device, step(steps, 0)),
 		peer("C, two queues", openCLStep, openCLKernels, runs(), steps, "two-queues"),
 		peer("C, one queue, an event chain", openCLStep, openCLKernels, runs(), steps, "chain"),
 		peer("C, one queue, no events", openCLStep, openCLKernels, runs(), steps, "no-events"),

@@ -164,6 +164,72 @@ func CompileRandomize(ctx context.Context, d *tidemark.Device) error {
 	return tidemarkRandomize[0].Compile(ctx, d)
 }
 
+// LaunchBlend adds a run of Blend over a grid to a stream.
+func LaunchBlend(s *tidemark.Stream, grid tidemark.Grid, out *tidemark.Buffer[uint32], own *tidemark.Buffer[uint32], other *tidemark.Buffer[uint32], k uint32) tidemark.Event {
+	var _ func(kernel.Item, []uint32, []uint32, []uint32, uint32) = Blend // if this fails, run go generate
+	return tidemarkBlend[0].Launch(s, grid, tidemark.Out(out), tidemark.In(own), tidemark.In(other), tidemark.Value(k))
+}
+
+// CompileBlend compiles Blend for a device, which its first launch there would otherwise wait for.
+func CompileBlend(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkBlend[0].Compile(ctx, d)
+}
+
+// LaunchStir3 adds a run of Stir3 over a grid to a stream.
+func LaunchStir3(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], y *tidemark.Buffer[uint32], k uint32) tidemark.Event {
+	var _ func(kernel.Item, []uint32, []uint32, uint32) = Stir3 // if this fails, run go generate
+	return tidemarkStir3[0].Launch(s, grid, tidemark.InOut(x), tidemark.In(y), tidemark.Value(k))
+}
+
+// CompileStir3 compiles Stir3 for a device, which its first launch there would otherwise wait for.
+func CompileStir3(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkStir3[0].Compile(ctx, d)
+}
+
+// LaunchStir5 adds a run of Stir5 over a grid to a stream.
+func LaunchStir5(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], y *tidemark.Buffer[uint32], k uint32) tidemark.Event {
+	var _ func(kernel.Item, []uint32, []uint32, uint32) = Stir5 // if this fails, run go generate
+	return tidemarkStir5[0].Launch(s, grid, tidemark.InOut(x), tidemark.In(y), tidemark.Value(k))
+}
+
+// CompileStir5 compiles Stir5 for a device, which its first launch there would otherwise wait for.
+func CompileStir5(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkStir5[0].Compile(ctx, d)
+}
+
+// LaunchStir7 adds a run of Stir7 over a grid to a stream.
+func LaunchStir7(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], y *tidemark.Buffer[uint32], k uint32) tidemark.Event {
+	var _ func(kernel.Item, []uint32, []uint32, uint32) = Stir7 // if this fails, run go generate
+	return tidemarkStir7[0].Launch(s, grid, tidemark.InOut(x), tidemark.In(y), tidemark.Value(k))
+}
+
+// CompileStir7 compiles Stir7 for a device, which its first launch there would otherwise wait for.
+func CompileStir7(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkStir7[0].Compile(ctx, d)
+}
+
+// LaunchStir9 adds a run of Stir9 over a grid to a stream.
+func LaunchStir9(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], y *tidemark.Buffer[uint32], k uint32) tidemark.Event {
+	var _ func(kernel.Item, []uint32, []uint32, uint32) = Stir9 // if this fails, run go generate
+	return tidemarkStir9[0].Launch(s, grid, tidemark.InOut(x), tidemark.In(y), tidemark.Value(k))
+}
+
+// CompileStir9 compiles Stir9 for a device, which its first launch there would otherwise wait for.
+func CompileStir9(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkStir9[0].Compile(ctx, d)
+}
+
+// LaunchChurn adds a run of Churn over a grid to a stream.
+func LaunchChurn(s *tidemark.Stream, grid tidemark.Grid, out *tidemark.Buffer[uint32], own *tidemark.Buffer[uint32], other *tidemark.Buffer[uint32], rounds uint32) tidemark.Event {
+	var _ func(kernel.Item, []uint32, []uint32, []uint32, uint32) = Churn // if this fails, run go generate
+	return tidemarkChurn[0].Launch(s, grid, tidemark.Out(out), tidemark.In(own), tidemark.In(other), tidemark.Value(rounds))
+}
+
+// CompileChurn compiles Churn for a device, which its first launch there would otherwise wait for.
+func CompileChurn(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkChurn[0].Compile(ctx, d)
+}
+
 // launchNewProblem adds a run of newProblem over a grid to a stream.
 func launchNewProblem(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[float64], r *tidemark.Buffer[float64], p *tidemark.Buffer[float64], parts *tidemark.Buffer[float64], seed uint32) tidemark.Event {
 	var _ func(kernel.Item, []float64, []float64, []float64, []float64, uint32) = newProblem // if this fails, run go generate
@@ -1899,6 +1965,320 @@ TM_KERNEL(TM_GLOBAL f32 *x_data, u32 seed_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_O
 					noise_ := float32(float32(int32(bits_^(bits_>>uint64(16)))) / float32(2.1474836e+09))
 //line kernels.go.kernel:31
 					x_[X_] = float32(float32(0.1) * noise_)
+				}
+			}
+		},
+	},
+}
+
+var tidemarkBlend = [...]genv1.Kernel{
+	{
+		Name: "Blend",
+		Faults: []genv1.Fault{
+			{At: "small.go:8", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+		},
+		C: `
+typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
+TM_KERNEL(TM_GLOBAL u32 *out_data, TM_GLOBAL u32 *own_data, TM_GLOBAL u32 *other_data, u32 k_, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE own_bytes, TM_SIZE other_bytes, TM_OTHER_PARAMETERS) {
+	TM_BEGIN;
+	global_slice_of_u32 out_ = {out_data, TM_LENGTH(out_bytes, u32), TM_LENGTH(out_bytes, u32)};
+	global_slice_of_u32 own_ = {own_data, TM_LENGTH(own_bytes, u32), TM_LENGTH(own_bytes, u32)};
+	global_slice_of_u32 other_ = {other_data, TM_LENGTH(other_bytes, u32), TM_LENGTH(other_bytes, u32)};
+	if (TM_OUTSIDE_GRID) return;
+	{
+#line 8 "small.go"
+		TM_CHECKS(((u64)0 < (u64)own_.len) && ((u64)0 < (u64)other_.len) && ((u64)0 < (u64)out_.len),
+			TM_CHECK((u64)0 < (u64)own_.len, failed, 1, 0, own_.len)
+			TM_CHECK((u64)0 < (u64)other_.len, failed, 1, 0, other_.len)
+			TM_CHECK((u64)0 < (u64)out_.len, failed, 1, 0, out_.len));
+#line 8 "small.go"
+		out_.data[0] = own_.data[0] + (k_ * other_.data[0]);
+	}
+	return;
+	failed: TM_REPORT();
+}
+`,
+		CPU: func(w genv1.Work) {
+			out_ := genv1.Slice[uint32](w, 0)
+			own_ := genv1.Slice[uint32](w, 1)
+			other_ := genv1.Slice[uint32](w, 2)
+			k_ := genv1.Value[uint32](w, 3)
+			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
+				for x := row.Lo; x < row.Hi; x++ {
+//line small.go.kernel:8
+					out_[int64(0)] = own_[int64(0)] + (k_ * other_[int64(0)])
+				}
+			}
+		},
+	},
+}
+
+var tidemarkStir3 = [...]genv1.Kernel{
+	{
+		Name: "Stir3",
+		Faults: []genv1.Fault{
+			{At: "small.go:12", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+		},
+		C: `
+typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
+TM_KERNEL(TM_GLOBAL u32 *x_data, TM_GLOBAL u32 *y_data, u32 k_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
+	TM_BEGIN;
+	global_slice_of_u32 x_ = {x_data, TM_LENGTH(x_bytes, u32), TM_LENGTH(x_bytes, u32)};
+	global_slice_of_u32 y_ = {y_data, TM_LENGTH(y_bytes, u32), TM_LENGTH(y_bytes, u32)};
+	if (TM_OUTSIDE_GRID) return;
+	i64 X_ = TM_PLACE(0);
+	{
+#line 19 "small.go"
+		u32 factor_ = 3u;
+#line 11 "small.go"
+		if (X_ == 0) {
+#line 12 "small.go"
+			TM_CHECKS(((u64)0 < (u64)y_.len) && ((u64)0 < (u64)x_.len),
+				TM_CHECK((u64)0 < (u64)y_.len, failed, 1, 0, y_.len)
+				TM_CHECK((u64)0 < (u64)x_.len, failed, 1, 0, x_.len));
+#line 12 "small.go"
+			u32 t_ = y_.data[0];
+			x_.data[0] = ((x_.data[0] * factor_) + (t_ >> ((u64)1u))) + k_;
+		}
+	}
+	return;
+	failed: TM_REPORT();
+}
+`,
+		CPU: func(w genv1.Work) {
+			x_ := genv1.Slice[uint32](w, 0)
+			y_ := genv1.Slice[uint32](w, 1)
+			k_ := genv1.Value[uint32](w, 2)
+			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
+				for x := row.Lo; x < row.Hi; x++ {
+					X_ := int64(x)
+					factor_ := uint32(3)
+					if X_ == int64(0) {
+//line small.go.kernel:12
+						t_ := y_[int64(0)]
+//line small.go.kernel:12
+						x_[int64(0)] = ((x_[int64(0)] * factor_) + (t_ >> uint64(1))) + k_
+					}
+				}
+			}
+		},
+	},
+}
+
+var tidemarkStir5 = [...]genv1.Kernel{
+	{
+		Name: "Stir5",
+		Faults: []genv1.Fault{
+			{At: "small.go:12", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+		},
+		C: `
+typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
+TM_KERNEL(TM_GLOBAL u32 *x_data, TM_GLOBAL u32 *y_data, u32 k_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
+	TM_BEGIN;
+	global_slice_of_u32 x_ = {x_data, TM_LENGTH(x_bytes, u32), TM_LENGTH(x_bytes, u32)};
+	global_slice_of_u32 y_ = {y_data, TM_LENGTH(y_bytes, u32), TM_LENGTH(y_bytes, u32)};
+	if (TM_OUTSIDE_GRID) return;
+	i64 X_ = TM_PLACE(0);
+	{
+#line 24 "small.go"
+		u32 factor_ = 5u;
+#line 11 "small.go"
+		if (X_ == 0) {
+#line 12 "small.go"
+			TM_CHECKS(((u64)0 < (u64)y_.len) && ((u64)0 < (u64)x_.len),
+				TM_CHECK((u64)0 < (u64)y_.len, failed, 1, 0, y_.len)
+				TM_CHECK((u64)0 < (u64)x_.len, failed, 1, 0, x_.len));
+#line 12 "small.go"
+			u32 t_ = y_.data[0];
+			x_.data[0] = ((x_.data[0] * factor_) + (t_ >> ((u64)1u))) + k_;
+		}
+	}
+	return;
+	failed: TM_REPORT();
+}
+`,
+		CPU: func(w genv1.Work) {
+			x_ := genv1.Slice[uint32](w, 0)
+			y_ := genv1.Slice[uint32](w, 1)
+			k_ := genv1.Value[uint32](w, 2)
+			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
+				for x := row.Lo; x < row.Hi; x++ {
+					X_ := int64(x)
+					factor_ := uint32(5)
+					if X_ == int64(0) {
+//line small.go.kernel:12
+						t_ := y_[int64(0)]
+//line small.go.kernel:12
+						x_[int64(0)] = ((x_[int64(0)] * factor_) + (t_ >> uint64(1))) + k_
+					}
+				}
+			}
+		},
+	},
+}
+
+var tidemarkStir7 = [...]genv1.Kernel{
+	{
+		Name: "Stir7",
+		Faults: []genv1.Fault{
+			{At: "small.go:12", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+		},
+		C: `
+typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
+TM_KERNEL(TM_GLOBAL u32 *x_data, TM_GLOBAL u32 *y_data, u32 k_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
+	TM_BEGIN;
+	global_slice_of_u32 x_ = {x_data, TM_LENGTH(x_bytes, u32), TM_LENGTH(x_bytes, u32)};
+	global_slice_of_u32 y_ = {y_data, TM_LENGTH(y_bytes, u32), TM_LENGTH(y_bytes, u32)};
+	if (TM_OUTSIDE_GRID) return;
+	i64 X_ = TM_PLACE(0);
+	{
+#line 29 "small.go"
+		u32 factor_ = 7u;
+#line 11 "small.go"
+		if (X_ == 0) {
+#line 12 "small.go"
+			TM_CHECKS(((u64)0 < (u64)y_.len) && ((u64)0 < (u64)x_.len),
+				TM_CHECK((u64)0 < (u64)y_.len, failed, 1, 0, y_.len)
+				TM_CHECK((u64)0 < (u64)x_.len, failed, 1, 0, x_.len));
+#line 12 "small.go"
+			u32 t_ = y_.data[0];
+			x_.data[0] = ((x_.data[0] * factor_) + (t_ >> ((u64)1u))) + k_;
+		}
+	}
+	return;
+	failed: TM_REPORT();
+}
+`,
+		CPU: func(w genv1.Work) {
+			x_ := genv1.Slice[uint32](w, 0)
+			y_ := genv1.Slice[uint32](w, 1)
+			k_ := genv1.Value[uint32](w, 2)
+			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
+				for x := row.Lo; x < row.Hi; x++ {
+					X_ := int64(x)
+					factor_ := uint32(7)
+					if X_ == int64(0) {
+//line small.go.kernel:12
+						t_ := y_[int64(0)]
+//line small.go.kernel:12
+						x_[int64(0)] = ((x_[int64(0)] * factor_) + (t_ >> uint64(1))) + k_
+					}
+				}
+			}
+		},
+	},
+}
+
+var tidemarkStir9 = [...]genv1.Kernel{
+	{
+		Name: "Stir9",
+		Faults: []genv1.Fault{
+			{At: "small.go:12", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+		},
+		C: `
+typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
+TM_KERNEL(TM_GLOBAL u32 *x_data, TM_GLOBAL u32 *y_data, u32 k_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_SIZE y_bytes, TM_OTHER_PARAMETERS) {
+	TM_BEGIN;
+	global_slice_of_u32 x_ = {x_data, TM_LENGTH(x_bytes, u32), TM_LENGTH(x_bytes, u32)};
+	global_slice_of_u32 y_ = {y_data, TM_LENGTH(y_bytes, u32), TM_LENGTH(y_bytes, u32)};
+	if (TM_OUTSIDE_GRID) return;
+	i64 X_ = TM_PLACE(0);
+	{
+#line 34 "small.go"
+		u32 factor_ = 9u;
+#line 11 "small.go"
+		if (X_ == 0) {
+#line 12 "small.go"
+			TM_CHECKS(((u64)0 < (u64)y_.len) && ((u64)0 < (u64)x_.len),
+				TM_CHECK((u64)0 < (u64)y_.len, failed, 1, 0, y_.len)
+				TM_CHECK((u64)0 < (u64)x_.len, failed, 1, 0, x_.len));
+#line 12 "small.go"
+			u32 t_ = y_.data[0];
+			x_.data[0] = ((x_.data[0] * factor_) + (t_ >> ((u64)1u))) + k_;
+		}
+	}
+	return;
+	failed: TM_REPORT();
+}
+`,
+		CPU: func(w genv1.Work) {
+			x_ := genv1.Slice[uint32](w, 0)
+			y_ := genv1.Slice[uint32](w, 1)
+			k_ := genv1.Value[uint32](w, 2)
+			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
+				for x := row.Lo; x < row.Hi; x++ {
+					X_ := int64(x)
+					factor_ := uint32(9)
+					if X_ == int64(0) {
+//line small.go.kernel:12
+						t_ := y_[int64(0)]
+//line small.go.kernel:12
+						x_[int64(0)] = ((x_[int64(0)] * factor_) + (t_ >> uint64(1))) + k_
+					}
+				}
+			}
+		},
+	},
+}
+
+var tidemarkChurn = [...]genv1.Kernel{
+	{
+		Name: "Churn",
+		Faults: []genv1.Fault{
+			{At: "small.go:40", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "small.go:44", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+		},
+		C: `
+typedef struct { TM_GLOBAL u32 *data; i64 len, cap; } global_slice_of_u32;
+TM_KERNEL(TM_GLOBAL u32 *out_data, TM_GLOBAL u32 *own_data, TM_GLOBAL u32 *other_data, u32 rounds_, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_SIZE own_bytes, TM_SIZE other_bytes, TM_OTHER_PARAMETERS) {
+	TM_BEGIN;
+	global_slice_of_u32 out_ = {out_data, TM_LENGTH(out_bytes, u32), TM_LENGTH(out_bytes, u32)};
+	global_slice_of_u32 own_ = {own_data, TM_LENGTH(own_bytes, u32), TM_LENGTH(own_bytes, u32)};
+	global_slice_of_u32 other_ = {other_data, TM_LENGTH(other_bytes, u32), TM_LENGTH(other_bytes, u32)};
+	if (TM_OUTSIDE_GRID) return;
+	i64 X_ = TM_PLACE(0);
+	{
+#line 40 "small.go"
+		TM_CHECKS(((u64)X_ < (u64)own_.len) && ((u64)X_ < (u64)other_.len),
+			TM_CHECK((u64)X_ < (u64)own_.len, failed, 1, X_, own_.len)
+			TM_CHECK((u64)X_ < (u64)other_.len, failed, 1, X_, other_.len));
+#line 40 "small.go"
+		u32 x_ = (own_.data[X_] + (2u * other_.data[X_])) + 1u;
+#line 41 "small.go"
+		u32 i_ = 0u;
+		while (i_ < rounds_) {
+#line 42 "small.go"
+			x_ = (x_ ^ (x_ >> ((u64)15u))) * 2246822507u;
+#line 41 "small.go"
+			i_ = i_ + 1u;
+		}
+#line 44 "small.go"
+		TM_CHECKS(((u64)X_ < (u64)out_.len),
+			TM_CHECK((u64)X_ < (u64)out_.len, failed, 2, X_, out_.len));
+#line 44 "small.go"
+		out_.data[X_] = x_;
+	}
+	return;
+	failed: TM_REPORT();
+}
+`,
+		CPU: func(w genv1.Work) {
+			out_ := genv1.Slice[uint32](w, 0)
+			own_ := genv1.Slice[uint32](w, 1)
+			other_ := genv1.Slice[uint32](w, 2)
+			rounds_ := genv1.Value[uint32](w, 3)
+			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
+				for x := row.Lo; x < row.Hi; x++ {
+					X_ := int64(x)
+//line small.go.kernel:40
+					x_ := (own_[X_] + (uint32(2) * other_[X_])) + uint32(1)
+					i_ := uint32(0)
+					for i_ < rounds_ {
+						x_ = (x_ ^ (x_ >> uint64(15))) * uint32(2246822507)
+						i_ = i_ + uint32(1)
+					}
+//line small.go.kernel:44
+					out_[X_] = x_
 				}
 			}
 		},

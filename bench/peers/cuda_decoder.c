@@ -1,5 +1,5 @@
 // A transformer that decodes, by hand. See ../decoder.go.
-// Usage: cuda_decoder CUBIN SAMPLES stream|graph TOKENS
+// Usage: cuda_decoder CUBIN SAMPLES stream|graph[+dependent] TOKENS
 #include "program.h"
 
 enum { DIM = 288, HIDDEN = 768, HEADS = 6, LAYERS = 6, VOCABULARY = 32000 };
@@ -67,8 +67,8 @@ static void set_up(int tokens) {
 }
 
 int main(int argc, char **argv) {
-	if (argc != 5) fail("usage: cuda_decoder CUBIN SAMPLES stream|graph TOKENS");
-	int captures = !strcmp(argv[3], "graph"), tokens = atoi(argv[4]), token = 0;
+	if (argc != 5) fail("usage: cuda_decoder CUBIN SAMPLES stream|graph[+dependent] TOKENS");
+	int captures = is_graph(argv[3]), tokens = atoi(argv[4]), token = 0;
 	start(argv[1]);
 	set_up(tokens);
 

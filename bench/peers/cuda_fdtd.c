@@ -1,5 +1,5 @@
 // FDTD, by hand. See ../fdtd.go.
-// Usage: cuda_fdtd CUBIN SAMPLES stream|graph SIDE STEPS
+// Usage: cuda_fdtd CUBIN SAMPLES stream|graph[+dependent] SIDE STEPS
 #include "program.h"
 
 enum { STEPS_PER_GRAPH = 100 };
@@ -7,8 +7,8 @@ enum { STEPS_PER_GRAPH = 100 };
 static float wave(int step) { return abs(step % 64 - 32) - 16; }
 
 int main(int argc, char **argv) {
-	if (argc != 6) fail("usage: cuda_fdtd CUBIN SAMPLES stream|graph SIDE STEPS");
-	int captures = !strcmp(argv[3], "graph"), side = atoi(argv[4]), steps = atoi(argv[5]);
+	if (argc != 6) fail("usage: cuda_fdtd CUBIN SAMPLES stream|graph[+dependent] SIDE STEPS");
+	int captures = is_graph(argv[3]), side = atoi(argv[4]), steps = atoi(argv[5]);
 	int cells = side * side, centre = cells / 2 + side / 2;
 	if (steps % STEPS_PER_GRAPH) fail("%d steps are no multiple of %d", steps, STEPS_PER_GRAPH);
 	start(argv[1]);

@@ -1,13 +1,10 @@
 // The n-body example's RK4 step, by hand.
-// Usage: cuda_simulation CUBIN SAMPLES STEPS one-stream|two-streams|STEPS_PER_GRAPH
+// Usage: cuda_simulation CUBIN SAMPLES STEPS one-stream|two-streams|one-kernel|STEPS_PER_GRAPH[+dependent] DT (MASS X Y Z VX VY VZ)...
 #include "lanes.h"
 
-// The figure-eight orbit.
-static int n = 3;
-static double dt = 6.32591398292621 / 1000;
-static const double masses[] = {1, 1, 1};
-static const double start_x[] = {0.97000435669734, -0.24308753153583, 0, -0.97000435669734, 0.24308753153583, 0, 0, 0, 0};
-static const double start_v[] = {0.46620368572052, 0.43236573046051, 0, 0.46620368572052, 0.43236573046051, 0, -0.93240737144104, -0.86473146092102, 0};
+enum { MAX_BODIES = 5 };
+static int n;
+static double dt, masses[MAX_BODIES], start_x[3 * MAX_BODIES], start_v[3 * MAX_BODIES];
 
 enum { V, X, ROWS = 5000, THREADS = 16 }; // a lane for velocities, and one for positions
 static CUfunction pairs, row_sums, scale, add_half, add, add_weighted, record;
@@ -19,7 +16,7 @@ static CUdeviceptr mass, pull, state[2], trial[2][3], change[2][4], history[2];
 static void step(int row, CUgraphNode records[2]) {
 	for (int stage = 0; stage < 4; stage++) {
 		CUdeviceptr *x = stage ? &trial[X][stage - 1] : &state[X], *v = stage ? &trial[V][stage - 1] : &state[V];
-		launch(V, one_block(pairs, 4, 4, (void *[]){&pull, x, &mass, &n}));
+		launch(V, one_block(pairs, 8, 8, (void *[]){&pull, x, &mass, &n}));
 		launch(V, one_block(row_sums, THREADS, 1, (void *[]){&change[V][stage], &pull, &dt, &n}));
 		launch(X, one_block(scale, THREADS, 1, (void *[]){&change[X][stage], v, &dt, &n}));
 		for (int lane = V; lane <= X; lane++) {
@@ -33,18 +30,27 @@ static void step(int row, CUgraphNode records[2]) {
 }
 
 int main(int argc, char **argv) {
-	if (argc != 5) fail("usage: cuda_simulation CUBIN SAMPLES STEPS one-stream|two-streams|STEPS_PER_GRAPH");
-	long samples = atol(argv[2]), steps = atol(argv[3]), per_graph = choose_mode(argv[4]), rows = steps < ROWS ? steps : ROWS;
+	n = (argc - 6) / 7;
+	if (n < 1 || n > MAX_BODIES || argc != 6 + 7 * n) fail("usage: cuda_simulation CUBIN SAMPLES STEPS one-stream|two-streams|one-kernel|STEPS_PER_GRAPH[+dependent] DT (MASS X Y Z VX VY VZ)...");
+	int one_kernel = !strcmp(argv[4], "one-kernel");
+	long samples = atol(argv[2]), steps = atol(argv[3]), per_graph = one_kernel ? 0 : choose_mode(argv[4]), rows = steps < ROWS ? steps : ROWS;
+	size_t vector_bytes = 3 * n * sizeof(double);
+	dt = atof(argv[5]);
+	for (int i = 0; i < n; i++) {
+		char **body = argv + 6 + 7 * i;
+		masses[i] = atof(body[0]);
+		for (int axis = 0; axis < 3; axis++) start_x[3 * i + axis] = atof(body[1 + axis]), start_v[3 * i + axis] = atof(body[4 + axis]);
+	}
 	start(argv[1]);
 	pairs = function("pairs"), row_sums = function("row_sums"), scale = function("scale"), add_half = function("add_half");
 	add = function("add"), add_weighted = function("add_weighted"), record = function("record");
 	// In the example's order, since an address decides how far from the kernel its part of the cache is.
-	pull = allocate(n * sizeof start_x), mass = allocate(sizeof masses);
-	state[X] = allocate(sizeof start_x), state[V] = allocate(sizeof start_x);
-	history[X] = allocate(ROWS * sizeof start_x), history[V] = allocate(ROWS * sizeof start_x);
+	pull = allocate(n * vector_bytes), mass = allocate(sizeof masses);
+	state[X] = allocate(vector_bytes), state[V] = allocate(vector_bytes);
+	history[X] = allocate(ROWS * vector_bytes), history[V] = allocate(ROWS * vector_bytes);
 	for (int stage = 0; stage < 4; stage++) {
-		change[X][stage] = allocate(sizeof start_x), change[V][stage] = allocate(sizeof start_x);
-		if (stage) trial[X][stage - 1] = allocate(sizeof start_x), trial[V][stage - 1] = allocate(sizeof start_x);
+		change[X][stage] = allocate(vector_bytes), change[V][stage] = allocate(vector_bytes);
+		if (stage) trial[X][stage - 1] = allocate(vector_bytes), trial[V][stage - 1] = allocate(vector_bytes);
 	}
 
 	static CUgraphNode records[MAX_NODES][2];
@@ -59,11 +65,13 @@ int main(int argc, char **argv) {
 	for (long all_steps = steps, done = 0; done < samples; done++) {
 		steps = done ? all_steps : rows; // the warm-up is brief
 		CU(cuMemcpyHtoD(mass, masses, sizeof masses));
-		CU(cuMemcpyHtoD(state[X], start_x, sizeof start_x));
-		CU(cuMemcpyHtoD(state[V], start_v, sizeof start_v));
+		CU(cuMemcpyHtoD(state[X], start_x, vector_bytes));
+		CU(cuMemcpyHtoD(state[V], start_v, vector_bytes));
 		CU(cuCtxSynchronize());
 		double began = now();
-		for (long i = 0; i < steps; i++) {
+		void *whole[] = {&history[X], &history[V], &state[X], &state[V], &mass, &dt, &n, &(int){steps}, &(int){rows}};
+		if (one_kernel) launch(V, one_block(function("whole_run"), 32, 1, whole));
+		for (long i = 0; i < steps && !one_kernel; i++) {
 			int row = i * rows / steps;
 			if (!per_graph) {
 				step(row, records[0]);
@@ -80,7 +88,7 @@ int main(int argc, char **argv) {
 		}
 		CU(cuCtxSynchronize());
 		double took = now() - began, first_x;
-		CU(cuMemcpyDtoH(&first_x, history[X] + (rows - 1) * sizeof start_x, sizeof first_x));
+		CU(cuMemcpyDtoH(&first_x, history[X] + (rows - 1) * vector_bytes, sizeof first_x));
 		sample(took / (22 * steps), first_x);
 	}
 }

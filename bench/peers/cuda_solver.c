@@ -1,5 +1,5 @@
 // Conjugate gradient, by hand. See ../solver.go.
-// Usage: cuda_solver CUBIN SAMPLES stream|graph SIDE ITERATIONS
+// Usage: cuda_solver CUBIN SAMPLES stream|graph[+dependent] SIDE ITERATIONS
 #include "program.h"
 
 enum { BETWEEN_READS = 10, MAX_BLOCKS = 1024 };
@@ -24,7 +24,7 @@ static void iterate_and_download(void) {
 }
 
 int main(int argc, char **argv) {
-	if (argc != 6) fail("usage: cuda_solver CUBIN SAMPLES stream|graph SIDE ITERATIONS");
+	if (argc != 6) fail("usage: cuda_solver CUBIN SAMPLES stream|graph[+dependent] SIDE ITERATIONS");
 	int iterations = atoi(argv[5]), problem = 0;
 	side = atoi(argv[4]), cells = side * side, blocks = cells / THREADS < MAX_BLOCKS ? cells / THREADS : MAX_BLOCKS;
 	start(argv[1]);
@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
 	double *solution = malloc(bytes);
 
 	CUgraphExec exec = NULL;
-	if (!strcmp(argv[3], "graph")) begin_capture(), iterate_and_download(), end_capture(&exec);
+	if (is_graph(argv[3])) begin_capture(), iterate_and_download(), end_capture(&exec);
 
 	for (long samples = atol(argv[2]); samples--;) {
 		unsigned digest = 0;

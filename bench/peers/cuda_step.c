@@ -1,5 +1,5 @@
 // The two-wide step, by hand.
-// Usage: cuda_step CUBIN SAMPLES one-stream|two-streams|STEPS_PER_GRAPH (NANOSECONDS STEPS)...
+// Usage: cuda_step CUBIN SAMPLES one-stream|two-streams|STEPS_PER_GRAPH[+dependent] (NANOSECONDS STEPS)...
 #include "lanes.h"
 
 static CUfunction blend;
@@ -52,7 +52,7 @@ static void run(long samples, long per_graph, unsigned ns, long steps) {
 }
 
 int main(int argc, char **argv) {
-	if (argc < 6 || argc % 2) fail("usage: cuda_step CUBIN SAMPLES one-stream|two-streams|STEPS_PER_GRAPH (NANOSECONDS STEPS)...");
+	if (argc < 6 || argc % 2) fail("usage: cuda_step CUBIN SAMPLES one-stream|two-streams|STEPS_PER_GRAPH[+dependent] (NANOSECONDS STEPS)...");
 	start(argv[1]);
 	blend = function("blend");
 	for (int i = 0; i < 4; i++) cell[i / 2][i % 2] = allocate(4);

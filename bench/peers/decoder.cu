@@ -12,11 +12,13 @@ static __device__ float warp_dot(const float *a, const float *b, int n) {
 }
 
 KERNEL embed(float *x, const float *embeddings, int token, int dim) {
+	WAIT();
 	if (item() < dim) x[item()] = embeddings[token * dim + item()];
 }
 
 // It takes one block.
 KERNEL normalize(float *out, const float *x, int dim) {
+	WAIT();
 	float squares = 0;
 	for (int i = threadIdx.x; i < dim; i += THREADS) squares += x[i] * x[i];
 	float scale = rsqrtf(block_sum(squares) / dim + 1e-5f);
@@ -25,6 +27,7 @@ KERNEL normalize(float *out, const float *x, int dim) {
 
 // It takes a warp for each row.
 KERNEL multiply(float *out, const float *matrix, const float *x, int rows, int columns) {
+	WAIT();
 	int row = item() / WARP;
 	if (row >= rows) return;
 	float sum = warp_dot(matrix + row * columns, x, columns);
@@ -33,6 +36,7 @@ KERNEL multiply(float *out, const float *matrix, const float *x, int rows, int c
 
 // rotate encodes the position in the query and the key. It takes a thread for each pair of numbers.
 KERNEL rotate(float2 *query, float2 *key, int position, int dim) {
+	WAIT();
 	int i = item();
 	if (2 * i >= dim) return;
 	float sine, cosine;
@@ -44,6 +48,7 @@ KERNEL rotate(float2 *query, float2 *key, int position, int dim) {
 
 // It takes a warp for each position so far along x, and the heads along y.
 KERNEL score(float *scores, const float *query, const float *keys, int length, int dim) {
+	WAIT();
 	int position = item() / WARP, head = blockIdx.y;
 	if (position >= length) return;
 	float sum = warp_dot(query + head * HEAD_SIZE, keys + position * dim + head * HEAD_SIZE, HEAD_SIZE);
@@ -52,6 +57,7 @@ KERNEL score(float *scores, const float *query, const float *keys, int length, i
 
 // It takes one block for each head. Scores are small here, so exp cannot overflow.
 KERNEL softmax(float *scores, int length) {
+	WAIT();
 	float *row = scores + blockIdx.x * length, sum = 0;
 	for (int i = threadIdx.x; i < length; i += THREADS) sum += row[i] = expf(row[i]);
 	sum = block_sum(sum);
@@ -60,6 +66,7 @@ KERNEL softmax(float *scores, int length) {
 
 // It takes a warp for each number of out.
 KERNEL attend(float *out, const float *scores, const float *values, int length, int dim) {
+	WAIT();
 	int i = item() / WARP;
 	if (i >= dim) return;
 	float sum = 0;
@@ -70,16 +77,19 @@ KERNEL attend(float *out, const float *scores, const float *values, int length, 
 }
 
 KERNEL add(float *x, const float *y, int n) {
+	WAIT();
 	if (item() < n) x[item()] += y[item()];
 }
 
 KERNEL swiglu(float *gate, const float *up, int n) {
+	WAIT();
 	int i = item();
 	if (i < n) gate[i] *= up[i] / (1 + expf(-gate[i]));
 }
 
 // pick finds the token with the largest logit. It takes one block.
 KERNEL pick(int *token, const float *logits, int n) {
+	WAIT();
 	__shared__ int best[THREADS];
 	int mine = threadIdx.x;
 	float largest = logits[mine];

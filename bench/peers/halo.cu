@@ -3,6 +3,7 @@
 #include "program.cuh"
 
 KERNEL diffuse(float *next, const float *now, int rows, int width) {
+	WAIT();
 	if (item() >= rows * width) return;
 	int i = item() + width, column = i % width;
 	float left = now[column > 0 ? i - 1 : i], right = now[column < width - 1 ? i + 1 : i];

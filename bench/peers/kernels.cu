@@ -1,5 +1,12 @@
 // The kernels that Tidemark and every CUDA peer run.
 
+// This file is compiled at run time too, and so includes nothing. See wait.cuh.
+#if defined(DEPENDENT) && __CUDA_ARCH__ >= 900
+#define WAIT() asm volatile("griddepcontrol.wait;" ::: "memory")
+#else
+#define WAIT()
+#endif
+
 static __device__ unsigned long long clock_ns() {
 	unsigned long long t;
 	asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t));
@@ -13,6 +20,7 @@ static __device__ void spin(unsigned ns) {
 
 // With an even k no stage loses information, so any wrong order shows in the result.
 extern "C" __global__ void blend(unsigned *out, const unsigned *own, const unsigned *other, unsigned k, unsigned ns) {
+	WAIT();
 	spin(ns);
 	*out = *own + k * *other;
 }

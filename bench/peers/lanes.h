@@ -17,6 +17,9 @@ static CUevent events[LANES];
 // While one_stream is set, all lanes are the first stream, whose order makes events needless.
 static int one_stream;
 
+// While dependent is set, each kernel may start before those that it follows have ended. It must then have wait.cuh's wait.
+static int dependent;
+
 // While graph is set, launches become its nodes.
 static CUgraph graph;
 static CUgraphNode last_node[LANES], signalled[LANES], awaited[LANES][LANES];
@@ -62,7 +65,12 @@ static inline CUDA_KERNEL_NODE_PARAMS one_block(CUfunction f, int x, int y, void
 }
 
 static inline CUgraphNode launch(int lane, CUDA_KERNEL_NODE_PARAMS p) {
-	if (!graph) {
+	if (!graph && dependent) {
+		CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value.programmaticStreamSerializationAllowed = 1};
+		CUlaunchConfig config = {p.gridDimX, p.gridDimY, 1, p.blockDimX, p.blockDimY, 1, 0, streams[one_stream ? 0 : lane], &early, 1};
+		CU(cuLaunchKernelEx(&config, p.func, p.kernelParams, NULL));
+		return NULL;
+	} else if (!graph) {
 		CU(cuLaunchKernel(p.func, p.gridDimX, p.gridDimY, 1, p.blockDimX, p.blockDimY, 1, 0, streams[one_stream ? 0 : lane], p.kernelParams, NULL));
 		return NULL;
 	}
@@ -72,7 +80,9 @@ static inline CUgraphNode launch(int lane, CUDA_KERNEL_NODE_PARAMS p) {
 	for (int i = 0; i < LANES; i++)
 		if (awaited[lane][i]) after[count++] = awaited[lane][i];
 	memset(awaited[lane], 0, sizeof awaited[lane]);
-	CU(cuGraphAddKernelNode(&last_node[lane], graph, count ? after : NULL, count, &p));
+	CU(cuGraphAddKernelNode(&last_node[lane], graph, count && !dependent ? after : NULL, dependent ? 0 : count, &p));
+	CUgraphEdgeData early = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+	while (dependent && count--) CU(cuGraphAddDependencies_v2(graph, &after[count], &last_node[lane], &early, 1));
 	return last_node[lane];
 }
 
@@ -93,9 +103,10 @@ static inline void meet(void) {
 	await(0, 1), await(1, 0);
 }
 
-// choose_mode takes "one-stream", "two-streams", or the number of steps in a graph. It returns that number, or zero.
+// choose_mode takes "one-stream", "two-streams", or the number of steps in a graph, which "+dependent"
+// may follow. It returns that number, or zero.
 static inline long choose_mode(const char *mode) {
-	one_stream = !strcmp(mode, "one-stream");
+	one_stream = !strcmp(mode, "one-stream"), dependent = strstr(mode, "+dependent") != NULL;
 	if (!one_stream && strcmp(mode, "two-streams") && atol(mode) < 1) fail("there is no mode %s", mode);
 	return atol(mode);
 }

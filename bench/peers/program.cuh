@@ -1,6 +1,7 @@
 // What the kernels of the real programs share. Every block has THREADS threads.
 // Sums are taken in a fixed order, so each run gives the same bits.
 #pragma once
+#include "wait.cuh"
 
 #define KERNEL extern "C" __global__ void
 
@@ -34,5 +35,6 @@ static __device__ float noise(unsigned seed, unsigned i) {
 }
 
 KERNEL randomize(float *x, int n, int seed) {
+	WAIT();
 	if (item() < n) x[item()] = 0.1f * noise(seed, item());
 }

@@ -33,6 +33,9 @@ static inline CUdeviceptr random_floats(int n, int seed) {
 	return x;
 }
 
+// is_graph takes "stream", "graph" or "graph+dependent".
+static inline int is_graph(const char *mode) { return (dependent = !strcmp(mode, "graph+dependent")) || !strcmp(mode, "graph"); }
+
 static inline void begin_capture(void) { CU(cuStreamBeginCapture(streams[0], CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)); }
 
 // end_capture makes *exec the first time. After that it updates it in place, which costs far less.
