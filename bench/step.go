@@ -80,8 +80,8 @@ const (
 func cGraph(steps int) string { return fmt.Sprintf("C, a graph of %d steps", steps) }
 
 func openCLStepRace() race {
-	const steps, device = 2000, "opencl"
-	return race{name: "opencl/step", unit: perKernel, device: device, turns: 3, contenders: []contender{
+	const steps, device = 8000, "opencl"
+	return race{name: "opencl/step", unit: perKernel, device: device, turns: 2, contenders: []contender{
 		ownFused("Tidemark", device, step(steps, 0)),
 		own("Tidemark, OpenCL C", device, step(steps, 0)),
 		peer("C, two queues", openCLStep, openCLKernels, runs(), steps, "two-queues"),

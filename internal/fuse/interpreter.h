@@ -57,11 +57,7 @@ typedef struct { u32 local0, local1, local2, group0, group1, group2, size0, size
 #define TM_OWN_THREAD threadIdx.x
 #define TM_OWN_WIDTH blockDim.x
 #define TM_OWN_INTERPRETER extern "C" __global__ void __launch_bounds__(TM_OWN_THREADS)
-#define TM_OWN_BUFFER(T, at) ((T *)tm_own_global((at)[0]))
-TM_OWN_FUNC void *tm_own_global(u64 address) {
-	tm_own_assume(__isGlobal((void *)address));
-	return (void *)address;
-}
+#define TM_OWN_BUFFER(T, at) ((T *)__cvta_global_to_generic((at)[0])) // which tells the compiler what kind of memory it is
 #endif
 
 // These take the next argument of the command in hand.
@@ -125,11 +121,11 @@ TM_OWN_FUNC void tm_own_load_page(TM_SHARED u64 *page, TM_GLOBAL u64 *list, u32 
 		tm_own_load_page(page, list + from, end); \
 		TM_BARRIER(); \
 		u64 next_head = page[0], next_sizes = page[1]; \
-		for (u32 at = 0; at < end && TM_OWN_IS_COMMAND(next_head);) { \
+		for (TM_SHARED u64 *at = page; at < page + end && TM_OWN_IS_COMMAND(next_head);) { \
 			u64 head = next_head, sizes = next_sizes; \
-			TM_SHARED u64 *arg = page + at + 2; \
+			TM_SHARED u64 *arg = at + 2; \
 			at += TM_OWN_FIELD(head, 1); \
-			next_head = page[at], next_sizes = page[at + 1]; \
+			next_head = at[0], next_sizes = at[1]; \
 			u32 items = TM_OWN_FIELD(sizes, 0), grid0 = TM_OWN_FIELD(sizes, 1), grid1 = TM_OWN_FIELD(sizes, 2), grid2 = TM_OWN_FIELD(sizes, 3); \
 			u32 mine = (TM_OWN_THREAD - TM_OWN_FIELD(head, 2)) & (TM_OWN_WIDTH - 1); \
 			if (head & TM_OWN_AFTER_BARRIER) TM_BARRIER(); \

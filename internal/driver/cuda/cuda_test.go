@@ -51,7 +51,7 @@ func TestNVRTCBuildsTheProjectsKernels(t *testing.T) {
 	for _, path := range []string{"../../conformance/testdata/kernels.c", "../../../bench/peers/nbody.cu"} {
 		text, err := os.ReadFile(path)
 		testenv.Must(t, err)
-		_, err = compiler.compile(string(text), []string{"-DREAL=double"}, 90)
+		_, err = compiler.compile(string(text), []string{"-I../../../bench/peers"}, 90)
 		testenv.Must(t, err)
 	}
 }

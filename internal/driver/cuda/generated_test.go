@@ -19,9 +19,14 @@ func TestNVRTCBuildsGeneratedKernelsAndFusesNoProducts(t *testing.T) {
 	for _, file := range files {
 		for _, k := range file.Kernels {
 			source := k.Source(driver.GPU)
-			ptx, err := compiler.compile(source.CUDA, append(source.CUDAFlags, "-arch=compute_75"), 0)
+			ptx, err := compiler.compile(source.CUDA, append(source.CUDAFlags, "-arch=compute_90"), 0)
 			if err != nil || !bytes.Contains(ptx, []byte(".entry "+k.Entry())) {
 				t.Errorf("%s: %v", k.Name, err)
+			}
+			// Only the math library's constant tables may be read outside the memory model.
+			before, _, waits := bytes.Cut(ptx[bytes.Index(ptx, []byte(".entry")):], []byte(waitInstruction))
+			if !waits || regexp.MustCompile(`\b(ret|bra|(ld|st|atom)\.global)\b`).Match(before) || ptxNonCoherent.Match(ptx) && !bytes.Contains(ptx, []byte("__cudart_")) {
+				t.Errorf("%s cannot safely start early:\n%s", k.Name, ptx)
 			}
 			// Without .rn, the assembler may fuse a product.
 			if k.Name == "axpy" && (!bytes.Contains(ptx, []byte("mul.rn.f32")) || regexp.MustCompile(`\bfma\.`).Match(ptx)) {
