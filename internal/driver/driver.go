@@ -186,6 +186,9 @@ type Memory struct {
 	Opaque bool
 	Size   int
 	Bytes  []byte // the contents, on devices that use Go memory
+	// The scheduler reads it for each command. With a cache line to itself, no neighbour that
+	// admission writes can take it out of the scheduler's cache.
+	_ [16]byte
 }
 
 // HostMemory is memory that stays in place, and is page-locked where that matters.

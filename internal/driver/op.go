@@ -98,9 +98,9 @@ type Arg struct {
 	Scalar, Align uint8
 	// Whole says that a range is all of its buffer, whose Memory may be larger.
 	Whole bool
-	// InPart says that other queues may be using the rest of the buffer, and Writes
-	// that the command may change the range.
-	InPart, Writes bool
+	// InPart says that other queues may be using the rest of the buffer, and ReadOnly
+	// that the command leaves the range as it is.
+	InPart, ReadOnly bool
 	Elem           plain.Element // of a buffer
 }
 

@@ -59,7 +59,7 @@ func (s *Stream) recordLocked(op *operation, also *resource, args []Arg) (r *bat
 	d := s.dev
 	r = s.appendLocked(&op.action, len(args))
 	d.hazards.Begin(&s.line, r.Pos, &s.after)
-	d.values, d.hasLocal, d.isTyped = 0, false, op.action.Generated != nil
+	d.values, d.offsets, d.hasLocal, d.isTyped = 0, 0, false, op.action.Generated != nil
 	for i := range args {
 		s.takeArgLocked(&r.Op.Args[i], &args[i], i)
 	}

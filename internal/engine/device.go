@@ -92,6 +92,7 @@ type Device struct {
 	problem    error // the first with its arguments
 	values     cost.Magnitudes
 	wideValues []byte
+	offsets    int // of its buffers, ORed together
 	hasLocal   bool
 	isTyped    bool // a launcher has made its arguments
 

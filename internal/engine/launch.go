@@ -23,7 +23,11 @@ func (s *Stream) Launch(k *Kernel, grid *driver.Grid, args []Arg) timeline.Event
 	}
 
 	s, closed := s.enter(0)
-	r, problem := s.recordLocked(&k.operation, &k.program.resource, args)
+	program := &k.program.resource
+	if k.action.Generated != nil {
+		program = nil // it lasts as long as the device, so its uses need no noting
+	}
+	r, problem := s.recordLocked(&k.operation, program, args)
 	last := &k.lastGrid
 	if last.cost == nil || !grid.Equal(&last.given) {
 		last.given, last.complete = *grid, *grid
@@ -37,7 +41,7 @@ func (s *Stream) Launch(k *Kernel, grid *driver.Grid, args []Arg) timeline.Event
 		problem = fmt.Errorf("the kernel's program is %w", ErrClosed)
 	case last.problem != nil:
 		problem = last.problem
-	case problem == nil && (d.hasLocal || d.info.ViewAlign > 1 || !k.takesSizes(r.Op.Args)):
+	case problem == nil && (d.hasLocal || d.offsets&(d.info.ViewAlign-1) != 0 || !k.takesSizes(r.Op.Args)):
 		problem = d.checkArgs(r.Op.Args, &k.signature)
 	}
 	if r.Op.Kernel, r.Op.Grid, r.Cost = k.native, last.complete, last.cost; grid.Size[0] == 0 {

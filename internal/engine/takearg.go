@@ -31,8 +31,9 @@ func (s *Stream) takeArgLocked(to *driver.Arg, arg *Arg, i int) {
 		if d.isTyped { // a generated kernel takes its counts from its slices
 			d.values = d.values.With(cost.OfInteger(int64(arg.size())))
 		}
+		d.offsets |= arg.offset()
 		to.SetRange(b.memory, arg.offset(), arg.size(), h.elem, whole)
-		switch to.InPart, to.Writes = h.isPart && !whole, access != hazard.Read; {
+		switch to.InPart, to.ReadOnly = h.isPart && !whole, access == hazard.Read; {
 		case access == 0 || h.isPart && h.bytes.Lo == h.bytes.Hi:
 			d.hazards.Keep(&b.uses)
 		case h.isPart:

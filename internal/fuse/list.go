@@ -191,23 +191,22 @@ func (w *listWriter) useOf(m *driver.Memory) *use {
 
 // putBuffer reports whether the interpreter can be given arg as well as the list's other buffers.
 func (w *listWriter) putBuffer(to []uint64, arg *driver.Arg) bool {
-	if !arg.Memory.Opaque {
+	m := arg.Memory
+	if !m.Opaque {
 		to[0], to[1] = uint64(arg.Address()), uint64(arg.Size)
 		return true
 	}
-	// A part goes by itself, since other queues may be using the rest of its buffer.
-	wanted, hint := driver.Range(arg.Memory, 0, arg.Memory.Size), &w.useOf(arg.Memory).index
-	if arg.InPart {
-		wanted = driver.Range(arg.Memory, arg.Offset(), arg.Size)
+	offset, size, hint := 0, m.Size, &w.useOf(m).index
+	if arg.InPart { // it goes by itself, since other queues may be using the rest of its buffer
+		offset, size = arg.Offset(), arg.Size
 	}
-	if int(*hint) >= len(w.buffers) || w.buffers[*hint] != wanted {
-		index := w.indexOf(wanted)
-		if index < 0 {
+	if i := int(*hint); i >= len(w.buffers) || w.buffers[i].Memory != m || w.buffers[i].Offset() != offset || w.buffers[i].Size != size {
+		if i = w.indexOf(driver.Range(m, offset, size)); i < 0 {
 			return false
 		}
-		*hint = uint8(index)
+		*hint = uint8(i)
 	}
-	to[0], to[1] = arg.Word-wanted.Word, uint64(arg.Size)|uint64(*hint)<<32
+	to[0], to[1] = uint64(arg.Offset()-offset), uint64(arg.Size)|uint64(*hint)<<32
 	return true
 }
 
@@ -255,7 +254,7 @@ func (w *listWriter) noteUses(op *driver.Op) (isHazard bool) {
 	for i := range op.Args {
 		if arg := &op.Args[i]; arg.Memory != nil {
 			u := w.useOf(arg.Memory)
-			isHazard = isHazard || u.written == w.level || arg.Writes && u.used == w.level
+			isHazard = isHazard || u.written == w.level || !arg.ReadOnly && u.used == w.level
 		}
 	}
 	if isHazard {
@@ -264,7 +263,7 @@ func (w *listWriter) noteUses(op *driver.Op) (isHazard bool) {
 	for i := range op.Args {
 		if arg := &op.Args[i]; arg.Memory != nil {
 			u := w.useOf(arg.Memory)
-			if u.used = w.level; arg.Writes {
+			if u.used = w.level; !arg.ReadOnly {
 				u.written = w.level
 			}
 		}

@@ -47,8 +47,8 @@ func (lp *loop) openFlight(q *queue, end *fence.Fence, r *batch.Record, e estima
 	l := laneOf(r.Line)
 	f.owner, f.priority, f.firstOrder = l.owner, l.priority, r.Order-min(r.Order, batch.MaxCommands)
 	f.Alone, f.unmeasured = !e.short && !e.medium, e.expected == 0
-	if f.maxCalls = lp.traits.QueueDepth / 2; lp.cutter != nil {
-		f.maxCalls = lp.traits.QueueDepth - q.calls() // graphs will take far fewer
+	if f.maxCalls = lp.traits.QueueDepth / 2; lp.cutter != nil || lp.fusing {
+		f.maxCalls = lp.traits.QueueDepth - q.calls() // graphs and fused runs will take far fewer
 	}
 	f.maxCalls = min(f.maxCalls-len(f.clock)-2, batch.MaxCommands) // less its waits and fences
 

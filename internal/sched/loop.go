@@ -23,6 +23,7 @@ type loop struct {
 	polls        bool // the driver does not say when a fence is reached
 	executor     exec.Executor
 	cutter       *plan.Cutter // nil without graphs
+	fusing       bool         // the latest batch had a fused run
 	fences       *fence.Pool
 
 	mail batch.Mail // the latest

@@ -45,7 +45,7 @@ func (lp *loop) send() {
 		return
 	default:
 		err = lp.executor.Send(&f.Batch, q.native)
-		f.calls = f.Calls + len(f.waits) + 2
+		f.calls, lp.fusing = f.Calls+len(f.waits)+2, len(f.Fused) > 0
 	}
 	if err != nil {
 		lp.lose(err)

@@ -10,12 +10,14 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"sync"
 	"time"
 )
 
 type settings struct {
 	device   string
+	kernels  kernels
 	commands int64
 	seed     uint64
 }
@@ -27,7 +29,11 @@ func main() {
 	flag.StringVar(&s.device, "device", "", "the device's ID")
 	flag.Int64Var(&s.commands, "commands", 100_000_000, "how many commands to run")
 	flag.Uint64Var(&s.seed, "seed", 1, "of the workload")
-	flag.Parse()
+	flag.StringVar((*string)(&s.kernels), "kernels", string(fromSource), "source, go, or fused for kernels in Go with fusion")
+	if flag.Parse(); !slices.Contains([]kernels{fromSource, inGo, fused}, s.kernels) {
+		flag.Usage()
+		os.Exit(2)
+	}
 	if err := soak(s, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
 		os.Exit(1)
@@ -37,7 +43,7 @@ func main() {
 // soak keeps one device open throughout, and takes the process's vital signs
 // after warming up, and after each round.
 func soak(s settings, out io.Writer) (err error) {
-	home, err := openSite(s.device)
+	home, err := openSite(s.device, s.kernels)
 	if err != nil {
 		return err
 	}
@@ -73,6 +79,11 @@ func soak(s settings, out io.Writer) (err error) {
 		v := takeVitals(home.Device)
 		fmt.Fprintf(out, "%11d %7.1f %v\n", done(), time.Since(start).Seconds(), v)
 		history = append(history, v)
+	}
+	if stats := home.Stats(); s.kernels == fused {
+		if fmt.Fprintf(out, "%d of the %d commands on the first device were fused\n", stats.Fused, stats.Submitted); stats.Fused == 0 {
+			return errors.New("nothing was fused: run more commands, on CUDA or OpenCL")
+		}
 	}
 	return checkFlat(history)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/kernel"
 )
 
 // blend is the one kernel. Its result depends on the order of all that came before.
@@ -13,6 +14,11 @@ func blend(x, y []uint32, k uint32) {
 		x[i] = x[i]*31 + y[i]*2 + k
 	}
 }
+
+//go:generate go run ../../cmd/tidemark gen
+
+//tidemark:kernel
+func blendInGo(it kernel.Item, x, y []uint32, k uint32) { x[it.X] = x[it.X]*31 + y[it.X]*2 + k }
 
 var source = tm.Source{
 	CUDA: `extern "C" __global__ void blend(unsigned *x, const unsigned *y, unsigned k, int n) {
@@ -32,14 +38,21 @@ var source = tm.Source{
 type site struct {
 	*tm.Device
 	blend *tm.Kernel
+	kernels
 }
 
-func openSite(id string, options ...tm.Option) (*site, error) {
-	dev, err := tm.Open(id, options...)
+// kernels says which the soak uses.
+type kernels string
+
+// The first is a kernel from Source. The others are written in Go, without fusion and with it.
+const fromSource, inGo, fused kernels = "source", "go", "fused"
+
+func openSite(id string, k kernels, options ...tm.Option) (*site, error) {
+	dev, err := tm.Open(id, append(options, tm.Fusion(k == fused))...)
 	if err != nil {
 		return nil, err
 	}
-	s := &site{Device: dev}
+	s := &site{Device: dev, kernels: k}
 	program, err := dev.Compile(context.Background(), source)
 	if err == nil {
 		s.blend, err = program.Kernel("blend")
@@ -51,5 +64,8 @@ func openSite(id string, options ...tm.Option) (*site, error) {
 }
 
 func (s *site) launch(on *tm.Stream, x, y *tm.Buffer[uint32], k uint32) tm.Event {
+	if s.kernels != fromSource {
+		return launchBlendInGo(on, tm.Grid{X: x.Len()}, x, y, k)
+	}
 	return on.Launch(s.blend, tm.Grid{X: x.Len()}, tm.InOut(x), tm.In(y), tm.Value(k), tm.Value(int32(x.Len())))
 }

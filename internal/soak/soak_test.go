@@ -21,7 +21,7 @@ func TestShortSoak(t *testing.T) {
 		if testenv.Race {
 			t.Skip("the race detector's own memory grows")
 		}
-		testenv.Must(t, soak(settings{device, commands, 1}, t.Output()))
+		testenv.Must(t, soak(settings{device, fromSource, commands, 1}, t.Output()))
 	}
 	t.Run("cpu", func(t *testing.T) { run(t, "cpu", 4_000_000) })
 	t.Run("fake", func(t *testing.T) {
@@ -39,7 +39,7 @@ func TestShortSoak(t *testing.T) {
 func TestWarmingUpFillsTheGraphCacheAndMakesEveryQueue(t *testing.T) {
 	backend := fake.New(t, fake.Config{Graphs: true, Short: time.Hour})
 	t.Cleanup(backends.Register(backend))
-	home, err := openSite(backend.Name())
+	home, err := openSite(backend.Name(), fromSource)
 	testenv.Must(t, err)
 	testenv.Must(t, fillCaches(t.Context(), home))
 	const cache, chains = 8192, 4 * (8*128 + 32 + 8)
@@ -60,7 +60,7 @@ func TestAWrongResultIsSeen(t *testing.T) {
 			right(w)
 		}
 	}
-	if err := soak(settings{"cpu", 200_000, 1}, t.Output()); err == nil || !strings.Contains(err.Error(), "a buffer holds") {
+	if err := soak(settings{"cpu", fromSource, 200_000, 1}, t.Output()); err == nil || !strings.Contains(err.Error(), "a buffer holds") {
 		t.Errorf("with some launches lost: %v", err)
 	}
 }

@@ -15,7 +15,7 @@ import (
 func fillCaches(ctx context.Context, home *site) (err error) {
 	var sites []*site
 	for range workers {
-		visitor, openErr := openSite(home.Info().ID)
+		visitor, openErr := openSite(home.Info().ID, home.kernels)
 		if openErr != nil {
 			return openErr
 		}

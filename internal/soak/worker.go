@@ -20,7 +20,7 @@ type worker struct {
 
 func (w *worker) work(ctx context.Context, quota int64) error {
 	for quota > 0 {
-		visitor, err := openSite(w.home.Info().ID, tm.MaxEvents(1<<w.random.IntN(7)), tm.MaxInFlight(256<<w.random.IntN(5)))
+		visitor, err := openSite(w.home.Info().ID, w.home.kernels, tm.MaxEvents(1<<w.random.IntN(7)), tm.MaxInFlight(256<<w.random.IntN(5)))
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,56 @@
+package fuse
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+// simulate sends batches for ten seconds, each of whose commands takes what its way makes it take at
+// that time. Some batches are noticed late. It returns the time taken over the least possible.
+func simulate(each func(w way, at time.Duration) time.Duration, risk time.Duration) (ratio float64, apartBatches int) {
+	const commands, launchTime = 500, 500 * time.Nanosecond
+	all, random := new(choices), rand.New(rand.NewPCG(1, 1))
+	var at, least time.Duration
+	for at < 10*time.Second {
+		c := all.of(1, risk)
+		w := c.way
+		took, late := commands*each(w, at), time.Duration(0)
+		if random.IntN(10) == 0 {
+			late = time.Millisecond
+		}
+		if c.learn(w, commands, took+late, launchTime); w == apart {
+			apartBatches++
+		}
+		at, least = at+took, least+commands*min(each(fused, at), each(apart, at))
+	}
+	return float64(at) / float64(least), apartBatches
+}
+
+func TestTheQuickerWayWinsAndTrialsCostLittle(t *testing.T) {
+	for _, times := range [][2]time.Duration{{1000, 700}, {1000, 1100}, {1000, 1900}, {1000, 16000}, {8000, 3000}} {
+		for _, risk := range []time.Duration{0, 5 * time.Millisecond} {
+			if ratio, _ := simulate(func(w way, _ time.Duration) time.Duration { return times[w] }, risk); ratio > 1.03 {
+				t.Errorf("with %v apart and fused, and a risk of %v, the work took %.3f times the least", times, risk, ratio)
+			}
+		}
+	}
+}
+
+func TestFusionThatBeatsAnyLaunchNeedsNoTrial(t *testing.T) {
+	if _, n := simulate(func(w way, _ time.Duration) time.Duration { return [2]time.Duration{600, 150}[w] }, 0); n > 0 {
+		t.Errorf("%d batches went apart", n)
+	}
+}
+
+func TestTheChoiceFollowsWorkThatChanges(t *testing.T) {
+	ratio, _ := simulate(func(w way, at time.Duration) time.Duration {
+		if w == apart {
+			return 1000
+		}
+		return [...]time.Duration{700, 4000, 700, 700, 700}[at/(2*time.Second)%5]
+	}, 0)
+	if ratio > 1.15 {
+		t.Errorf("the work took %.3f times the least", ratio)
+	}
+}
