@@ -216,10 +216,10 @@ func TestOnlyAProgramThatGainsGetsAnInterpreter(t *testing.T) {
 		launches, burst int
 		always          bool
 	}{
-		"a short program": {nil, 2000, 2000, false},
-		"lone launches":   {nil, 10_000, 1, false},
-		"Fusion(false)":   {[]tm.Option{tm.Fusion(false)}, 100, 100, true},
-		"Batching(false)": {[]tm.Option{tm.Batching(false)}, 100, 100, true},
+		"a short program":          {nil, 2000, 2000, false},
+		"three launches at a time": {nil, 9000, 3, false},
+		"Fusion(false)":            {[]tm.Option{tm.Fusion(false)}, 100, 100, true},
+		"Batching(false)":          {[]tm.Option{tm.Batching(false)}, 100, 100, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if c.always {

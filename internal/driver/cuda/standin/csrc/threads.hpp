@@ -20,7 +20,8 @@ static thread_local struct block {
 	bool takesTurns;
 	outcome how;
 	meeting all, warps[MOST_THREADS / WARP];
-	struct thread { ucontext_t context; bool over; unsigned long long offered; char stack[STACK_BYTES]; } *threads;
+	struct thread { void *resume[5]; bool over, hasStack; unsigned long long offered; char stack[STACK_BYTES]; } *threads;
+	void *ownResume[5]; // of the stream's stack
 	~block() { free(threads); }
 } theBlock;
 
@@ -29,13 +30,20 @@ static void become(unsigned i) {
 	threadIdx = {i % blockDim.x, i / blockDim.x % blockDim.y, i / blockDim.x / blockDim.y};
 }
 
+// These switch stacks without a system call. GCC wants them in functions of their own.
+static __attribute__((noinline)) void jump(void **to) { __builtin_longjmp(to, 1); }
+static __attribute__((noinline)) void switchStacks(void **from, void **to) {
+	if (!__builtin_setjmp(from)) jump(to);
+}
+static void **resumeOf(unsigned i) { return i == theBlock.first ? theBlock.ownResume : theBlock.threads[i].resume; }
+
 // The turn goes backwards, so that a missing barrier gives a wrong result.
 static void passTurn() {
 	block &b = theBlock;
 	unsigned from = b.current, to = from;
 	do to = to == b.first ? b.size - 1 : to - 1;
 	while (to != b.first && b.threads[to].over);
-	if (become(to), to != from) swapcontext(&b.threads[from].context, &b.threads[to].context);
+	if (become(to), to != from) switchStacks(resumeOf(from), resumeOf(to));
 }
 
 static void runThread() {
@@ -48,17 +56,27 @@ static void runThread() {
 	if (b.left--, b.takesTurns) b.threads[b.current].over = true, passTurn();
 }
 
+// A stack serves the thread of its number in every later block.
+static void serve(unsigned i) {
+	for (switchStacks(theBlock.threads[i].resume, theBlock.ownResume);;) runThread();
+}
+
+static __attribute__((noinline)) void makeStack(unsigned i) {
+	block::thread &t = theBlock.threads[i];
+	ucontext_t context;
+	getcontext(&context);
+	t.hasStack = true, context.uc_stack.ss_sp = t.stack, context.uc_stack.ss_size = sizeof t.stack, context.uc_link = NULL;
+	makecontext(&context, (void (*)())serve, 1, i);
+	if (!__builtin_setjmp(theBlock.ownResume)) setcontext(&context);
+}
+
 static void beginTurns() {
 	block &b = theBlock;
-	if (!b.threads) b.threads = (block::thread *)malloc(MOST_THREADS * sizeof *b.threads);
+	if (!b.threads) b.threads = (block::thread *)calloc(MOST_THREADS, sizeof *b.threads);
 	b.takesTurns = true, b.first = b.current, b.all = {};
 	for (meeting &m : b.warps) m = {};
-	for (unsigned i = b.first + 1; i < b.size; i++) {
-		block::thread &t = b.threads[i];
-		getcontext(&t.context);
-		t.over = false, t.context.uc_stack.ss_sp = t.stack, t.context.uc_stack.ss_size = sizeof t.stack;
-		makecontext(&t.context, runThread, 0);
-	}
+	for (unsigned i = b.first + 1; i < b.size; i++)
+		if (b.threads[i].over = false, !b.threads[i].hasStack) makeStack(i);
 }
 
 // meet returns whether any thread gave a true condition. count is zero for all that have not ended.
