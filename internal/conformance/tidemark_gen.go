@@ -10,53 +10,53 @@ import (
 	"github.com/tidemark/tidemark/kernel/genv1"
 )
 
-// launchRampInGo adds a run of rampInGo over a grid to a stream.
-func launchRampInGo(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], from uint32, n int32) tidemark.Event {
-	var _ func(kernel.Item, []uint32, uint32, int32) = rampInGo // if this fails, run go generate
-	return tidemarkRampInGo[0].Launch(s, grid, tidemark.InOut(x), tidemark.Value(from), tidemark.Value(n))
+// launchRamp adds a run of ramp over a grid to a stream.
+func launchRamp(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], from uint32, n int32) tidemark.Event {
+	var _ func(kernel.Item, []uint32, uint32, int32) = ramp // if this fails, run go generate
+	return tidemarkRamp[0].Launch(s, grid, tidemark.InOut(x), tidemark.Value(from), tidemark.Value(n))
 }
 
-// compileRampInGo compiles rampInGo for a device, which its first launch there would otherwise wait for.
-func compileRampInGo(ctx context.Context, d *tidemark.Device) error {
-	return tidemarkRampInGo[0].Compile(ctx, d)
+// compileRamp compiles ramp for a device, which its first launch there would otherwise wait for.
+func compileRamp(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkRamp[0].Compile(ctx, d)
 }
 
-// launchBlendInGo adds a run of blendInGo over a grid to a stream.
-func launchBlendInGo(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], y *tidemark.Buffer[uint32], k uint32, n int32) tidemark.Event {
-	var _ func(kernel.Item, []uint32, []uint32, uint32, int32) = blendInGo // if this fails, run go generate
-	return tidemarkBlendInGo[0].Launch(s, grid, tidemark.InOut(x), tidemark.In(y), tidemark.Value(k), tidemark.Value(n))
+// launchBlend adds a run of blend over a grid to a stream.
+func launchBlend(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], y *tidemark.Buffer[uint32], k uint32, n int32) tidemark.Event {
+	var _ func(kernel.Item, []uint32, []uint32, uint32, int32) = blend // if this fails, run go generate
+	return tidemarkBlend[0].Launch(s, grid, tidemark.InOut(x), tidemark.In(y), tidemark.Value(k), tidemark.Value(n))
 }
 
-// compileBlendInGo compiles blendInGo for a device, which its first launch there would otherwise wait for.
-func compileBlendInGo(ctx context.Context, d *tidemark.Device) error {
-	return tidemarkBlendInGo[0].Compile(ctx, d)
+// compileBlend compiles blend for a device, which its first launch there would otherwise wait for.
+func compileBlend(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkBlend[0].Compile(ctx, d)
 }
 
-// launchBumpInGo adds a run of bumpInGo over a grid to a stream.
-func launchBumpInGo(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], k uint32) tidemark.Event {
-	var _ func(kernel.Item, []uint32, uint32) = bumpInGo // if this fails, run go generate
-	return tidemarkBumpInGo[0].Launch(s, grid, tidemark.InOut(x), tidemark.Value(k))
+// launchBump adds a run of bump over a grid to a stream.
+func launchBump(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], k uint32) tidemark.Event {
+	var _ func(kernel.Item, []uint32, uint32) = bump // if this fails, run go generate
+	return tidemarkBump[0].Launch(s, grid, tidemark.InOut(x), tidemark.Value(k))
 }
 
-// compileBumpInGo compiles bumpInGo for a device, which its first launch there would otherwise wait for.
-func compileBumpInGo(ctx context.Context, d *tidemark.Device) error {
-	return tidemarkBumpInGo[0].Compile(ctx, d)
+// compileBump compiles bump for a device, which its first launch there would otherwise wait for.
+func compileBump(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkBump[0].Compile(ctx, d)
 }
 
-// launchSpinInGo adds a run of spinInGo over a grid to a stream.
-func launchSpinInGo(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], rounds uint32) tidemark.Event {
-	var _ func(kernel.Item, []uint32, uint32) = spinInGo // if this fails, run go generate
-	return tidemarkSpinInGo[0].Launch(s, grid, tidemark.InOut(x), tidemark.Value(rounds))
+// launchSpin adds a run of spin over a grid to a stream.
+func launchSpin(s *tidemark.Stream, grid tidemark.Grid, x *tidemark.Buffer[uint32], rounds uint32) tidemark.Event {
+	var _ func(kernel.Item, []uint32, uint32) = spin // if this fails, run go generate
+	return tidemarkSpin[0].Launch(s, grid, tidemark.InOut(x), tidemark.Value(rounds))
 }
 
-// compileSpinInGo compiles spinInGo for a device, which its first launch there would otherwise wait for.
-func compileSpinInGo(ctx context.Context, d *tidemark.Device) error {
-	return tidemarkSpinInGo[0].Compile(ctx, d)
+// compileSpin compiles spin for a device, which its first launch there would otherwise wait for.
+func compileSpin(ctx context.Context, d *tidemark.Device) error {
+	return tidemarkSpin[0].Compile(ctx, d)
 }
 
-var tidemarkRampInGo = [...]genv1.Kernel{
+var tidemarkRamp = [...]genv1.Kernel{
 	{
-		Name: "rampInGo",
+		Name: "ramp",
 		Faults: []genv1.Fault{
 			{At: "kernels.go:12", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
@@ -98,9 +98,9 @@ TM_KERNEL(TM_GLOBAL u32 *x_data, u32 from_, i32 n_, TM_GRID_WIDTH, TM_SIZE x_byt
 	},
 }
 
-var tidemarkBlendInGo = [...]genv1.Kernel{
+var tidemarkBlend = [...]genv1.Kernel{
 	{
-		Name: "blendInGo",
+		Name: "blend",
 		Faults: []genv1.Fault{
 			{At: "kernels.go:19", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
@@ -145,9 +145,9 @@ TM_KERNEL(TM_GLOBAL u32 *x_data, TM_GLOBAL u32 *y_data, u32 k_, i32 n_, TM_GRID_
 	},
 }
 
-var tidemarkBumpInGo = [...]genv1.Kernel{
+var tidemarkBump = [...]genv1.Kernel{
 	{
-		Name: "bumpInGo",
+		Name: "bump",
 		Faults: []genv1.Fault{
 			{At: "kernels.go:26", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
@@ -188,9 +188,9 @@ TM_KERNEL(TM_GLOBAL u32 *x_data, u32 k_, TM_GRID_WIDTH, TM_SIZE x_bytes, TM_OTHE
 	},
 }
 
-var tidemarkSpinInGo = [...]genv1.Kernel{
+var tidemarkSpin = [...]genv1.Kernel{
 	{
-		Name: "spinInGo",
+		Name: "spin",
 		Faults: []genv1.Fault{
 			{At: "kernels.go:32", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},

@@ -17,7 +17,7 @@ func (d admission) BuildInterpreter(in *fuse.Interpreter, built chan<- error) {
 	go func() {
 		err := d.buildInterpreter(in)
 		if err != nil && !errors.Is(err, ErrClosed) && d.scheduler.Lost.Load() == nil {
-			cmp.Or(d.config.Logger, slog.Default()).Warn("tidemark: these kernels cannot be fused, and so go one by one; Fusion(false) stops the attempts",
+			cmp.Or(d.config.Logger, slog.Default()).Warn("tidemark: these kernels could not be fused, and go apart; Fusion(false) stops the attempts",
 				"kernels", in.Kernels(), "error", err)
 		}
 		built <- err
@@ -37,7 +37,11 @@ func (d *Device) buildInterpreter(in *fuse.Interpreter) (err error) {
 		if err != nil {
 			return err
 		}
-		defer resume()
+		if source.PTX == "" {
+			defer resume()
+		} else { // the driver must first compile it, which may take seconds
+			resume()
+		}
 	}
 	return d.call(func() error {
 		d.mu.Lock()
@@ -57,16 +61,31 @@ func (d *Device) buildInterpreter(in *fuse.Interpreter) (err error) {
 // awaitPause returns once nothing runs on d's hardware, nor will until resume is called. A
 // loop never leaves the device idle, so brief work is made to end.
 func (d *Device) awaitPause() (resume func(), err error) {
-	for wait := time.Millisecond; ; wait = min(2*wait, sched.KeepSpare) {
-		if resume, _ = d.pauseHardware((*sched.Scheduler).PauseAfterBriefWork); resume != nil {
-			return resume, nil
-		}
+	var wait, afterVain time.Duration
+	for {
 		select {
 		case <-d.scheduler.Stopped():
 			return nil, errDeviceClosed
 		case <-time.After(wait):
 		}
+		if d.hardwareHasLongWork() {
+			wait = min(2*wait+time.Millisecond, sched.KeepSpare)
+		} else if resume, _ = d.pauseHardware((*sched.Scheduler).PauseAfterBriefWork); resume != nil {
+			return resume, nil
+		} else { // that has held commands back, so it must become rare
+			afterVain = 2*afterVain + sched.KeepSpare
+			wait = afterVain
+		}
 	}
+}
+
+func (d *Device) hardwareHasLongWork() bool {
+	for key := range openDevices.Range {
+		if other := key.(*Device); d.sharesHardware(other) && other.scheduler.HasLongWork() {
+			return true
+		}
+	}
+	return false
 }
 
 // runAside runs op on a queue of its own, and waits for it.

@@ -31,7 +31,7 @@ type param struct {
 var (
 	definedName = regexp.MustCompile(`(?m)^typedef struct \{.*?\} (\w+);|^TM_DEFINE_\w+\((\w+),`)
 	// This matches a shared variable and the loop that clears it, which gives its size.
-	sharedVariable = regexp.MustCompile(`TM_DECLARE_SHARED (\w+) (\w+);\s*(for \(u32 i = TM_LOCAL_INDEX; i < (\d+);.*TM_SHARED u(\d+) \*)`)
+	sharedVariable = regexp.MustCompile(`TM_DECLARE_SHARED (\w+) (\w+);\s*for \(u32 i = TM_LOCAL_INDEX; i < (\d+);.*TM_SHARED u(\d+) \*.*`)
 	scratch        = regexp.MustCompile(`TM_SCRATCH\((\d+)\);`)
 )
 
@@ -66,11 +66,11 @@ func (b *body) moveSharedMemory() {
 		return n
 	}
 	for _, match := range sharedVariable.FindAllStringSubmatch(b.code, -1) {
-		whole, cType, name, clearing := match[0], match[1], match[2], match[3]
-		b.code = strings.Replace(b.code, whole, "if (!TM_OWN_IDLE) "+clearing, 1)
+		whole, cType, name, count, bits := match[0], match[1], match[2], number(match[3]), number(match[4])
+		b.code = strings.Replace(b.code, whole, fmt.Sprintf("TM_OWN_CLEAR(u%d, %d, %d)", bits, count, b.sharedWords), 1)
 		use := regexp.MustCompile(`([^.\w])` + name + `\b`) // a field may have the same name
 		b.code = use.ReplaceAllString(b.code, fmt.Sprintf("${1}(*(TM_SHARED %s *)(tm_own_shared + %d))", cType, b.sharedWords))
-		b.sharedWords += wordsFor(number(match[4]) * number(match[5]) / 8)
+		b.sharedWords += wordsFor(count * bits / 8)
 	}
 	if match := scratch.FindStringSubmatch(b.code); match != nil {
 		b.code = strings.Replace(b.code, match[0], fmt.Sprintf("TM_SHARED u64 *tm_own_scratch = tm_own_shared + %d;", b.sharedWords), 1)

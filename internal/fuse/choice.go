@@ -1,6 +1,10 @@
 package fuse
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Fused commands share one multiprocessor, or one core, so fusing can lose. Only
 // whole batches can be timed. So for each mix of kernels and sizes, batches go one way
@@ -17,7 +21,7 @@ const (
 const (
 	// A trial lasts for so long and so many batches, in which a loop gets its graphs.
 	trialTime, trialBatches = 2 * time.Millisecond, 8
-	// A fused trial that is twice as slow ends after so many batches.
+	// A fused period that is twice as slow ends early, at first after so many batches.
 	hopelessBatches = 2
 	// Between two trials, the winner runs for this many times as long as the first took.
 	betweenTrials = 100
@@ -27,35 +31,60 @@ const (
 
 // A choice is the state of one mix.
 type choice struct {
-	mix   uint64
 	way   way
 	trial bool
-	// These are of the period: the least that it should last, and what it has had.
+	// These are of the period: the least that it should last, what it has had, and its latest batches.
 	length, took time.Duration
 	batches      int
-	// each holds a command's time in each way's latest period, or zero. That is from its
-	// quickest batch, since a batch can only be noticed late.
+	latest       [2 * trialBatches]timing
+	// each holds a command's usual time in each way's latest period, or zero.
 	each [2]time.Duration
 }
 
-// choices is direct-mapped, so a rare mix is soon forgotten.
-type choices [256]choice
+// A timing is that of one batch.
+type timing struct {
+	each     time.Duration
+	commands int
+}
+
+// choices holds the state of each mix. When there are too many, all start afresh.
+type choices map[uint64]*choice
+
+const maxMixes = 256
 
 // of returns the state of a mix. A batch of it could lose as much as risk by being fused.
-func (all *choices) of(mix uint64, risk time.Duration) *choice {
-	c := all.slot(mix)
-	if c.mix != mix {
-		if *c = (choice{mix: mix, length: beforeTrials * risk}); risk == 0 {
-			c.begin(fused, true, 0)
-		}
+func (all choices) of(mix uint64, risk time.Duration) *choice {
+	c := all[mix]
+	if c != nil {
+		return c
 	}
+	if len(all) == maxMixes {
+		clear(all)
+	}
+	if c = (&choice{length: beforeTrials * risk}); risk == 0 {
+		c.begin(fused, true, 0)
+	}
+	all[mix] = c
 	return c
 }
 
-func (all *choices) slot(mix uint64) *choice { return &all[mix*stir>>56] }
-
 func (c *choice) begin(w way, trial bool, length time.Duration) {
 	c.way, c.trial, c.length, c.took, c.batches = w, trial, length, 0, 0
+}
+
+// usual returns the median time of the latest commands. A mean would suffer from batches that
+// were noticed late, and the least from those whose values happened to make them cheap.
+func (c *choice) usual() time.Duration {
+	room := c.latest
+	sorted, commands := room[:min(c.batches, len(room))], 0
+	slices.SortFunc(sorted, func(a, b timing) int { return cmp.Compare(a.each, b.each) })
+	for _, t := range sorted {
+		commands += t.commands
+	}
+	for ; commands > 2*sorted[0].commands; sorted = sorted[1:] {
+		commands -= 2 * sorted[0].commands
+	}
+	return sorted[0].each
 }
 
 // learn takes a batch of so many commands that is over. No kernel that is launched by itself
@@ -64,14 +93,15 @@ func (c *choice) learn(w way, commands int, took, launchTime time.Duration) {
 	if w != c.way { // it was sent in the period before
 		return
 	}
-	if each := max(1, took/time.Duration(commands)); c.batches == 0 || each < c.each[w] {
-		c.each[w] = each
-	}
+	c.latest[c.batches%len(c.latest)] = timing{max(1, took/time.Duration(commands)), commands}
 	c.took, c.batches = c.took+took, c.batches+1
-	own, other := c.each[w], c.each[1-w]
-	hopeless := w == fused && other > 0 && own > 2*other && own > launchTime && c.batches >= hopelessBatches
-	switch {
-	case !hopeless && (c.took < max(c.length, trialTime) || c.batches < trialBatches):
+	isOver := c.took >= max(c.length, trialTime) && c.batches >= trialBatches
+	if !isOver && (w == apart || c.batches != hopelessBatches && c.batches%trialBatches != 0) {
+		return
+	}
+	c.each[w] = c.usual()
+	switch own, other := c.each[w], c.each[1-w]; {
+	case !isOver && (other == 0 || own <= max(2*other, launchTime)):
 	case w == fused && own < launchTime:
 		c.begin(fused, false, 0)
 	case !c.trial || other == 0:

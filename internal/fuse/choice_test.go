@@ -10,7 +10,7 @@ import (
 // that time. Some batches are noticed late. It returns the time taken over the least possible.
 func simulate(each func(w way, at time.Duration) time.Duration, risk time.Duration) (ratio float64, apartBatches int) {
 	const commands, launchTime = 500, 500 * time.Nanosecond
-	all, random := new(choices), rand.New(rand.NewPCG(1, 1))
+	all, random := choices{}, rand.New(rand.NewPCG(1, 1))
 	var at, least time.Duration
 	for at < 10*time.Second {
 		c := all.of(1, risk)
@@ -40,6 +40,19 @@ func TestTheQuickerWayWinsAndTrialsCostLittle(t *testing.T) {
 func TestFusionThatBeatsAnyLaunchNeedsNoTrial(t *testing.T) {
 	if _, n := simulate(func(w way, _ time.Duration) time.Duration { return [2]time.Duration{600, 150}[w] }, 0); n > 0 {
 		t.Errorf("%d batches went apart", n)
+	}
+}
+
+func TestAFewCheapBatchesDoNotKeepAMixFused(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	ratio, _ := simulate(func(w way, _ time.Duration) time.Duration {
+		if w == fused && random.IntN(8) > 0 {
+			return 8000
+		}
+		return [2]time.Duration{1000, 400}[w]
+	}, 0)
+	if ratio > 1.2 {
+		t.Errorf("the work took %.3f times the least", ratio)
 	}
 }
 

@@ -49,7 +49,7 @@ type Fuser struct {
 
 // New returns a Fuser that has no interpreter yet.
 func New(traits driver.Traits, info driver.Info, hasGraphs bool, builder Builder) *Fuser {
-	return &Fuser{traits: traits, info: info, hasGraphs: hasGraphs, builder: builder, built: make(chan error, 1)}
+	return &Fuser{traits: traits, info: info, hasGraphs: hasGraphs, builder: builder, choices: choices{}, built: make(chan error, 1)}
 }
 
 // Plan returns the runs of b that should be fused, in order. They last until the next
@@ -208,7 +208,7 @@ func (f *Fuser) Send(q driver.Queue, b *batch.Batch, ops []*driver.Op, run batch
 		}
 		sent++
 	}
-	if sent == 0 {
+	if sent < min(minRun, run.To-run.From) { // as when parts and their whole buffers take turns
 		return 0, 0, nil
 	}
 	list := plain.Bytes(w.words[:w.used])
@@ -258,7 +258,7 @@ func (f *Fuser) Finish(b *batch.Batch, most time.Duration) {
 			f.freeReplaced()
 		}
 	}
-	if c := f.choices.slot(b.Mix); b.Mix != 0 && c.mix == b.Mix {
+	if c := f.choices[b.Mix]; c != nil {
 		c.learn(w, len(b.Records), most, f.traits.Fusion.LaunchTime)
 	}
 }

@@ -41,7 +41,10 @@ typedef struct { u32 local0, local1, local2, group0, group1, group2, size0, size
 #define TM_OWN_ROLLED
 // llvmpipe runs unused lanes beside the item. They read zeros, and would use up its limit on loops.
 #define TM_OWN_IS_COMMAND(head) (head != 0)
+// Without a barrier after it, only bytes may be written in place of another type.
+#define TM_OWN_CLEAR(T, count, at) for (u32 i = 0; i < count * sizeof(T); i++) ((TM_SHARED u8 *)(tm_own_shared + at))[i] = 0;
 #else
+#define TM_OWN_CLEAR(T, count, at) for (u32 i = TM_OWN_THREAD; i < count; i += TM_OWN_WIDTH) ((TM_SHARED T *)(tm_own_shared + at))[i] = 0;
 #define TM_OWN_IS_COMMAND(head) 1
 #define TM_OWN_ROLLED _Pragma("unroll 1") // a thread seldom has a second item
 #endif

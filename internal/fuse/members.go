@@ -2,9 +2,11 @@ package fuse
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/generated"
 )
 
@@ -51,7 +53,7 @@ func (f *Fuser) missed(commands int, always bool) {
 	if f.lost < limits.WorthBuilding<<min(f.builds, maxDoublings) && !always {
 		return
 	}
-	f.lost, f.builds = 0, f.builds+1
+	f.lost = 0
 
 	wanted := slices.DeleteFunc(slices.Clone(f.members), func(m *member) bool { return m == nil || m.body == nil || m.seenAt == 0 && !always })
 	slices.SortStableFunc(wanted, func(a, b *member) int { return cmp.Compare(b.seenAt, a.seenAt) })
@@ -64,17 +66,18 @@ func (f *Fuser) missed(commands int, always bool) {
 	// The same kernels then give the same source in each run of a program, and compilers' caches find it.
 	slices.SortFunc(in.bodies, func(a, b *body) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.C, b.C)) })
 	if isNew {
-		f.building = in
+		f.building, f.builds = in, f.builds+1
 		f.builder.BuildInterpreter(in, f.built)
 	}
 }
 
-// adopt takes the result of a build. If that failed, its new kernels are never tried again.
+// adopt takes the result of a build. If that failed for good, its new kernels are never tried again.
 func (f *Fuser) adopt(err error) {
 	in := f.building
 	if f.building = nil; err != nil {
+		mayPass := errors.Is(err, driver.ErrOutOfMemory) || errors.Is(err, driver.ErrExhausted)
 		for _, b := range in.bodies {
-			if m := f.members[b.ID]; m.number == 0 {
+			if m := f.members[b.ID]; m.number == 0 && !mayPass {
 				m.body = nil
 			}
 		}

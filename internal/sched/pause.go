@@ -21,11 +21,8 @@ func (s *Scheduler) PauseIfIdle() bool {
 // maxBrief is how long new commands may wait for those on the device, for the sake of a pause.
 const maxBrief = sendAhead / 2
 
-// PauseAfterBriefWork is PauseIfIdle, but first lets work end that should do so soon.
+// PauseAfterBriefWork is PauseIfIdle, but first lets work end, if it does so soon.
 func (s *Scheduler) PauseAfterBriefWork() bool {
-	if ask(s, (*loop).hasLongWork) {
-		return false
-	}
 	s.post(func(lp *loop) { lp.pauses++ })
 	defer s.Resume()
 	for end := time.Now().Add(maxBrief); time.Now().Before(end); nap(maxNap) {
@@ -36,16 +33,18 @@ func (s *Scheduler) PauseAfterBriefWork() bool {
 	return false
 }
 
-func (lp *loop) hasLongWork() bool {
-	for _, q := range lp.queues {
-		if _, worst := q.work(); worst > maxBrief {
-			return true
+// HasLongWork reports whether PauseAfterBriefWork is likely to hold commands back in vain.
+func (s *Scheduler) HasLongWork() bool {
+	return ask(s, func(lp *loop) bool {
+		var all time.Duration
+		for _, q := range lp.queues {
+			_, worst := q.work()
+			if len(q.flights) > 0 {
+				all += max(worst, timeline.Now()-q.flights[0].sentAt)
+			}
 		}
-		if len(q.flights) > 0 && timeline.Now()-q.flights[0].sentAt > maxBrief {
-			return true
-		}
-	}
-	return false
+		return all > maxBrief
+	})
 }
 
 // Resume undoes a pause that was reported.
