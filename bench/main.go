@@ -19,11 +19,15 @@ var (
 	prebuilt = flag.String("prebuilt", "", "a `folder` of programs that are already built, for a machine without Go")
 	plot     = flag.String("plot", "", "write the sweep's efficiencies to this SVG `file`")
 	buildIn  = flag.String("build", "", "run nothing, but build the C peers and the cubins (for $CUDA_ARCH) in this `folder`")
+	asRank   = flag.Bool("as-rank", false, "be a rank of one of the races, which start the benchmark under mpiexec")
 	profile  = flag.String("cpuprofile", "", "write a processor profile, labelled by race and contender, to this `file`")
 )
 
 func main() {
-	flag.Parse()
+	if flag.Parse(); *asRank {
+		check(allReduceAsRank(flag.Args()))
+		return
+	}
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
@@ -68,7 +72,7 @@ func run() (err error) {
 	races := slices.Concat(
 		programRaces(), goRaces(), opsRaces(), []race{cudaStepRace(), simulationRace(), randomRace(), unbatchedRace()},
 		latencyRaces(), copyRaces(), sweepRaces(), sizeRaces("cuda"), sharingRaces("cuda"), overheadRaces("cuda"),
-		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, sizeRaces("opencl"), sharingRaces("cpu"), overheadRaces("cpu"),
+		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, sizeRaces("opencl"), allReduceRaces(), sharingRaces("cpu"), overheadRaces("cpu"),
 	)
 	races = slices.DeleteFunc(races, func(r race) bool { return !wanted.MatchString(r.name) })
 	if len(races) == 0 {

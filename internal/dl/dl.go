@@ -10,7 +10,7 @@ import (
 	"unsafe"
 )
 
-// A Library is a loaded shared library. It is never unloaded.
+// A Library is a loaded shared library.
 type Library struct {
 	Path   string
 	handle uintptr
@@ -18,10 +18,21 @@ type Library struct {
 
 // Open loads the first of candidates that loads. Its error is the most telling
 // one: that of a file which exists, if there is any.
-func Open(candidates ...string) (*Library, error) {
+func Open(candidates ...string) (*Library, error) { return openFirst(candidates, false) }
+
+// OpenGlobal is Open for a library whose symbols those that it loads must find.
+func OpenGlobal(candidates ...string) (*Library, error) { return openFirst(candidates, true) }
+
+// Address returns that of a symbol, or zero if there is none.
+func (l *Library) Address(name string) uintptr { return lookup(l.handle, name) }
+
+// Unload runs the library's exit handlers, unless something else has loaded it too. Nothing of it may be used afterwards.
+func (l *Library) Unload() error { return unload(l.handle) }
+
+func openFirst(candidates []string, global bool) (*Library, error) {
 	var best error
 	for _, path := range candidates {
-		handle, err := open(path)
+		handle, err := open(path, global)
 		if err == nil {
 			return &Library{path, handle}, nil
 		}

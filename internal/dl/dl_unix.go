@@ -9,9 +9,14 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-func open(path string) (uintptr, error) {
+func open(path string, global bool) (uintptr, error) {
+	if global {
+		return purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_GLOBAL)
+	}
 	return purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
 }
+
+func unload(handle uintptr) error { return purego.Dlclose(handle) }
 
 func lookup(handle uintptr, name string) uintptr {
 	address, _ := purego.Dlsym(handle, name) // zero says that it is missing

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func open(path string) (uintptr, error) {
+func open(path string, _ bool) (uintptr, error) {
 	// Neither setting searches the working directory.
 	flags := uintptr(windows.LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)
 	if filepath.IsAbs(path) {
@@ -21,6 +21,8 @@ func open(path string) (uintptr, error) {
 	}
 	return uintptr(handle), nil
 }
+
+func unload(handle uintptr) error { return windows.FreeLibrary(windows.Handle(handle)) }
 
 func lookup(handle uintptr, name string) uintptr {
 	address, _ := windows.GetProcAddress(windows.Handle(handle), name) // zero says that it is missing

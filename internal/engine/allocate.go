@@ -64,7 +64,9 @@ func (d *Device) openBlock(c *memory.Claim) error {
 		return err
 	}
 
-	d.freeSpareLocked(d.pool.Surplus(d.spareAllowance()))
+	if surplus := d.pool.Surplus(d.spareAllowance()); surplus > 0 && !d.hardwareHasWorkAside() {
+		d.freeSpareLocked(surplus)
+	}
 	err := d.newBlockLocked(d.pool.SizeFor(c.Size), c)
 	if errors.Is(err, driver.ErrOutOfMemory) {
 		if err = d.makeRoomLocked(c); errors.Is(err, driver.ErrOutOfMemory) {

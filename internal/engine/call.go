@@ -19,7 +19,7 @@ func (s *Stream) Do(f func(context.Context) error, uses []Arg) timeline.Event {
 		return s.Reject("host step", errNilFunction, uses...)
 	}
 	ctx := s.ctx
-	return s.addCall(&s.dev.builtIn.step, batch.Step, reflect.ValueOf(f).Pointer(), uses, func(r *batch.Record, _ uintptr) error {
+	return s.addCall(&s.dev.builtIn.step, nil, batch.Step, reflect.ValueOf(f).Pointer(), uses, func(r *batch.Record, _ uintptr) error {
 		if r.Cost != nil {
 			defer timeStep(r, timeline.Now())
 		}
@@ -50,7 +50,7 @@ func (s *Stream) Native(f func(Native) error, uses []Arg) timeline.Event {
 	if d.traits.GoMemory {
 		route = batch.Step
 	}
-	return s.addCall(&d.builtIn.native, route, 0, uses, func(r *batch.Record, queue uintptr) error {
+	return s.addCall(&d.builtIn.native, nil, route, 0, uses, func(r *batch.Record, queue uintptr) error {
 		return f(d.handles(r.Op.Args, queue))
 	})
 }
@@ -71,8 +71,8 @@ func (d *Device) handles(args []driver.Arg, queue uintptr) Native {
 var errNilFunction = errors.New("the function is nil")
 
 // addCall adds a command that runs a user's function. code tells one host step's
-// function from another's, and is zero for any other.
-func (s *Stream) addCall(op *operation, route batch.Route, code uintptr, uses []Arg, call func(*batch.Record, uintptr) error) timeline.Event {
+// function from another's, and is zero for any other. action, unless nil, takes the place of op's.
+func (s *Stream) addCall(op *operation, action *batch.Action, route batch.Route, code uintptr, uses []Arg, call func(*batch.Record, uintptr) error) timeline.Event {
 	s, closed := s.enter(0)
 	r, problem := s.recordLocked(op, nil, uses)
 	for i, arg := range r.Op.Args {
@@ -80,7 +80,7 @@ func (s *Stream) addCall(op *operation, route batch.Route, code uintptr, uses []
 			problem = fmt.Errorf("argument %d is %v: only buffers can order a step", i, arg.Kind)
 		}
 	}
-	r.Route, r.Call = route, call
+	r.Route, r.Call, r.Action = route, call, cmp.Or(action, r.Action)
 	if s.log.HoldsMemory(); route == batch.Blocking {
 		r.Cost = new(cost.Entry) // nothing says that two calls are alike
 	} else if s.lead != nil && code != 0 {

@@ -28,6 +28,16 @@ func (d *Device) hardware() hardware {
 
 func (d *Device) sharesHardware(other *Device) bool { return other.hardware() == d.hardware() }
 
+// anyOnHardware reports whether something holds for an open device on d's hardware.
+func (d *Device) anyOnHardware(holds func(*Device) bool) bool {
+	for key := range openDevices.Range {
+		if other := key.(*Device); d.sharesHardware(other) && holds(other) {
+			return true
+		}
+	}
+	return false
+}
+
 // pauseHardware keeps every device on d's hardware from sending work until resume
 // is called. If pause refuses for one, it pauses none, and returns that one.
 func (d *Device) pauseHardware(pause func(*sched.Scheduler) bool) (resume func(), busy *Device) {

@@ -49,7 +49,7 @@ func (d *Device) buildInterpreter(in *fuse.Interpreter) (err error) {
 		d.mu.Unlock()
 		err := in.Load(d.driver, source, sched.MaxQueues(d.traits))
 		if err == nil && !d.traits.ReachesHost {
-			err = d.runAside(in.EmptyLaunch())
+			err = d.runOnOwnQueue(in.EmptyLaunch())
 		}
 		if err != nil {
 			admission{d}.FreeInterpreter(in)
@@ -68,7 +68,7 @@ func (d *Device) awaitPause() (resume func(), err error) {
 			return nil, errDeviceClosed
 		case <-time.After(wait):
 		}
-		if d.hardwareHasLongWork() {
+		if d.anyOnHardware(func(other *Device) bool { return other.scheduler.HasLongWork() }) {
 			wait = min(2*wait+time.Millisecond, sched.KeepSpare)
 		} else if resume, _ = d.pauseHardware((*sched.Scheduler).PauseAfterBriefWork); resume != nil {
 			return resume, nil
@@ -79,17 +79,8 @@ func (d *Device) awaitPause() (resume func(), err error) {
 	}
 }
 
-func (d *Device) hardwareHasLongWork() bool {
-	for key := range openDevices.Range {
-		if other := key.(*Device); d.sharesHardware(other) && other.scheduler.HasLongWork() {
-			return true
-		}
-	}
-	return false
-}
-
-// runAside runs op on a queue of its own, and waits for it.
-func (d *Device) runAside(op *driver.Op) (err error) {
+// runOnOwnQueue runs op on a queue of its own, and waits for it.
+func (d *Device) runOnOwnQueue(op *driver.Op) (err error) {
 	q, err := d.driver.NewQueue()
 	if err != nil {
 		return err

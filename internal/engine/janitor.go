@@ -46,7 +46,7 @@ func (d *Device) freeQueued() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for pause := time.Millisecond; len(j.queue) > 0 && !d.stopped; {
-		if d.isOverdueLocked() {
+		if d.isOverdueLocked() && !d.hardwareHasWorkAside() {
 			d.freeQueueLocked() // all at once, since the first free has drained the device
 		} else if !d.unlessFreeingWaitsLocked(d.freeFirstLocked) {
 			d.unlocked(func() {
@@ -64,7 +64,7 @@ func (d *Device) freeQueued() {
 
 // freePutOffLocked has the janitor free what it has now, and waits for that.
 func (d *Device) freePutOffLocked() {
-	if !d.janitor.working {
+	if !d.janitor.working || d.hardwareHasWorkAside() {
 		return
 	}
 	reached := make(chan struct{})

@@ -89,13 +89,13 @@ func period(value []byte) int {
 
 // Copy adds a copy from src, which may be on another device, to dst.
 func (s *Stream) Copy(dst, src View) timeline.Event {
-	switch {
+	switch _, overlaps := src.Overlap(dst); {
 	case dst.Handle != nil && dst.Handle.buffer.dev != s.dev:
 		why := fmt.Errorf("the destination, %v, belongs to another device: use a stream of that device", dst.Handle.buffer)
 		return s.Reject("copy", why, dst.Arg(hazard.Write))
 	case src.Handle != nil && src.Handle.buffer.dev != s.dev:
 		return s.copyAcross(dst, src)
-	case src.Handle != nil && dst.Handle != nil && src.Handle.buffer == dst.Handle.buffer && src.Offset < dst.Offset+dst.Size && dst.Offset < src.Offset+src.Size:
+	case overlaps:
 		return s.Reject("copy", errors.New("the source and the destination overlap: copy through another buffer"), dst.Arg(hazard.Write))
 	}
 	return s.add(transfer{op: &s.dev.builtIn.copy, kind: driver.Copy}, nil, dst.Arg(hazard.Write), src.Arg(hazard.Read))

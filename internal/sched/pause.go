@@ -10,10 +10,11 @@ import (
 // until Resume.
 func (s *Scheduler) PauseIfIdle() bool {
 	busy := ask(s, func(lp *loop) bool {
-		if lp.inFlight == 0 {
+		busy := lp.inFlight > 0 || s.Aside.Load() > 0
+		if !busy {
 			lp.pauses++
 		}
-		return lp.inFlight > 0
+		return busy
 	})
 	return !busy // also if the scheduler has stopped
 }
@@ -43,8 +44,18 @@ func (s *Scheduler) HasLongWork() bool {
 				all += max(worst, timeline.Now()-q.flights[0].sentAt)
 			}
 		}
-		return all > maxBrief
+		return all > maxBrief || s.Aside.Load() > 0
 	})
+}
+
+// WorkAside is for work that goes to the device without the scheduler. It waits out any pause,
+// and allows none until done is called.
+func (s *Scheduler) WorkAside() (done func()) {
+	s.Aside.Add(1)
+	for ask(s, func(lp *loop) bool { return lp.pauses > 0 }) {
+		nap(maxNap)
+	}
+	return func() { s.Aside.Add(-1) }
 }
 
 // Resume undoes a pause that was reported.

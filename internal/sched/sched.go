@@ -48,6 +48,8 @@ type Gauges struct {
 	Fences fence.Counts
 	Sent   exec.Counts
 	Queues atomic.Int64
+	// Aside counts the callers of WorkAside that are not done. They write it too.
+	Aside atomic.Int64
 	// Lost is the device's fault, once it has had one.
 	Lost atomic.Pointer[timeline.Failure]
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tidemark/tidemark/internal/engine"
 	"github.com/tidemark/tidemark/internal/generated"
 	"github.com/tidemark/tidemark/internal/timeline"
+	"github.com/tidemark/tidemark/internal/unwrap"
 )
 
 // An int has 64 bits in a kernel, so this does not compile where it has fewer.
@@ -67,24 +68,20 @@ func (k *Kernel) described() *generated.Kernel {
 func (k *Kernel) Launch(s *tidemark.Stream, g tidemark.Grid, args ...tidemark.Arg) tidemark.Event {
 	var grid driver.Grid
 	grid.Size[0], grid.Size[1], grid.Size[2], grid.Group = g.X, g.Y, g.Z, g.Group
-	coreArgs := unsafe.Slice(coreOf[engine.Arg](unsafe.SliceData(args)), len(args))
+	coreArgs := unsafe.Slice(unwrap.Core[engine.Arg](unsafe.SliceData(args)), len(args))
 	var e tidemark.Event
-	*coreOf[timeline.Event](&e) = (*coreOf[*engine.Stream](s)).LaunchGenerated(k.described(), &grid, coreArgs)
+	*unwrap.Core[timeline.Event](&e) = (*unwrap.Core[*engine.Stream](s)).LaunchGenerated(k.described(), &grid, coreArgs)
 	runtime.KeepAlive(s) // or its cleanup could close it under a call that waits for room
 	return e
 }
 
 // Compile does ahead what k's first launch on d would.
 func (k *Kernel) Compile(ctx context.Context, d *tidemark.Device) error {
-	if _, err := (*coreOf[*engine.Device](d)).CompileGenerated(ctx, k.described()); err != nil {
+	if _, err := (*unwrap.Core[*engine.Device](d)).CompileGenerated(ctx, k.described()); err != nil {
 		return fmt.Errorf("tidemark: kernel %s on %s: %w", k.Name, d.Info().ID, err)
 	}
 	return nil
 }
-
-// coreOf returns the first field of one of package tidemark's types, which is the
-// engine's object. That spares the API an entry for generated code. A test checks the types.
-func coreOf[Core, T any](wrapper *T) *Core { return (*Core)(unsafe.Pointer(wrapper)) }
 
 // Is reports whether T's underlying type is U, to choose among a generic kernel's forms.
 func Is[T, U any]() bool { return reflect.TypeFor[T]().Kind() == reflect.TypeFor[U]().Kind() }

@@ -4,6 +4,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"github.com/tidemark/tidemark/internal/testenv"
 )
 
 // actAsCommand is the variable that makes a test binary act as its example.
@@ -16,6 +18,11 @@ func Main(m *testing.M, main func()) {
 		return
 	}
 	m.Run()
+}
+
+// Job returns a command that runs the example as so many ranks.
+func Job(t *testing.T, ranks int, args ...string) *exec.Cmd {
+	return testenv.MPIExec(t, ranks, []string{actAsCommand + "=1"}, args...)
 }
 
 // Command returns a command that runs the example in a process of its own.

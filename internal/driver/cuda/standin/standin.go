@@ -1,4 +1,4 @@
-// Package standin builds a stand-in for libcuda and NVRTC, so that the CUDA
+// Package standin builds a stand-in for libcuda, NVRTC and NCCL, so that the CUDA
 // binding is tested where there is no GPU. It compiles kernels with the host's
 // C++ compiler, runs each stream on a thread, refuses what CUDA refuses, and
 // aborts on misuse that CUDA would let pass.
@@ -19,7 +19,7 @@ import (
 //go:embed csrc
 var sources embed.FS
 
-// Library returns the path of the stand-in, which serves as both libraries.
+// Library returns the path of the stand-in, which serves as all three libraries.
 func Library(t testing.TB) string {
 	t.Helper()
 	testenv.NeedTool(t, "c++")

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/timeline"
+)
+
+// A collective may never end, unlike all other work that is sent. So it runs as a host step,
+// which holds no fence and none of the scheduler's queues.
+
+// Collective adds a host step that errors and reports call by label, and traces by name. run
+// gets the buffers of uses. If it is nil, the command only holds their place.
+func (s *Stream) Collective(name, label string, uses []Arg, run func(context.Context, []driver.Arg) error) timeline.Event {
+	op, ctx, route := &s.dev.builtIn.step, s.ctx, batch.Step
+	if run == nil {
+		route = batch.Empty
+	}
+	action := &batch.Action{Label: label, Name: name, Usage: op.action.Usage}
+	return s.addCall(op, action, route, 0, uses, func(r *batch.Record, _ uintptr) error { return run(ctx, r.Op.Args) })
+}
+
+// Overlap reports whether v shares bytes with other, and then how far into other it starts.
+func (v View) Overlap(other View) (offset int, overlaps bool) {
+	return v.Offset - other.Offset, v.Handle != nil && other.Handle != nil && v.Handle.buffer == other.Handle.buffer &&
+		v.Offset < other.Offset+other.Size && other.Offset < v.Offset+v.Size
+}
+
+// HasHostMemory reports whether a collective can reach the device's buffers as Go memory.
+func (d *Device) HasHostMemory() bool { return d.traits.GoMemory }
+
+// A SideQueue is a native queue for a library's collectives, apart from the scheduler's.
+type SideQueue struct {
+	resource
+	mu     sync.Mutex       // guards native, and is held while the library is called
+	native driver.IdleQueue // nil once freed
+}
+
+// NewSideQueue returns one. Before it is freed, by Close or with the device, release is called as by Use.
+func (d *Device) NewSideQueue(release func() error) (*SideQueue, error) {
+	q := new(SideQueue)
+	return q, d.call(func() error {
+		native, err := d.driver.NewQueue()
+		if err != nil {
+			return err
+		}
+		var canBePolled bool
+		if q.native, canBePolled = native.(driver.IdleQueue); !canBePolled {
+			return errors.Join(errors.New("its queues cannot be polled"), native.Close())
+		}
+		d.track(&q.resource, 0, func() error {
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			q.native = nil
+			return cmp.Or(release(), native.Close())
+		})
+		return nil
+	})
+}
+
+// Use calls f on a locked thread on which the device is current. Meanwhile the engine frees and
+// loads nothing unasked: that would wait for f's work and hold up all other, which a peer may need.
+func (q *SideQueue) Use(f func(driver.IdleQueue) error) error {
+	d := q.dev
+	defer d.scheduler.WorkAside()()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.native == nil {
+		return errDeviceClosed
+	}
+	return driver.Entered(d.driver, func() error { return f(q.native) })
+}
+
+// Close frees the queue, when that holds up no work.
+func (q *SideQueue) Close() { q.close() }
+
+// hardwareHasWorkAside reports whether a SideQueue on d's hardware is in use.
+func (d *Device) hardwareHasWorkAside() bool {
+	return d.anyOnHardware(func(other *Device) bool { return other.scheduler.Aside.Load() > 0 })
+}

@@ -1,0 +1,181 @@
+package mpi
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/plain"
+	"github.com/tidemark/tidemark/internal/transport"
+)
+
+// chunk is how many bytes go through staging at a time. They then stay in a core's cache
+// from the copy in to the copy out.
+const chunk = 256 << 10
+
+// A header begins each call that involves every rank. All gather them, and so find any
+// that disagrees. A small call's data rides along, and then that is all there is to send.
+type header struct {
+	transport.Signature
+	data [6]uint64
+}
+
+func address(bytes []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(bytes))) }
+
+// Agree begins a call that involves every rank, and fails unless all are making the same.
+func (w *World) Agree(c *transport.Call) error {
+	w.calls++
+	w.own.Signature = c.Signature
+	const size = unsafe.Sizeof(header{})
+	err := w.run(c, w.mpi.allGather, uintptr(unsafe.Pointer(&w.own)), size, w.mpi.bytes, uintptr(unsafe.Pointer(&w.headers[0])), size, w.mpi.bytes)
+	for rank := 0; err == nil && rank < w.Size; rank++ {
+		if other := w.headers[rank].Signature; other != c.Signature {
+			err = fmt.Errorf("rank %d calls %v, but rank %d calls %v: %s", w.Rank, c.Signature, rank, other, sameCalls)
+		}
+	}
+	return err
+}
+
+// Run makes a call on host memory. In a Broadcast, the root gives src and the others dst.
+func (w *World) Run(c *transport.Call, dst, src []byte) error {
+	if w.out == nil {
+		size := max(chunk, 8*w.Size)
+		w.out, w.in = plain.Aligned(size), plain.Aligned(size)
+	}
+	if c.Kind == transport.Exchange {
+		return w.exchange(c, dst, src)
+	}
+	share, data := int(c.Bytes), plain.BytesOf(&w.own.data)
+	isSmall := share <= len(data) && c.Kind != transport.ReduceScatter
+	if isSmall {
+		copy(data, src)
+	}
+	if err := w.Agree(c); err != nil {
+		return err
+	}
+	if isSmall {
+		w.takeFromHeaders(c, dst)
+		return nil
+	}
+	step := len(w.out)
+	if c.Kind == transport.AllGather || c.Kind == transport.ReduceScatter {
+		step = step / w.Size &^ 7
+	}
+	for at := 0; at < share; at += step {
+		if err := w.runChunk(c, dst, src, at, min(step, share-at)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *World) takeFromHeaders(c *transport.Call, dst []byte) {
+	for rank := range w.headers {
+		switch data := plain.BytesOf(&w.headers[rank].data)[:c.Bytes]; {
+		case c.Kind == transport.AllGather:
+			copy(dst[rank*len(data):], data)
+		case rank == int(c.Root): // which is 0 for a reduction
+			copy(dst, data)
+		case c.Kind == transport.AllReduce:
+			c.Combine(c.Op, dst, data)
+		}
+	}
+}
+
+// runChunk does n bytes of each rank's share, from at on.
+func (w *World) runChunk(c *transport.Call, dst, src []byte, at, n int) (err error) {
+	mpi, share, out, in := w.mpi, int(c.Bytes), address(w.out), address(w.in)
+	count, number, op := uintptr(n/c.NumberSize()), mpi.numbers[reflect.Kind(c.Number)], mpi.ops[c.Op]
+	// MPICH 4.0 compares unsigned numbers as signed ones. With their top bits flipped, signed ones have the same order.
+	flip := func([]byte) {}
+	if signed, isUnsigned := signedOf[reflect.Kind(c.Number)]; isUnsigned && c.Op >= transport.Min {
+		number, flip = mpi.numbers[signed], func(numbers []byte) { flipTopBits(numbers, c.NumberSize()) }
+	}
+	switch c.Kind {
+	case transport.AllReduce:
+		flip(w.in[:copy(w.in, src[at:at+n])])
+		err = w.run(c, mpi.allReduce, mpi.inPlace, in, count, number, op)
+	case transport.ReduceScatter:
+		for rank := range w.Size {
+			copy(w.out[rank*n:], src[rank*share+at:][:n])
+		}
+		flip(w.out[:w.Size*n])
+		err = w.run(c, mpi.reduceScatter, out, in, count, number, op)
+	case transport.Broadcast:
+		if w.Rank == int(c.Root) {
+			copy(w.in, src[at:at+n])
+			return w.run(c, mpi.broadcast, in, count, mpi.bytes, uintptr(c.Root))
+		}
+		err = w.run(c, mpi.broadcast, in, count, mpi.bytes, uintptr(c.Root))
+	default:
+		copy(w.out, src[at:at+n])
+		err = w.run(c, mpi.allGather, out, count, mpi.bytes, in, count, mpi.bytes)
+		for rank := 0; err == nil && rank < w.Size; rank++ {
+			copy(dst[rank*share+at:][:n], w.in[rank*n:])
+		}
+		return err
+	}
+	if err == nil {
+		flip(w.in[:n])
+		copy(dst[at:at+n], w.in)
+	}
+	return err
+}
+
+var signedOf = map[reflect.Kind]reflect.Kind{reflect.Uint8: reflect.Int8, reflect.Uint32: reflect.Int32, reflect.Uint64: reflect.Int64}
+
+// flipTopBits takes numbers of a size, with their lowest byte first.
+func flipTopBits(numbers []byte, size int) {
+	for i := size - 1; i < len(numbers); i += size {
+		numbers[i] ^= 0x80
+	}
+}
+
+// exchange lets its two sides go on apart, since either may be what the other's peer is waiting for.
+// A send ends only once it is being received, so that no rank can run ahead and fill another's memory.
+func (w *World) exchange(c *transport.Call, dst, src []byte) error {
+	if err := w.Announce(c); err != nil {
+		return err
+	}
+	moreToSend, moreToReceive := c.To != transport.None, c.From != transport.None
+	var arriving []byte
+	send := func() (bool, error) {
+		if over, err := w.isOver(&w.sending); !over || !moreToSend {
+			return over, err
+		}
+		n := copy(w.out[:chunk], src)
+		src, moreToSend = src[n:], len(src) > n
+		return false, w.start(&w.sending, w.mpi.sendInStep, address(w.out), uintptr(n), w.mpi.bytes, uintptr(c.To), dataTag)
+	}
+	receive := func() (bool, error) {
+		if known, err := w.isAnnounced(c); !known {
+			return false, err
+		}
+		if over, err := w.isOver(&w.receiving); !over {
+			return false, err
+		}
+		if copy(arriving, w.in); !moreToReceive {
+			arriving = nil
+			return true, nil
+		}
+		n := min(chunk, len(dst))
+		arriving, dst, moreToReceive = dst[:n], dst[n:], len(dst) > n
+		return false, w.start(&w.receiving, w.mpi.receive, address(w.in), uintptr(n), w.mpi.bytes, uintptr(c.From), dataTag)
+	}
+	// Each chunk begins a wait of its own, or a long transfer would seem a stall and be polled slowly.
+	for over := false; !over; {
+		left := len(src) + len(dst)
+		err := w.await(c, func() (bool, error) {
+			sent, sendErr := send()
+			received, receiveErr := receive()
+			told, tellErr := w.isOver(&w.announcing)
+			over = sent && received && told
+			return over || len(src)+len(dst) < left, cmp.Or(sendErr, receiveErr, tellErr)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
