@@ -13,11 +13,11 @@ import (
 // The peer is built where it runs, since it must link to that machine's MPI.
 var mpiAllReduce = built("mpi_allreduce", "mpicc", "-O2", peersDir+"mpi_allreduce.c")
 
-// allReduceRaces have two ranks on this machine's CPU.
+// allReduceRaces have two ranks on this machine's CPU, with a core each.
 func allReduceRaces() (races []race) {
 	for _, size := range []struct{ elements, calls int }{{1, 20_000}, {1 << 20, 20}} {
 		job := func(name string, program ...any) contender {
-			return peer(name, append(append([]any{"mpiexec", "-n", 2}, program...), runs(), size.elements, size.calls)...)
+			return peer(name, append(append([]any{"mpiexec", "-bind-to", "core", "-n", 2}, program...), runs(), size.elements, size.calls)...)
 		}
 		races = append(races, race{name: fmt.Sprint("mpi/allreduce/", 8*size.elements), unit: "ns a call", device: "cpu", turns: 2, contenders: []contender{
 			job("Tidemark", os.Args[0], "-as-rank", "queued"),

@@ -43,7 +43,8 @@ type Comm struct {
 	calling sync.Mutex // is held while a library is in use, and guards left
 	left    bool       // the libraries have been aborted or closed
 
-	close sync.Once
+	watcher watcher
+	close   sync.Once
 }
 
 // Rank returns this process's number in the job, counting from 0.
@@ -67,14 +68,9 @@ func (c *Comm) add(s *tm.Stream, r *request) (added tm.Event) {
 	}
 	c.calls++
 	stream.After(c.last)
-	ended := c.addCommands(stream, r, c.label(r))
-	ended.Line.OnEnd(ended.Pos, func() {
-		if f := (timeline.Dep{Line: ended.Line, Pos: ended.Pos, FailsUpTo: ended.Pos}).Failure(); f != nil {
-			c.cancel(f.Err)
-			go c.abort(f.Err) // this may be the scheduler's goroutine
-		}
-	})
-	*e, c.last = ended, ended
+	*e = c.addCommands(stream, r, c.label(r))
+	c.last = *e
+	c.watcher.add(*e)
 	return added
 }
 
@@ -256,6 +252,14 @@ func (c *Comm) beginOnMPI(r *request) (matched func() (bool, error), err error) 
 		isMatched, err := c.world.IsMatched(&r.Call)
 		return isMatched, cmp.Or(err, c.world.Trouble(&r.Call))
 	}, err
+}
+
+// abortSoon is abort for a goroutine that must not block.
+func (c *Comm) abortSoon(why error) {
+	if c.aborted.Err() == nil {
+		c.cancel(why)
+		go c.abort(why)
+	}
 }
 
 func (c *Comm) abort(why error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/engine"
+	"github.com/tidemark/tidemark/internal/timeline"
 	"github.com/tidemark/tidemark/internal/transport"
 	"github.com/tidemark/tidemark/internal/transport/mpi"
 	"github.com/tidemark/tidemark/internal/transport/nccl"
@@ -74,6 +75,7 @@ func Timeout(d time.Duration) Option {
 func Join(ctx context.Context, d *tm.Device, opts ...Option) (*Comm, error) {
 	c := &Comm{device: d, size: 1}
 	c.aborted, c.cancel = context.WithCancelCause(context.Background())
+	c.watcher.failed, c.watcher.latest = c.abortSoon, map[*timeline.Line]uint64{}
 	if err := c.join(ctx, opts); err != nil {
 		c.abort(err)
 		_ = c.leave(ctx) // which gives the same error

@@ -167,16 +167,18 @@ func reduceEveryNumber(r *rank) error {
 // reduce has values on both sides of zero, which are huge if T is unsigned.
 func reduce[T Number](r *rank) (err error) {
 	s := r.dev.NewStream(r.ctx)
-	valueOf := func(rank, i int) T { return T(i%7) - T(3*rank) }
+	valueOf := func(rank, i int) T { return T(i%7*40) - T(100*rank) }
 	for op := range Max + 1 {
-		for _, n := range []int{5, 100} {
+		for _, n := range []int{5, 100_000} {
 			own, want := make([]T, n), make([]T, n)
 			for i := range n {
 				own[i], want[i] = valueOf(r.Rank(), i), reduced(op, valueOf(0, i), valueOf(1, i))
 			}
 			x := filled(s, own)
+			share, half := filled(s, own[:n/2]), want[r.Rank()*(n/2):][:n/2]
+			ReduceScatter(r.Comm, s, share, x.Slice(0, n/2*2), op)
 			AllReduce(r.Comm, s, x, x, op)
-			if got := must(x.Read(r.ctx, s)); !slices.Equal(got, want) {
+			if got := must(x.Read(r.ctx, s)); !slices.Equal(got, want) || !slices.Equal(must(share.Read(r.ctx, s)), half) {
 				err = errors.Join(err, fmt.Errorf("operation %d on %d of %T gives %v, want %v", op, n, own[0], got[:5], want[:5]))
 			}
 		}

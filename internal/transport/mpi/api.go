@@ -11,7 +11,8 @@ import (
 
 // api is the part of MPI that is used, and the constants of the library's ABI.
 type api struct {
-	library *dl.Library
+	library   *dl.Library
+	isOpenMPI bool
 	abi
 
 	abiVersion    dl.Func `c:"MPI_Abi_get_version?"`
@@ -90,10 +91,10 @@ func load(launcher Launcher) (*api, error) {
 	if mpi.abiVersion.Exists() {
 		mpi.abiVersion.Call(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))
 	}
-	if major > 0 {
+	if mpi.isOpenMPI = library.Address("opal_init") != 0; major > 0 {
 		mpi.abi = standardABI
-	} else if own := openMPIABI(library); own.world != 0 {
-		mpi.abi = own
+	} else if mpi.isOpenMPI {
+		mpi.abi = openMPIABI(library)
 	}
 	return mpi, nil
 }

@@ -3,7 +3,6 @@ package mpi
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/plain"
@@ -40,7 +39,7 @@ func (w *World) Agree(c *transport.Call) error {
 // Run makes a call on host memory. In a Broadcast, the root gives src and the others dst.
 func (w *World) Run(c *transport.Call, dst, src []byte) error {
 	if w.out == nil {
-		size := max(chunk, 8*w.Size)
+		size := max(chunk, 32*w.Size)
 		w.out, w.in = plain.Aligned(size), plain.Aligned(size)
 	}
 	if c.Kind == transport.Exchange {
@@ -58,12 +57,13 @@ func (w *World) Run(c *transport.Call, dst, src []byte) error {
 		w.takeFromHeaders(c, dst)
 		return nil
 	}
-	step := len(w.out)
+	f := formOf(c)
+	step := len(w.out) / f.growth
 	if c.Kind == transport.AllGather || c.Kind == transport.ReduceScatter {
 		step = step / w.Size &^ 7
 	}
 	for at := 0; at < share; at += step {
-		if err := w.runChunk(c, dst, src, at, min(step, share-at)); err != nil {
+		if err := w.runChunk(c, f, dst, src, at, min(step, share-at)); err != nil {
 			return err
 		}
 	}
@@ -84,23 +84,17 @@ func (w *World) takeFromHeaders(c *transport.Call, dst []byte) {
 }
 
 // runChunk does n bytes of each rank's share, from at on.
-func (w *World) runChunk(c *transport.Call, dst, src []byte, at, n int) (err error) {
+func (w *World) runChunk(c *transport.Call, f form, dst, src []byte, at, n int) (err error) {
 	mpi, share, out, in := w.mpi, int(c.Bytes), address(w.out), address(w.in)
-	count, number, op := uintptr(n/c.NumberSize()), mpi.numbers[reflect.Kind(c.Number)], mpi.ops[c.Op]
-	// MPICH 4.0 compares unsigned numbers as signed ones. With their top bits flipped, signed ones have the same order.
-	flip := func([]byte) {}
-	if signed, isUnsigned := signedOf[reflect.Kind(c.Number)]; isUnsigned && c.Op >= transport.Min {
-		number, flip = mpi.numbers[signed], func(numbers []byte) { flipTopBits(numbers, c.NumberSize()) }
-	}
+	count, number, op := uintptr(n/c.NumberSize()), mpi.numbers[f.number], mpi.ops[c.Op]
 	switch c.Kind {
 	case transport.AllReduce:
-		flip(w.in[:copy(w.in, src[at:at+n])])
+		f.put(w.in, src[at:at+n])
 		err = w.run(c, mpi.allReduce, mpi.inPlace, in, count, number, op)
 	case transport.ReduceScatter:
 		for rank := range w.Size {
-			copy(w.out[rank*n:], src[rank*share+at:][:n])
+			f.put(w.out[rank*n*f.growth:], src[rank*share+at:][:n])
 		}
-		flip(w.out[:w.Size*n])
 		err = w.run(c, mpi.reduceScatter, out, in, count, number, op)
 	case transport.Broadcast:
 		if w.Rank == int(c.Root) {
@@ -117,19 +111,9 @@ func (w *World) runChunk(c *transport.Call, dst, src []byte, at, n int) (err err
 		return err
 	}
 	if err == nil {
-		flip(w.in[:n])
-		copy(dst[at:at+n], w.in)
+		f.take(dst[at:at+n], w.in)
 	}
 	return err
-}
-
-var signedOf = map[reflect.Kind]reflect.Kind{reflect.Uint8: reflect.Int8, reflect.Uint32: reflect.Int32, reflect.Uint64: reflect.Int64}
-
-// flipTopBits takes numbers of a size, with their lowest byte first.
-func flipTopBits(numbers []byte, size int) {
-	for i := size - 1; i < len(numbers); i += size {
-		numbers[i] ^= 0x80
-	}
 }
 
 // exchange lets its two sides go on apart, since either may be what the other's peer is waiting for.

@@ -103,10 +103,11 @@ func (w *World) init(launcher Launcher) error {
 	return w.listen()
 }
 
-// end unloads the library too. From 4.2 on, MPICH takes leave of its launcher in an exit handler,
-// which a Go program would never run. The launcher would then kill the other ranks.
+// end unloads MPICH too. From 4.2 on, it takes leave of its launcher in an exit handler, which a Go
+// program would never run. The launcher would then kill the other ranks. Open MPI must stay loaded,
+// since it has patched the C library to call it.
 func (w *World) end() error {
-	if err := w.mpi.call(w.mpi.finalize); err != nil {
+	if err := w.mpi.call(w.mpi.finalize); err != nil || w.mpi.isOpenMPI {
 		return err
 	}
 	return w.mpi.library.Unload()
