@@ -83,8 +83,8 @@ func Broadcast[T any](c *Comm, s *tm.Stream, b *tm.Buffer[T], root int) tm.Event
 }
 
 // Exchange sends send to the rank to, and receives into receive from the rank from. Only those
-// ranks take part, each with an Exchange of the same length that names this one. It ends when both
-// sides have been matched. [None] skips a side, whose buffer is then not used and may be nil.
+// ranks take part, each with an Exchange of the same length that names this one. A send may last
+// until it is received, so two ranks that swap data must each do both in one call. [None] skips a side, whose buffer is then not used and may be nil.
 func Exchange[T any](c *Comm, s *tm.Stream, send *tm.Buffer[T], to int, receive *tm.Buffer[T], from int) tm.Event {
 	r := new(request)
 	r.Kind, r.To, r.From = transport.Exchange, to, from

@@ -40,8 +40,8 @@ type Comm struct {
 	closed  bool
 	staging struct{ dst, src []byte } // for MPI, where buffers are not host memory
 
-	calling sync.Mutex // is held while a library is in use, and guards left
-	left    bool       // the libraries have been aborted or closed
+	calling sync.Mutex // is held while a library is in use, and guards told
+	told    bool       // the other ranks have had its last word
 
 	watcher watcher
 	close   sync.Once
@@ -231,6 +231,7 @@ func (c *Comm) runOnNCCL(r *request, given []driver.Arg) error {
 			})
 		}
 		if err != nil {
+			c.tellLocked(err)
 			// The command may end only when nothing touches its buffers.
 			err = errors.Join(err, c.nccl.Abort(), transport.Await(func() error { return nil }, q.Idle))
 		}
@@ -270,20 +271,28 @@ func (c *Comm) abort(why error) {
 }
 
 func (c *Comm) abortLocked(why error) {
-	if c.cancel(why); c.left {
-		return
-	}
-	if c.left = true; c.world != nil {
+	c.tellLocked(why)
+	c.abortNCCLLocked()
+}
+
+// tellLocked comes before NCCL is aborted, which may wait for the other ranks to abort too.
+func (c *Comm) tellLocked(why error) {
+	if c.cancel(why); !c.told && c.world != nil {
 		c.world.Abort(context.Cause(c.aborted))
 	}
+	c.told = true
+}
+
+func (c *Comm) abortNCCLLocked() {
 	if c.queue != nil {
-		_ = c.queue.Use(func(driver.IdleQueue) error { return c.nccl.Abort() }) // why is the useful error
+		_ = c.queue.Use(func(driver.IdleQueue) error { return c.nccl.Abort() }) // an earlier error is the useful one
 	}
 }
 
 // Close waits for the collectives that have been added and, under MPI, for the other ranks to
 // close. It then finalises MPI. Call it before the device is closed, and after a failure too: a
-// process that exits without it has the launcher kill the other ranks.
+// process that exits without it has the launcher kill the other ranks. Open any gate that a
+// collective waits for first, or fail it.
 //
 // If a collective has failed, on any rank, Close returns why. Closing again does nothing.
 func (c *Comm) Close() (err error) {
@@ -309,7 +318,12 @@ func (c *Comm) leave(ctx context.Context) error {
 	err, stop := context.Cause(c.aborted), c.stopper(ctx, context.Background())
 	// MPI comes first, since NCCL could wait for a rank that has failed.
 	if c.world != nil {
-		err = cmp.Or(err, c.world.Close(stop, err != nil))
+		err = cmp.Or(err, c.world.Close(func() error {
+			if c.world.Failure() != nil {
+				c.abortNCCLLocked()
+			}
+			return stop()
+		}))
 	}
 	if c.queue != nil {
 		// If the device was closed first, it has freed the communicator.
@@ -322,6 +336,6 @@ func (c *Comm) leave(ctx context.Context) error {
 		})
 		c.queue.Close()
 	}
-	c.left = true
+	c.told = true
 	return err
 }

@@ -61,6 +61,7 @@ func TestRanksThatDisagreeAreTold(t *testing.T) {
 		"closed":    "rank 1 has closed without making this call",
 		"unsent":    "rank 1 has closed without sending this",
 		"untaken":   "rank 1 has closed without receiving this",
+		"sends":     "are both sending, and neither is receiving",
 		"argument":  "dst has length 100 but src has length 1",
 	} {
 		onCPU.fails(t, 2, "mismatch", how, text)
@@ -68,6 +69,8 @@ func TestRanksThatDisagreeAreTold(t *testing.T) {
 			standIn.fails(t, 2, "mismatch", how, text)
 		}
 	}
+	standIn.fails(t, 2, "mismatch", "untaken", "give each Exchange its match")
+	platform{[]string{"TIDEMARK_TEST_DEVICES=cpu,absent"}, 2}.fails(t, 2, "flat", 1, "rank 1 has failed: the device is nil")
 	platform{append(standInEnv(t), "TIDEMARK_TEST_DEVICES=cpu,cuda"), 2}.fails(t, 2, "flat", 1, "open the same back end on all ranks")
 }
 
@@ -85,6 +88,7 @@ func mismatch(r *rank) error {
 		"closed":    {allReduce, nothing},
 		"unsent":    {func() { Exchange(c, s, nil, None, x, 1) }, nothing},
 		"untaken":   {func() { Exchange(c, s, x, 1, nil, None) }, nothing},
+		"sends":     {func() { Exchange(c, s, x, 1, nil, None) }, func() { Exchange(c, s, x, 0, nil, None) }},
 		"argument":  {allReduce, func() { AllReduce(c, s, x, x.Slice(0, 1), Sum) }},
 	}[r.argument][r.Rank()]()
 	return s.Sync(r.ctx)

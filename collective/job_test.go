@@ -1,6 +1,7 @@
 package collective
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -70,16 +71,15 @@ func TestMain(m *testing.M) {
 
 // runRank has as few native events as there can be.
 func runRank(device string, program func(*rank) error, argument string, opts ...Option) error {
-	ctx, dev := context.Background(), must(tm.Open(device, tm.MaxEvents(1)))
+	ctx := context.Background()
+	dev, _ := tm.Open(device, tm.MaxEvents(1)) // Join fails without one
 	c, err := Join(ctx, dev, opts...)
 	if err == nil {
 		err = program(&rank{c, dev, ctx, argument})
-		if closeErr := c.Close(); err == nil {
-			err = closeErr
-		}
+		err = cmp.Or(err, c.Close())
 	}
-	if closeErr := dev.Close(); err == nil {
-		err = closeErr
+	if dev != nil {
+		err = cmp.Or(err, dev.Close())
 	}
 	return err
 }

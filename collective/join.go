@@ -58,13 +58,14 @@ func ID(id []byte, rank, size int) Option {
 	}}
 }
 
-// Timeout fails a collective, or Close, that has waited so long for other ranks. Zero sets no
+// Timeout fails Join, a collective or Close once it has waited so long for other ranks. Zero sets no
 // limit. That is the default under MPI, where ranks tell each other of failures. With [ID] it is ten minutes.
 func Timeout(d time.Duration) Option {
 	return Option{func(s *settings) error {
-		if s.timeout = &d; d < 0 {
+		if d < 0 {
 			return fmt.Errorf("Timeout(%v) is negative: give a positive time, or zero for no limit", d)
 		}
+		s.timeout = &d
 		return nil
 	}}
 }
@@ -72,6 +73,9 @@ func Timeout(d time.Duration) Option {
 // Join makes the process a rank of the job that mpiexec or srun has started, with the device
 // d, and waits for the other ranks. A process that was started by itself is rank 0 of 1.
 // All ranks must use the same back end. MPI starts only once, so under it Join works only once.
+//
+// A rank that exits before Join may leave the others waiting in it. So one that could not
+// open its device should call Join with a nil device, which fails on all ranks.
 func Join(ctx context.Context, d *tm.Device, opts ...Option) (*Comm, error) {
 	c := &Comm{device: d, size: 1}
 	c.aborted, c.cancel = context.WithCancelCause(context.Background())
@@ -91,17 +95,27 @@ func (c *Comm) join(ctx context.Context, opts []Option) (err error) {
 			err = cmp.Or(err, opt.apply(&s))
 		}
 	}
-	switch {
-	case err != nil:
-		return err
-	case c.device == nil:
-		return errors.New("the device is nil: open one with tidemark.Open")
-	case s.timeout != nil:
+	if c.device == nil {
+		err = cmp.Or(err, errors.New("the device is nil: open one with tidemark.Open"))
+	}
+	if s.timeout != nil {
 		c.timeout = *s.timeout
-	case s.id != nil:
+	} else if s.id != nil {
 		c.timeout = 10 * time.Minute
 	}
-	stop, backend := func() error { return context.Cause(ctx) }, c.device.Info().Backend
+	stop := c.stopper(ctx, context.Background())
+	// MPI is started even after an error, so that the other ranks can be told.
+	if launcher := mpi.FindLauncher(); launcher.Size > 1 && s.id == nil {
+		world, startErr := mpi.Start(launcher, stop)
+		if startErr != nil {
+			return cmp.Or(err, startErr)
+		}
+		c.world, c.rank, c.size = world, world.Rank, world.Size
+	}
+	if err != nil || c.world == nil && s.id == nil {
+		return err
+	}
+	backend := c.device.Info().Backend
 	if s.id != nil {
 		if c.rank, c.size = s.rank, s.size; c.size == 1 {
 			return nil
@@ -110,15 +124,7 @@ func (c *Comm) join(ctx context.Context, opts []Option) (err error) {
 		}
 		return c.joinNCCL(*s.id, stop)
 	}
-	launcher := mpi.FindLauncher()
-	if launcher.Size == 1 {
-		return nil
-	}
-	world, err := mpi.Start(ctx, launcher)
-	if err != nil {
-		return err
-	}
-	c.world, c.rank, c.size = world, world.Rank, world.Size
+	world := c.world
 	if err := c.compareBackends(backend, stop); err != nil || backend != "cuda" {
 		return err
 	}

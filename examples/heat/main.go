@@ -48,6 +48,7 @@ func run() (err error) {
 	defer stop()
 	dev, err := tm.Open(collective.LocalDevice(*device))
 	if err != nil {
+		_, _ = collective.Join(ctx, nil) // which fails, and tells the other ranks
 		return err
 	}
 	defer func() { err = cmp.Or(err, dev.Close()) }()

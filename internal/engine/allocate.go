@@ -127,6 +127,11 @@ func (d *Device) newBlockLocked(blockSize int, c *memory.Claim) (err error) {
 // makeRoomLocked is for a buffer that did not fit. It tries the spare blocks' room,
 // then that of dropped buffers, and last that of closed ones.
 func (d *Device) makeRoomLocked(c *memory.Claim) error {
+	for began := timeline.Now(); d.hardwareHasWorkAside(); d.awaitChangeLocked(firstLook) {
+		if timeline.Now()-began > longPatience {
+			return fmt.Errorf("%w, and none can be freed while a collective waits for other ranks", driver.ErrOutOfMemory)
+		}
+	}
 	err := d.newBlockInSpareRoomLocked(c)
 	if !errors.Is(err, driver.ErrOutOfMemory) {
 		return err

@@ -27,7 +27,7 @@ func (s *Stream) Collective(name, label string, uses []Arg, run func(context.Con
 
 // Overlap reports whether v shares bytes with other, and then how far into other it starts.
 func (v View) Overlap(other View) (offset int, overlaps bool) {
-	return v.Offset - other.Offset, v.Handle != nil && other.Handle != nil && v.Handle.buffer == other.Handle.buffer &&
+	return v.Offset - other.Offset, v.Size > 0 && other.Size > 0 && v.Handle.buffer == other.Handle.buffer &&
 		v.Offset < other.Offset+other.Size && other.Offset < v.Offset+v.Size
 }
 

@@ -47,7 +47,9 @@ func (d *Device) freeQueued() {
 	defer d.mu.Unlock()
 	for pause := time.Millisecond; len(j.queue) > 0 && !d.stopped; {
 		if d.isOverdueLocked() && !d.hardwareHasWorkAside() {
-			d.freeQueueLocked() // all at once, since the first free has drained the device
+			for len(j.queue) > 0 && !d.hardwareHasWorkAside() { // all at once, since the first free has drained the device
+				d.freeFirstLocked()
+			}
 		} else if !d.unlessFreeingWaitsLocked(d.freeFirstLocked) {
 			d.unlocked(func() {
 				select {

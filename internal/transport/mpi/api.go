@@ -31,6 +31,7 @@ type api struct {
 	allReduce     dl.Func `c:"MPI_Iallreduce"`
 	allGather     dl.Func `c:"MPI_Iallgather"`
 	reduceScatter dl.Func `c:"MPI_Ireduce_scatter_block"`
+	barrier       dl.Func `c:"MPI_Ibarrier"`
 	broadcast     dl.Func `c:"MPI_Ibcast"`
 }
 

@@ -26,8 +26,7 @@ func address(bytes []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceD
 func (w *World) Agree(c *transport.Call) error {
 	w.calls++
 	w.own.Signature = c.Signature
-	const size = unsafe.Sizeof(header{})
-	err := w.run(c, w.mpi.allGather, uintptr(unsafe.Pointer(&w.own)), size, w.mpi.bytes, uintptr(unsafe.Pointer(&w.headers[0])), size, w.mpi.bytes)
+	err := w.run(c, operation{kind: gatherHeaders})
 	for rank := 0; err == nil && rank < w.Size; rank++ {
 		if other := w.headers[rank].Signature; other != c.Signature {
 			err = fmt.Errorf("rank %d calls %v, but rank %d calls %v: %s", w.Rank, c.Signature, rank, other, sameCalls)
@@ -38,10 +37,6 @@ func (w *World) Agree(c *transport.Call) error {
 
 // Run makes a call on host memory. In a Broadcast, the root gives src and the others dst.
 func (w *World) Run(c *transport.Call, dst, src []byte) error {
-	if w.out == nil {
-		size := max(chunk, 32*w.Size)
-		w.out, w.in = plain.Aligned(size), plain.Aligned(size)
-	}
 	if c.Kind == transport.Exchange {
 		return w.exchange(c, dst, src)
 	}
@@ -84,36 +79,42 @@ func (w *World) takeFromHeaders(c *transport.Call, dst []byte) {
 }
 
 // runChunk does n bytes of each rank's share, from at on.
-func (w *World) runChunk(c *transport.Call, f form, dst, src []byte, at, n int) (err error) {
-	mpi, share, out, in := w.mpi, int(c.Bytes), address(w.out), address(w.in)
-	count, number, op := uintptr(n/c.NumberSize()), mpi.numbers[f.number], mpi.ops[c.Op]
+func (w *World) runChunk(c *transport.Call, f form, dst, src []byte, at, n int) error {
+	share, o := int(c.Bytes), operation{op: c.Op, number: uint8(f.number), root: c.Root, count: int32(n / c.NumberSize())}
+	isRoot := c.Kind == transport.Broadcast && w.Rank == int(c.Root)
 	switch c.Kind {
 	case transport.AllReduce:
+		o.kind = allReduce
 		f.put(w.in, src[at:at+n])
-		err = w.run(c, mpi.allReduce, mpi.inPlace, in, count, number, op)
 	case transport.ReduceScatter:
+		o.kind = reduceScatter
 		for rank := range w.Size {
 			f.put(w.out[rank*n*f.growth:], src[rank*share+at:][:n])
 		}
-		err = w.run(c, mpi.reduceScatter, out, in, count, number, op)
-	case transport.Broadcast:
-		if w.Rank == int(c.Root) {
-			copy(w.in, src[at:at+n])
-			return w.run(c, mpi.broadcast, in, count, mpi.bytes, uintptr(c.Root))
-		}
-		err = w.run(c, mpi.broadcast, in, count, mpi.bytes, uintptr(c.Root))
-	default:
+	case transport.AllGather:
+		o.kind = allGather
 		copy(w.out, src[at:at+n])
-		err = w.run(c, mpi.allGather, out, count, mpi.bytes, in, count, mpi.bytes)
-		for rank := 0; err == nil && rank < w.Size; rank++ {
-			copy(dst[rank*share+at:][:n], w.in[rank*n:])
+	default:
+		if o.kind = broadcast; at > 0 { // see progress
+			if err := w.run(c, operation{kind: barrier}); err != nil {
+				return err
+			}
 		}
+		if isRoot {
+			copy(w.in, src[at:at+n])
+		}
+	}
+	if err := w.run(c, o); err != nil || isRoot {
 		return err
 	}
-	if err == nil {
+	if c.Kind != transport.AllGather {
 		f.take(dst[at:at+n], w.in)
+		return nil
 	}
-	return err
+	for rank := range w.Size {
+		copy(dst[rank*share+at:][:n], w.in[rank*n:])
+	}
+	return nil
 }
 
 // exchange lets its two sides go on apart, since either may be what the other's peer is waiting for.
@@ -130,6 +131,7 @@ func (w *World) exchange(c *transport.Call, dst, src []byte) error {
 		}
 		n := copy(w.out[:chunk], src)
 		src, moreToSend = src[n:], len(src) > n
+		w.of[c.To].chunksSent++
 		return false, w.start(&w.sending, w.mpi.sendInStep, address(w.out), uintptr(n), w.mpi.bytes, uintptr(c.To), dataTag)
 	}
 	receive := func() (bool, error) {
@@ -145,6 +147,7 @@ func (w *World) exchange(c *transport.Call, dst, src []byte) error {
 		}
 		n := min(chunk, len(dst))
 		arriving, dst, moreToReceive = dst[:n], dst[n:], len(dst) > n
+		w.of[c.From].chunksAsked++
 		return false, w.start(&w.receiving, w.mpi.receive, address(w.in), uintptr(n), w.mpi.bytes, uintptr(c.From), dataTag)
 	}
 	// Each chunk begins a wait of its own, or a long transfer would seem a stall and be polled slowly.

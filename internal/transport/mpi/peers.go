@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/dl"
@@ -32,9 +31,12 @@ type notice struct {
 	origin int32
 	// calls counts the sender's calls that involve every rank.
 	calls int64
-	// amount is the bytes that follow, or when closing, how many Exchanges it has taken from the receiver.
-	amount int64
-	why    [480]byte
+	// taken counts the Exchanges that it has taken from the receiver, and chunks what it has sent there.
+	taken, chunks int64
+	// These two are of an Exchange: what it sends, and whom it receives from.
+	bytes, from int64
+	progress
+	why [480]byte
 }
 
 // peers is what a World knows of the other ranks.
@@ -56,8 +58,9 @@ type peers struct {
 
 type peer struct {
 	sent, taken int64 // Exchanges to it, and from it
-	closed      bool
-	took        int64 // of those sent, once it has closed
+	// These count the chunks of those Exchanges whose sending and receiving have begun.
+	chunksSent, chunksAsked int64
+	closed                  *notice // nil until it has
 }
 
 type farewell struct {
@@ -71,7 +74,8 @@ func (w *World) listen() error {
 
 func (w *World) tell(r *request, n *notice, rank int) error {
 	size := unsafe.Offsetof(n.why)
-	if n.rank, n.calls = int32(w.Rank), w.calls; n.kind == failed {
+	n.rank, n.calls, n.progress = int32(w.Rank), w.calls, w.progress
+	if n.taken, n.chunks = w.of[rank].taken, w.of[rank].chunksSent; n.kind == failed {
 		size = unsafe.Sizeof(*n)
 	}
 	return w.start(r, w.mpi.send, uintptr(unsafe.Pointer(n)), size, w.mpi.bytes, uintptr(rank), noticeTag)
@@ -90,7 +94,7 @@ func (w *World) hear() error {
 			if w.allClosed++; w.allClosed == 1 || n.calls < w.firstClosed.calls {
 				w.firstClosed = *n
 			}
-			w.of[n.rank].closed, w.of[n.rank].took = true, n.amount
+			w.of[n.rank].closed = new(*n)
 		case failed:
 			if w.firstFailed.kind != failed {
 				w.firstFailed = *n
@@ -102,29 +106,23 @@ func (w *World) hear() error {
 	}
 }
 
-// failure returns the first that another rank has told of.
-func (w *World) failure() error {
+// Failure returns the first that another rank has told of.
+func (w *World) Failure() error {
 	if n := &w.firstFailed; n.kind == failed {
 		return fmt.Errorf("rank %d has failed: %s", n.origin, dl.Text(n.why[:]))
 	}
 	return nil
 }
 
-const sameCalls = "make the same calls in the same order on all ranks"
+const sameCalls, matchEach = "make the same calls in the same order on all ranks", "give each Exchange its match"
 
 // Trouble returns an error if c, the call in hand, can never end.
 func (w *World) Trouble(c *transport.Call) error {
-	if err := cmp.Or(w.hear(), w.failure()); err != nil {
+	if err := cmp.Or(w.hear(), w.Failure()); err != nil {
 		return err
 	}
 	if c.Kind == transport.Exchange {
-		if c.To != transport.None && w.of[c.To].closed && w.of[c.To].took < w.of[c.To].sent {
-			return fmt.Errorf("rank %d has closed without receiving this: give each Exchange its match", c.To)
-		}
-		if w.awaits && w.of[c.From].closed && w.noticeFrom(c.From) < 0 {
-			return fmt.Errorf("rank %d has closed without sending this: give each Exchange its match", c.From)
-		}
-		return nil
+		return w.troubleOfExchange(c)
 	}
 	if w.allClosed > 0 && w.firstClosed.calls < w.calls {
 		return fmt.Errorf("rank %d has closed without making this call: %s", w.firstClosed.rank, sameCalls)
@@ -133,6 +131,23 @@ func (w *World) Trouble(c *transport.Call) error {
 		if n.calls < w.calls {
 			return fmt.Errorf("rank %d is in an Exchange that sends to this rank: %s", n.rank, sameCalls)
 		}
+	}
+	return nil
+}
+
+func (w *World) troubleOfExchange(c *transport.Call) error {
+	if w.awaits && w.of[c.From].closed != nil && w.noticeFrom(c.From) < 0 {
+		return fmt.Errorf("rank %d has closed without sending this: %s", c.From, matchEach)
+	}
+	if c.To == transport.None {
+		return nil
+	}
+	to := &w.of[c.To]
+	if to.closed != nil && to.closed.taken < to.sent {
+		return fmt.Errorf("rank %d has closed without receiving this: %s", c.To, matchEach)
+	}
+	if i := w.noticeFrom(c.To); i >= 0 && c.From != c.To && w.waiting[i].from != int64(w.Rank) && w.waiting[i].taken < to.sent {
+		return fmt.Errorf("this rank and rank %d are both sending, and neither is receiving: send and receive in one Exchange", c.To)
 	}
 	return nil
 }
@@ -147,7 +162,7 @@ func (w *World) Announce(c *transport.Call) error {
 		return nil
 	}
 	w.of[c.To].sent++
-	w.announced.amount = c.Bytes
+	w.announced.bytes, w.announced.from = c.Bytes, int64(c.From)
 	return w.tell(&w.announcing, &w.announced, c.To)
 }
 
@@ -161,7 +176,7 @@ func (w *World) isAnnounced(c *transport.Call) (bool, error) {
 	if i < 0 || err != nil {
 		return false, err
 	}
-	if bytes := w.waiting[i].amount; bytes != c.Receives {
+	if bytes := w.waiting[i].bytes; bytes != c.Receives {
 		return false, fmt.Errorf("rank %d sends %d bytes, but this rank receives %d: make the lengths equal", c.From, bytes, c.Receives)
 	}
 	w.waiting, w.awaits = slices.Delete(w.waiting, i, i+1), false
@@ -174,73 +189,4 @@ func (w *World) IsMatched(c *transport.Call) (bool, error) {
 	came, err := w.isAnnounced(c)
 	gone, sendErr := w.isOver(&w.announcing)
 	return came && gone, cmp.Or(err, sendErr)
-}
-
-// tellAll sends each other rank a last notice, and waits until those have left.
-func (w *World) tellAll(n notice, stop func() error) error {
-	farewells := make([]farewell, w.Size)
-	w.farewells = append(w.farewells, farewells)
-	for rank := range farewells {
-		f := &farewells[rank]
-		if f.notice, f.amount = n, w.of[rank].taken; rank != w.Rank {
-			if err := w.tell(&f.request, &f.notice, rank); err != nil {
-				return err
-			}
-		}
-	}
-	return transport.Await(stop, func() (over bool, err error) {
-		for ; len(farewells) > 0; farewells = farewells[1:] {
-			if over, err = w.isOver(&farewells[0].request); !over {
-				return false, err
-			}
-		}
-		return true, nil
-	})
-}
-
-// Abort tells the other ranks why this one makes no more calls. Close must still follow.
-func (w *World) Abort(why error) {
-	n, deadline := notice{kind: failed, origin: int32(w.Rank)}, time.Now().Add(time.Second)
-	if copy(n.why[:], why.Error()); w.firstFailed.kind == failed {
-		n = w.firstFailed // or a rank might hear first that this one has closed
-	}
-	_ = w.tellAll(n, func() error { // notices that have not left yet do so in Close
-		if time.Now().After(deadline) {
-			return why
-		}
-		return nil
-	})
-}
-
-// finalizePatience bounds MPI_Finalize after a failure, which may have left calls that never end.
-const finalizePatience = 10 * time.Second
-
-// Close waits for all ranks to close, finalises MPI, and returns another rank's failure. It does
-// so after a failure too. MPICH's launcher would otherwise kill the other ranks as soon as one had
-// exited, and take only that one's exit code.
-func (w *World) Close(stop func() error, hasFailed bool) error {
-	err := w.tellAll(notice{kind: closed}, stop)
-	if err == nil {
-		err = transport.Await(stop, func() (bool, error) { err := w.hear(); return w.allClosed == w.Size-1, err })
-	}
-	for _, r := range []*request{&w.listening, &w.receiving} {
-		if err == nil && r.pending {
-			err = w.mpi.call(w.mpi.cancel, uintptr(unsafe.Pointer(&r.handle)))
-		}
-	}
-	if err == nil {
-		err = transport.Await(stop, func() (bool, error) { return w.isOver(&w.listening) })
-	}
-	if err != nil {
-		return cmp.Or(w.failure(), err)
-	}
-	var tooLate <-chan time.Time
-	if close(w.finalize); hasFailed || w.failure() != nil {
-		tooLate = time.After(finalizePatience)
-	}
-	select {
-	case err = <-w.finalized:
-	case <-tooLate:
-	}
-	return cmp.Or(w.failure(), err)
 }

@@ -5,14 +5,16 @@ package mpi
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/dl"
+	"github.com/tidemark/tidemark/internal/plain"
 	"github.com/tidemark/tidemark/internal/signals"
 	"github.com/tidemark/tidemark/internal/transport"
 )
@@ -28,12 +30,14 @@ type World struct {
 	finalized chan error
 
 	// MPI is given the addresses of all the rest.
-	flag               int32
-	sending, receiving request
-	out, in            []byte // staging
-	own                header
-	headers            []header // by rank
+	flag                          int32
+	operating, sending, receiving request
+	dropped                       []*dropped
+	out, in                       []byte // staging
+	own                           header
+	headers                       []header // by rank
 	peers
+	progress
 }
 
 // A request is an MPI_Request, which has 4 or 8 bytes.
@@ -46,7 +50,7 @@ type request struct {
 var theWorld atomic.Pointer[World]
 
 // Start starts MPI, which waits for all ranks. A process can do that once.
-func Start(ctx context.Context, launcher Launcher) (*World, error) {
+func Start(launcher Launcher, stop func() error) (*World, error) {
 	var mpi *api
 	w := &World{finalize: make(chan struct{}), finalized: make(chan error, 1)}
 	if theWorld.Load() == nil {
@@ -68,12 +72,19 @@ func Start(ctx context.Context, launcher Launcher) (*World, error) {
 		}
 		select {} // ending would end the thread, whose destructors may lie in the unloaded library
 	}()
-	select {
-	case err := <-started:
-		return w, err
-	case <-ctx.Done():
-		return nil, fmt.Errorf("waiting for the other ranks: %w", context.Cause(ctx))
+	defer time.AfterFunc(reportAfter, func() {
+		slog.Warn("collective: Join is waiting for the other ranks; one that has exited before calling it is never noticed", "ranks", launcher.Size)
+	}).Stop()
+	if why := transport.Await(stop, func() (bool, error) { return len(started) > 0, nil }); why != nil {
+		go func() { // the others may yet come
+			if <-started == nil {
+				w.Abort(why)
+				_ = w.Close(func() error { return nil }) // nobody is left to tell
+			}
+		}()
+		return nil, fmt.Errorf("waiting for the other ranks: %w", why)
 	}
+	return w, <-started
 }
 
 func (w *World) init(launcher Launcher) error {
@@ -100,6 +111,8 @@ func (w *World) init(launcher Launcher) error {
 		return fmt.Errorf("%s cannot be called from several threads: install a build that has MPI_THREAD_SERIALIZED", mpi.library.Path)
 	}
 	w.headers, w.peers.of = make([]header, size), make([]peer, size)
+	staging := max(chunk, 32*w.Size)
+	w.out, w.in = plain.Aligned(staging), plain.Aligned(staging)
 	return w.listen()
 }
 
@@ -139,12 +152,4 @@ func (w *World) await(c *transport.Call, done func() (bool, error)) error {
 		}
 		return false, w.Trouble(c)
 	})
-}
-
-// run starts a call that all ranks make, and waits for it.
-func (w *World) run(c *transport.Call, f dl.Func, args ...uintptr) error {
-	if err := w.start(&w.sending, f, args...); err != nil {
-		return err
-	}
-	return w.await(c, func() (bool, error) { return w.isOver(&w.sending) })
 }
