@@ -101,7 +101,7 @@ type Arg struct {
 	// InPart says that other queues may be using the rest of the buffer, and ReadOnly
 	// that the command leaves the range as it is.
 	InPart, ReadOnly bool
-	Elem           plain.Element // of a buffer
+	Elem             plain.Element // of a buffer
 }
 
 // Range returns the Arg for size bytes of m.

@@ -130,7 +130,8 @@ func (in *Interpreter) EmptyLaunch() *driver.Op {
 
 // launch sets op to a run of a list.
 func (in *Interpreter) launch(op *driver.Op, list driver.Arg, words int, reports *driver.Memory, buffers []driver.Arg, threads int) {
-	args := append(op.Args[:0], list, driver.Arg{Kind: driver.ValueArg, Size: 4, Word: uint64(words)}, list)
+	args := op.Args[:0]
+	args = append(args, list, driver.Arg{Kind: driver.ValueArg, Size: 4, Word: uint64(words)}, list)
 	if reports != nil {
 		args[2] = driver.Range(reports, 0, reports.Size)
 	}

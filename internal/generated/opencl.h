@@ -40,7 +40,12 @@ typedef ulong u64;
 #define tm_own_local(axis) ((u32)get_local_id(axis))
 #define tm_own_group(axis) ((u32)get_group_id(axis))
 #define tm_own_group_size(axis) ((u32)get_local_size(axis))
+// PoCL 3 can crash on the barriers of a group of one, which needs none.
+#if TM_OWN_MOST_ITEMS == 1
+#define TM_BARRIER()
+#else
 #define TM_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#endif
 // PoCL crashes, or takes one item's branch for all, if its optimiser has mixed what items do
 // alone with the branches that they take together. Barriers keep the two apart, and cost a CPU little.
 #ifdef TM_OWN_ON_CPU

@@ -24,7 +24,8 @@ func TestNVRTCBuildsGeneratedKernelsAndFusesNoProducts(t *testing.T) {
 				t.Errorf("%s: %v", k.Name, err)
 			}
 			// Only the math library's constant tables may be read outside the memory model.
-			before, _, waits := bytes.Cut(ptx[bytes.Index(ptx, []byte(".entry")):], []byte(waitInstruction))
+			_, entry, _ := bytes.Cut(ptx, []byte(".entry"))
+			before, _, waits := bytes.Cut(entry, []byte(waitInstruction))
 			if !waits || regexp.MustCompile(`\b(ret|bra|(ld|st|atom)\.global)\b`).Match(before) || ptxNonCoherent.Match(ptx) && !bytes.Contains(ptx, []byte("__cudart_")) {
 				t.Errorf("%s cannot safely start early:\n%s", k.Name, ptx)
 			}

@@ -27,8 +27,8 @@ func TestTheCPUAgreesWithPlainGo(t *testing.T) {
 func TestPoCLAgreesWithPlainGo(t *testing.T) {
 	t.Parallel()
 	env := testenv.PoCL.Env(t)
-	// These have crashed PoCL's compiler: a group of two, and a rotation of 16 bits by a byte.
-	command := exec.CommandContext(t.Context(), build(t, 15, 69, 803), "-device", "opencl", "-v")
+	// These have crashed PoCL's compiler: groups of two and of one, and a rotation of 16 bits by a byte.
+	command := exec.CommandContext(t.Context(), build(t, 15, 69, 5243, 803), "-device", "opencl", "-v")
 	command.Env = append(os.Environ(), env...)
 	if out, err := command.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)

@@ -187,6 +187,7 @@ func fusedFault(t *testing.T, s *tm.Stream) {
 func fusedCancellation(t *testing.T, healthy *tm.Stream) {
 	testenv.AlwaysFuse(t)
 	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
 	s, x := healthy.Device().NewStream(ctx), gentest.Zeros[int32](t, healthy, 1)
 	succeeded := countUntilFused(t, s, x)
 	testenv.Must(t, s.Sync(t.Context()))

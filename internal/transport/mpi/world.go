@@ -110,7 +110,7 @@ func (w *World) init(launcher Launcher) error {
 	case int(provided) < mpi.serialized:
 		return fmt.Errorf("%s cannot be called from several threads: install a build that has MPI_THREAD_SERIALIZED", mpi.library.Path)
 	}
-	w.headers, w.peers.of = make([]header, size), make([]peer, size)
+	w.headers, w.of = make([]header, size), make([]peer, size)
 	staging := max(chunk, 32*w.Size)
 	w.out, w.in = plain.Aligned(staging), plain.Aligned(staging)
 	return w.listen()

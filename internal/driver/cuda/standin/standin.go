@@ -51,6 +51,7 @@ type Copy struct {
 	fault       dl.Func `c:"standinFault"`
 	setPriority dl.Func `c:"standinSetGreatestPriority"`
 	getPriority dl.Func `c:"cuStreamGetPriority"`
+	setDriver   dl.Func `c:"standinSetDriver"`
 	setCompiler dl.Func `c:"standinSetCompiler"`
 }
 
@@ -92,6 +93,9 @@ func (c *Copy) Priority(t testing.TB, stream uintptr) int {
 	}
 	return int(priority)
 }
+
+// SetDriver sets the version that it claims as the driver, such as 12040 for 12.4.
+func (c *Copy) SetDriver(version int) { c.setDriver.Call(uintptr(version)) }
 
 // SetCompiler sets what it claims as NVRTC: a version, such as 12040 for 12.4,
 // and the two architectures that it knows.

@@ -20,11 +20,13 @@ void misuse(const char *what) {
 }
 
 // For the tests.
+static int driver_version = 12040;
+void standinSetDriver(int version) { driver_version = version; }
 void standinFault(int code) { sticky = code; }
 void standinSetGreatestPriority(int priority) { greatest_priority = priority; }
 
 int cuInit(unsigned flags) { REQUIRE(!flags, INVALID_VALUE); started = 1; return 0; }
-int cuDriverGetVersion(int *version) { REQUIRE(version, INVALID_VALUE); return *version = 12040, 0; }
+int cuDriverGetVersion(int *version) { REQUIRE(version, INVALID_VALUE); return *version = driver_version, 0; }
 int cuGetErrorName(int code, const char **name) { return *name = code == LAUNCH_FAILED ? "CUDA_ERROR_LAUNCH_FAILED" : "CUDA_ERROR", 0; }
 int cuGetErrorString(int code, const char **text) { return *text = code == LAUNCH_FAILED ? "launch failure" : "the stand-in refuses", 0; }
 
