@@ -129,6 +129,9 @@ func reportStall(r *rank) error {
 }
 
 func TestManySmallCollectivesStayInFlatMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a minute under -race")
+	}
 	onCPU.succeeds(t, 2, "flat", map[bool]int{false: 60_000, true: 1_000_000}[*long])
 }
 

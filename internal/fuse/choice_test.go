@@ -44,12 +44,15 @@ func TestFusionThatBeatsAnyLaunchNeedsNoTrial(t *testing.T) {
 }
 
 func TestAFewCheapBatchesDoNotKeepAMixFused(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	ratio, _ := simulate(func(w way, _ time.Duration) time.Duration {
-		if w == fused && random.IntN(8) > 0 {
+	batches, latest := 0, time.Duration(0)
+	ratio, _ := simulate(func(w way, at time.Duration) time.Duration {
+		if at > latest {
+			batches, latest = batches+1, at
+		}
+		if w == fused && batches%3 > 0 { // so that every period has cheap ones
 			return 8000
 		}
-		return [2]time.Duration{1000, 400}[w]
+		return [2]time.Duration{600, 450}[w]
 	}, 0)
 	if ratio > 1.2 {
 		t.Errorf("the work took %.3f times the least", ratio)
