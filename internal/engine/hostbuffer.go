@@ -5,10 +5,10 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/hostmem"
+	"github.com/tidemark/tidemark/internal/plain"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
@@ -22,8 +22,6 @@ type HostBuffer struct {
 
 // Memory in huge pages crosses the bus about a sixth faster.
 const hugePage = 2 << 20
-
-func addressOf(bytes []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(bytes))) }
 
 // NewHostBuffer returns room for n zeroed elements of the given size.
 func (d *Device) NewHostBuffer(size, n int) (*HostBuffer, error) {
@@ -40,7 +38,7 @@ func (d *Device) NewHostBuffer(size, n int) (*HostBuffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &HostBuffer{Bytes: room[-addressOf(room)%uintptr(page):][:length]}
+	h := &HostBuffer{Bytes: room[-plain.Address(room)%uintptr(page):][:length]}
 	h.unlocked.Name, h.unlocked.Unfinished = "unlocking", "the unlocking of a host buffer"
 
 	return h, d.call(func() error {
@@ -90,11 +88,11 @@ func (h *HostBuffer) Close() {
 
 // searchHostBuffersLocked returns the index of the host buffer that holds part, or where it would be.
 func (d *Device) searchHostBuffersLocked(part []byte) (i int, found bool) {
-	return slices.BinarySearchFunc(d.hostBuffers, addressOf(part), func(h *HostBuffer, address uintptr) int {
-		if address-addressOf(h.Bytes) < uintptr(len(h.Bytes)) {
+	return slices.BinarySearchFunc(d.hostBuffers, plain.Address(part), func(h *HostBuffer, address uintptr) int {
+		if address-plain.Address(h.Bytes) < uintptr(len(h.Bytes)) {
 			return 0
 		}
-		return cmp.Compare(addressOf(h.Bytes), address)
+		return cmp.Compare(plain.Address(h.Bytes), address)
 	})
 }
 

@@ -226,7 +226,7 @@ func (f *Fuser) Send(q driver.Queue, b *batch.Batch, ops []*driver.Op, run batch
 func (f *Fuser) submit(q driver.Queue, b *batch.Batch, list []byte) error {
 	w, in := &f.writer, f.current
 	defer f.op.Empty()
-	where := driver.Arg{Kind: driver.ValueArg, Size: wordSize, Word: uint64(addressOf(list))}
+	where := driver.Arg{Kind: driver.ValueArg, Size: wordSize, Word: uint64(plain.Address(list))}
 	if !f.traits.ReachesHost {
 		memory := in.listOf[q]
 		if memory == nil {

@@ -2,7 +2,6 @@ package fuse
 
 import (
 	"math/bits"
-	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/plain"
@@ -142,7 +141,7 @@ func (w *listWriter) addTransfer(op *driver.Op) bool {
 	case driver.Copy:
 		fits = w.putBuffer(command[2:], &op.Args[0]) && w.putBuffer(command[4:], &op.Args[1])
 	case driver.Download:
-		command[2], fits = uint64(addressOf(op.Host)), w.putBuffer(command[4:], &op.Args[0])
+		command[2], fits = uint64(plain.Address(op.Host)), w.putBuffer(command[4:], &op.Args[0])
 	default:
 		number, n, fits = writeBytes, 4+wordsFor(len(inline)), w.putBuffer(command[2:], &op.Args[0])
 		copy(plain.Bytes(command[4:]), inline)
@@ -154,8 +153,6 @@ func (w *listWriter) addTransfer(op *driver.Op) bool {
 	command[1] = fields(items, items, last, 0)
 	return fits && w.commit(op, number, n, 0, items, min(items, minThreads))
 }
-
-func addressOf(host []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(host))) }
 
 // unitOf returns how many bytes a copy or fill can move at a time. Memory starts aligned, on the host too.
 func unitOf(op *driver.Op) int {

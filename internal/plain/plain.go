@@ -83,3 +83,6 @@ func BytesOf[T any](p *T) []byte {
 
 // Aligned returns n zeroed bytes whose address suits any type.
 func Aligned(n int) []byte { return Bytes(make([]uint64, n/8+1))[:n] }
+
+// Address returns where bytes start. It does not keep them alive.
+func Address(bytes []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(bytes))) }

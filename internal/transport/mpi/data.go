@@ -3,7 +3,6 @@ package mpi
 import (
 	"cmp"
 	"fmt"
-	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/plain"
 	"github.com/tidemark/tidemark/internal/transport"
@@ -19,8 +18,6 @@ type header struct {
 	transport.Signature
 	data [6]uint64
 }
-
-func address(bytes []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(bytes))) }
 
 // Agree begins a call that involves every rank, and fails unless all are making the same.
 func (w *World) Agree(c *transport.Call) error {
@@ -132,7 +129,7 @@ func (w *World) exchange(c *transport.Call, dst, src []byte) error {
 		n := copy(w.out[:chunk], src)
 		src, moreToSend = src[n:], len(src) > n
 		w.of[c.To].chunksSent++
-		return false, w.start(&w.sending, w.mpi.sendInStep, address(w.out), uintptr(n), w.mpi.bytes, uintptr(c.To), dataTag)
+		return false, w.start(&w.sending, w.mpi.sendInStep, plain.Address(w.out), uintptr(n), w.mpi.bytes, uintptr(c.To), dataTag)
 	}
 	receive := func() (bool, error) {
 		if known, err := w.isAnnounced(c); !known {
@@ -148,7 +145,7 @@ func (w *World) exchange(c *transport.Call, dst, src []byte) error {
 		n := min(chunk, len(dst))
 		arriving, dst, moreToReceive = dst[:n], dst[n:], len(dst) > n
 		w.of[c.From].chunksAsked++
-		return false, w.start(&w.receiving, w.mpi.receive, address(w.in), uintptr(n), w.mpi.bytes, uintptr(c.From), dataTag)
+		return false, w.start(&w.receiving, w.mpi.receive, plain.Address(w.in), uintptr(n), w.mpi.bytes, uintptr(c.From), dataTag)
 	}
 	// Each chunk begins a wait of its own, or a long transfer would seem a stall and be polled slowly.
 	for over := false; !over; {

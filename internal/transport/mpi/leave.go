@@ -7,6 +7,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/tidemark/tidemark/internal/plain"
 	"github.com/tidemark/tidemark/internal/transport"
 )
 
@@ -139,7 +140,7 @@ func (w *World) finishExchanges(stop func() error) error {
 		case p.closed.chunks > p.chunksAsked:
 			extra := new(dropped)
 			w.dropped, pending = append(w.dropped, extra), append(pending, &extra.request)
-			err = w.start(&extra.request, w.mpi.receive, address(extra.room[:]), chunk, w.mpi.bytes, uintptr(rank), dataTag)
+			err = w.start(&extra.request, w.mpi.receive, plain.Address(extra.room[:]), chunk, w.mpi.bytes, uintptr(rank), dataTag)
 		}
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"unsafe"
 
+	"github.com/tidemark/tidemark/internal/plain"
 	"github.com/tidemark/tidemark/internal/transport"
 )
 
@@ -37,7 +38,7 @@ type progress struct {
 func (w *World) begin(o operation) error {
 	w.latest[w.started%int64(len(w.latest))] = o
 	w.started++
-	mpi, r, out, in, count := w.mpi, &w.operating, address(w.out), address(w.in), uintptr(o.count)
+	mpi, r, out, in, count := w.mpi, &w.operating, plain.Address(w.out), plain.Address(w.in), uintptr(o.count)
 	switch o.kind {
 	case gatherHeaders:
 		const size = unsafe.Sizeof(header{})
