@@ -70,6 +70,9 @@ func (r *Result) IsFused(i int) bool {
 	return slices.ContainsFunc(r.Fused, func(run Run) bool { return run.From <= i && i < run.To })
 }
 
+// IsFusedWhole reports whether one launch took all of the batch.
+func (b *Batch) IsFusedWhole() bool { return len(b.Fused) == 1 && b.Fused[0] == Run{To: len(b.Records)} }
+
 // An Interval is a span of time, in readings of timeline.Now.
 type Interval struct{ Began, Ended time.Duration }
 
@@ -79,8 +82,13 @@ func (b *Batch) AddEdge(index uint16) { b.edges = append(b.edges, uint16(len(b.R
 // EndEdges says that the newest record has no more edges.
 func (b *Batch) EndEdges() { b.edgeEnds = append(b.edgeEnds, int32(len(b.edges))) }
 
+var toPrevious = [...]uint16{1}
+
 // Edges returns how far back the predecessors of record i are.
 func (b *Batch) Edges(i int) []uint16 {
+	if len(b.edgeEnds) == 0 { // the order of the records is all that is known
+		return toPrevious[:min(i, 1)]
+	}
 	from := int32(0)
 	if i > 0 {
 		from = b.edgeEnds[i-1]

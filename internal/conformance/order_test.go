@@ -294,7 +294,9 @@ func batchedArgumentsChange(r *rig) {
 	for i, x := range buffers {
 		b.holds(x, model[i][:]...)
 	}
-	want(r, "whether launches were batched", b.Stats().Batched > 0, r.batches)
+	if stats := b.Stats(); stats.Fused == 0 { // fusion may leave nothing for graphs
+		want(r, "whether launches were batched", stats.Batched > 0, r.batches)
+	}
 }
 
 func programsComeAndGoUnderABacklog(r *rig) {

@@ -46,6 +46,9 @@ func ValueArg[T any](v T) Arg {
 		large := v
 		return Arg{what: &large}
 	}
+	if unsafe.Sizeof(v) == 4 { // the processor would stall on reading a word that was written in part
+		return Arg{(*T)(nil), argWords{first: uint64(*(*uint32)(unsafe.Pointer(&v)))}}
+	}
 	var words argWords
 	*(*T)(unsafe.Pointer(&words)) = v
 	return Arg{(*T)(nil), words}

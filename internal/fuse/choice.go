@@ -23,8 +23,9 @@ const (
 	trialTime, trialBatches = 2 * time.Millisecond, 8
 	// A fused period that is twice as slow ends early, at first after so many batches.
 	hopelessBatches = 2
-	// Between two trials, the winner runs for this many times as long as the first took.
-	betweenTrials = 100
+	// Between two trials, the winner runs for some times as long as the first took. A busy host
+	// can spoil a trial, so that is few times after a surprise, and grows with each win.
+	afterSurprise, afterFirstWin, mostBetweenTrials, winGrowth = 2, 32, 128, 4
 	// Before a first trial, batches go apart for this many times as long as one could lose.
 	beforeTrials = 20
 )
@@ -39,6 +40,9 @@ type choice struct {
 	latest       [2 * trialBatches]timing
 	// each holds a command's usual time in each way's latest period, or zero.
 	each [2]time.Duration
+	// winner has won the latest trial, if times is not zero, and runs for so many times its length.
+	winner way
+	times  time.Duration
 }
 
 // A timing is that of one batch.
@@ -103,12 +107,27 @@ func (c *choice) learn(w way, commands int, took, launchTime time.Duration) {
 	switch own, other := c.each[w], c.each[1-w]; {
 	case !isOver && (other == 0 || own <= max(2*other, launchTime)):
 	case w == fused && own < launchTime:
+		c.winner, c.times = fused, mostBetweenTrials
 		c.begin(fused, false, 0)
 	case !c.trial || other == 0:
 		c.begin(1-w, true, 0)
 	case own < other:
-		c.begin(w, false, betweenTrials*c.took)
+		c.wins(w)
 	default:
-		c.begin(1-w, false, betweenTrials*c.took)
+		c.wins(1 - w)
 	}
+}
+
+// wins ends a trial.
+func (c *choice) wins(w way) {
+	switch {
+	case c.times == 0:
+		c.times = afterFirstWin
+	case w == c.winner:
+		c.times = min(winGrowth*c.times, mostBetweenTrials)
+	default:
+		c.times = afterSurprise
+	}
+	c.winner = w
+	c.begin(w, false, c.times*c.took)
 }

@@ -59,6 +59,18 @@ func TestAFewCheapBatchesDoNotKeepAMixFused(t *testing.T) {
 	}
 }
 
+func TestATrialThatABusyHostSpoilsCostsLittle(t *testing.T) {
+	ratio, _ := simulate(func(w way, at time.Duration) time.Duration {
+		if at%time.Second > 900*time.Millisecond { // the host is busy, and fusion seems to lose
+			return [2]time.Duration{4000, 5000}[w]
+		}
+		return [2]time.Duration{600, 150}[w]
+	}, 0)
+	if ratio > 1.5 {
+		t.Errorf("the work took %.3f times the least", ratio)
+	}
+}
+
 func TestTheChoiceFollowsWorkThatChanges(t *testing.T) {
 	ratio, _ := simulate(func(w way, at time.Duration) time.Duration {
 		if w == apart {

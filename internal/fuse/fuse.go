@@ -71,7 +71,9 @@ func (f *Fuser) Plan(b *batch.Batch, ops []*driver.Op) []batch.Run {
 	if len(f.runs) == 0 || always {
 		return f.runs
 	}
-	if b.Mix = mix; f.choices.of(mix, risk).way == apart {
+	// A short batch has more overhead for each command, and the quicker way gets shorter batches.
+	// So the ways are compared on batches of about one length.
+	if b.Mix = mix*stir + uint64(bits.Len(uint(len(ops)))/2); f.choices.of(b.Mix, risk).way == apart {
 		return nil
 	}
 	return f.runs

@@ -25,7 +25,8 @@ type flight struct {
 	priority              int
 	calls, maxCalls       int // at most, if nothing goes in a graph
 	staging               int
-	target                int // the length that plan.Cutter aims for, if not zero
+	mayBeGraph            bool // so it gets edges, and is cut where a loop repeats
+	target                int  // the length that plan.Cutter aims for, if not zero
 	// owner is that of all its lanes, or nil if they have several. serial says that
 	// it holds a command that is not short, and request that it holds a request.
 	// Either keeps other owners' lanes out.

@@ -21,6 +21,9 @@ const (
 	mediumShorts = 10
 	// minCut is the shortest backlog that is cut for the sake of repeating.
 	minCut = 16
+	// After steadyFusion batches that were fused whole, the next is not shaped for a graph.
+	// If it goes as one after all, that has no branches.
+	steadyFusion = 8
 )
 
 // An estimate says how long a command should take and how long it might. Both
@@ -52,10 +55,12 @@ func (lp *loop) openFlight(q *queue, end *fence.Fence, r *batch.Record, e estima
 	}
 	f.maxCalls = min(f.maxCalls-len(f.clock)-2, batch.MaxCommands) // less its waits and fences
 
+	f.mayBeGraph = lp.cutter != nil && lp.fusedWhole < steadyFusion
+
 	// A loop keeps to the length of its last batch for as long as it can. Otherwise
 	// what someone waits for goes whole, if it fits.
 	switch backlog := lp.sendable(); {
-	case lp.cutter == nil || backlog < minCut:
+	case !f.mayBeGraph || backlog < minCut:
 	case backlog > f.maxCalls || r.Order > lp.mail.Awaited:
 		f.target = 1 << (bits.Len(uint(min(backlog, batch.MaxCommands))) - 2)
 		fallthrough
@@ -152,7 +157,7 @@ func (lp *loop) append(l *lane, r *batch.Record, expected, worst time.Duration) 
 	f.cost.Add(r.Cost, r.Action.Usage, expected, worst)
 	f.calls++
 	f.deps += len(r.Deps)
-	full = lp.cutter != nil && lp.addToGraph(l, r)
+	full = f.mayBeGraph && lp.addToGraph(l, r)
 	lp.takeSent(l)
 	return full || f.calls >= f.maxCalls || f.cost.Expected >= lp.maxBatchTime || f.cost.Worst >= sendAhead/2
 }

@@ -24,6 +24,7 @@ type loop struct {
 	executor     exec.Executor
 	cutter       *plan.Cutter // nil without graphs
 	fusing       bool         // the latest batch had a fused run
+	fusedWhole   int          // how many batches in a row had nothing for a graph; see noteFusion
 	fences       *fence.Pool
 
 	mail batch.Mail // the latest

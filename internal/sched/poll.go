@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
@@ -104,7 +103,7 @@ func (f *flight) charge(least, most time.Duration, allRan bool) {
 			}
 		}
 	}
-	whole := len(f.Fused) == 1 && f.Fused[0] == batch.Run{To: len(f.Records)}
+	whole := f.IsFusedWhole()
 	if f.cost.Charge(took, whole); whole {
 		return
 	}

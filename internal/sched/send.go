@@ -4,6 +4,7 @@ import (
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/exec"
 	"github.com/tidemark/tidemark/internal/fence"
+	"github.com/tidemark/tidemark/internal/plan"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
@@ -45,12 +46,23 @@ func (lp *loop) send() {
 		return
 	default:
 		err = lp.executor.Send(&f.Batch, q.native)
-		f.calls, lp.fusing = f.Calls+len(f.waits)+2, len(f.Fused) > 0
+		f.calls = f.Calls + len(f.waits) + 2
+		lp.noteFusion(f)
 	}
 	if err != nil {
 		lp.lose(err)
 	}
 	lp.recordFence(f)
+}
+
+// noteFusion lets later batches be gathered to suit the way that f has gone.
+func (lp *loop) noteFusion(f *flight) {
+	switch lp.fusing = len(f.Fused) > 0; {
+	case f.IsFusedWhole():
+		lp.fusedWhole++
+	case len(f.Records) >= plan.MinGraph:
+		lp.fusedWhole = 0
+	}
 }
 
 // prepare queues what goes before the batch's commands.

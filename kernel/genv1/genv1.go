@@ -67,7 +67,8 @@ func (k *Kernel) described() *generated.Kernel {
 // Launch adds a run of k to s, and compiles k if that is its first on the device.
 func (k *Kernel) Launch(s *tidemark.Stream, g tidemark.Grid, args ...tidemark.Arg) tidemark.Event {
 	var grid driver.Grid
-	grid.Size[0], grid.Size[1], grid.Size[2], grid.Group = g.X, g.Y, g.Z, g.Group
+	grid.Size[0], grid.Size[1], grid.Size[2] = g.X, g.Y, g.Z
+	grid.Group[0], grid.Group[1], grid.Group[2] = g.Group[0], g.Group[1], g.Group[2] // quicker than copying the array
 	coreArgs := unsafe.Slice(unwrap.Core[engine.Arg](unsafe.SliceData(args)), len(args))
 	var e tidemark.Event
 	*unwrap.Core[timeline.Event](&e) = (*unwrap.Core[*engine.Stream](s)).LaunchGenerated(k.described(), &grid, coreArgs)

@@ -109,7 +109,8 @@ func TestGPUKernelsThatStartEarlySeeADelayedWrite(t *testing.T) {
 			sees   bool
 		}{"CUDA C": {inC, true}, "Go": {inGo, true}, "Go with the wait removed": {removed, false}} {
 			for way, sees := range readAfterLateWrite(t, d, c.source) {
-				if sees != c.sees {
+				// Driver 580 starts no kernel early that has two edges into it, so that way cannot miss the write.
+				if sees != c.sees && (c.sees || way != "two edges") {
 					t.Errorf("%s, %s: the write was seen each time: %v", name, way, sees)
 				}
 			}

@@ -11,7 +11,8 @@ enum { CUDA_ERROR = 1, SYSTEM_ERROR = 2, INVALID_ARGUMENT = 4, INVALID_USAGE = 5
 enum { INT8, UINT8, INT32, UINT32, INT64, UINT64, FLOAT32 = 7, FLOAT64, TYPES = 12 };
 enum { SUM, PRODUCT, MAX, MIN, OPS = 5 };
 enum call { ALL_REDUCE = 1, ALL_GATHER, REDUCE_SCATTER, BROADCAST, POINT_TO_POINT };
-enum { MAX_RANKS = 4, SLOT_BYTES = 1 << 16, MAGIC = 0xcafebeef };
+enum { MAX_RANKS = 4, SLOT_BYTES = 1 << 16 };
+static const unsigned MAGIC = 0xcafebeef;
 static const size_t type_bytes[TYPES] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
 
 // A slot carries one piece at a time. Its stamp is zero while it is empty, and else says what call the piece is of.
