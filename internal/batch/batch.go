@@ -26,6 +26,8 @@ type Batch struct {
 	Alone bool
 	// Traced asks for Result.Times.
 	Traced bool
+	// FollowsFailure says that something on another device has failed since it was sent.
+	FollowsFailure bool
 
 	// edges says how far back each record's predecessors in the batch are, and
 	// edgeEnds where each record's part of that ends. Only graphs need them.
@@ -71,7 +73,9 @@ func (r *Result) IsFused(i int) bool {
 }
 
 // IsFusedWhole reports whether one launch took all of the batch.
-func (b *Batch) IsFusedWhole() bool { return len(b.Fused) == 1 && b.Fused[0] == Run{To: len(b.Records)} }
+func (b *Batch) IsFusedWhole() bool {
+	return len(b.Fused) == 1 && b.Fused[0] == Run{To: len(b.Records)}
+}
 
 // An Interval is a span of time, in readings of timeline.Now.
 type Interval struct{ Began, Ended time.Duration }

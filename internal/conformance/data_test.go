@@ -22,7 +22,6 @@ var data = []func(*rig){
 	copiesAtOddOffsetsKeepTheirOrder,
 	copiesAtOddOffsetsFollowLongWork,
 	hugeCopiesArriveWhole,
-	copiesCrossDevices,
 	viewsCountAsTheirBuffer,
 	viewsAsArgumentsMustBeAligned,
 	gridsCoverEveryItemOnce,
@@ -224,21 +223,6 @@ func hugeCopiesArriveWhole(r *rig) {
 		if !bytes.Equal(got, data) {
 			wantSlice(r, fmt.Sprint("the copy at offset ", offset), got, data)
 		}
-	}
-}
-
-func copiesCrossDevices(r *rig) {
-	b, other := r.open(), r.open()
-	for _, n := range sizes {
-		here, there, x, y := b.stream(), other.stream(), other.buffer(n), b.buffer(n)
-		x.Upload(there, sequence(n, 3))
-		gate := b.gated(here)
-		y.CopyFrom(here, x)
-		overwritten := x.Fill(there, 0)
-		other.stillPending(overwritten)
-		gate.Open()
-		b.holds(y, sequence(n, 3)...)
-		r.wait(overwritten)
 	}
 }
 

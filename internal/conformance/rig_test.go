@@ -66,6 +66,16 @@ func (r *rig) open(options ...tidemark.Option) *bench {
 	return b
 }
 
+// openSecond returns a device to use beside that of open. Usually it is the same one again.
+func (r *rig) openSecond(options ...tidemark.Option) *bench {
+	r.Helper()
+	second := *r
+	if r.second != "" {
+		second.device = named(r.second)
+	}
+	return second.open(options...)
+}
+
 // subtest runs one case of a behaviour, so that its failure hides no other's.
 func (r *rig) subtest(name string, f func(*rig)) bool {
 	return r.Run(name, func(t *testing.T) { f(&rig{T: t, target: r.target, ctx: r.ctx}) })

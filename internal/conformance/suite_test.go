@@ -14,7 +14,7 @@ import (
 // behaviours is the table. Each function is named for what it shows.
 var behaviours = slices.Concat(
 	order, progress, batching, backpressure, failure, spreading, reporting, cancellation, guessing, callbacks, timing,
-	closing, pool, views, sharing, copySource, hangs, stalls, data, cost, largeValues, inside, []func(*rig){randomProgramsMatchASequentialModel},
+	closing, pool, views, sharing, twoDevices, hangs, stalls, data, cost, largeValues, inside, []func(*rig){randomProgramsMatchASequentialModel},
 )
 
 func run(t *testing.T, target target) { runEach(t, target, behaviours) }

@@ -27,6 +27,7 @@ func TestMain(m *testing.M) {
 type target struct {
 	// device returns the ID to open.
 	device  func(t *testing.T) string
+	second  string // the ID for openSecond, if it is another
 	options []tidemark.Option
 	budget  int // MaxEvents, if not the default
 	// longRun replaces the million of the field cases, for slow drivers.
@@ -40,6 +41,7 @@ type target struct {
 	traps      bool // a kernel can fault the device
 	sticky     bool // after which the process cannot use it again
 	batches    bool
+	peers      bool // two devices copy and wait without the host
 	// starves says that the driver may leave one queue's work for as long as another has any.
 	starves    bool
 	noLocal    bool // it has no local memory
@@ -70,26 +72,36 @@ func hostileFake(seed int) func(*testing.T) string {
 	}
 }
 
+func TestCopiesBetweenKindsOfDevice(t *testing.T) {
+	runEach(t, target{device: hostileFake(1), second: "cpu", budget: 1}, twoDevices)
+}
+
 // One device has the host's memory, and the other its own.
 func TestStepsAndGates(t *testing.T) {
 	t.Run("cpu", func(t *testing.T) { runEach(t, target{device: named("cpu")}, stepsAndGates) })
 	t.Run("fake", func(t *testing.T) { runEach(t, target{device: hostileFake(1), budget: 1}, stepsAndGates) })
 }
 
-var cudaTarget = target{device: named("cuda"), inGo: testenv.Kernels != "", checksArgs: true, traps: true, sticky: true, batches: true, timestamps: true, nativeCopy: copyOnCUDA}
+var cudaTarget = target{device: named("cuda"), inGo: testenv.Kernels != "", checksArgs: true, traps: true, sticky: true, batches: true, peers: true, timestamps: true, nativeCopy: copyOnCUDA}
 
 func TestCUDAStandIn(t *testing.T) {
 	path := standin.Library(t)
 	t.Setenv("TIDEMARK_LIBCUDA", path)
 	t.Setenv("TIDEMARK_NVRTC", path)
 	var hooks struct {
-		live dl.Func `c:"standinLive"`
+		live      dl.Func `c:"standinLive"`
+		setLinked dl.Func `c:"standinSetLinked"`
 	}
 	testenv.Must(t, bind(path, &hooks))
 
 	standIn := cudaTarget
 	standIn.longRun, standIn.maxValue = 50_000, 64
 	run(t, standIn)
+	for linked, name := range []string{"TwoGPUsWithoutALink", "TwoLinkedGPUs"} {
+		hooks.setLinked.Call(uintptr(linked))
+		standIn.second = "cuda:1"
+		t.Run(name, func(t *testing.T) { runEach(t, standIn, twoDevices) })
+	}
 	if live := int32(hooks.live.Call()); live != 0 {
 		t.Errorf("%d CUDA objects were not freed", live)
 	}

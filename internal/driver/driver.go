@@ -186,9 +186,9 @@ type Memory struct {
 	Opaque bool
 	Size   int
 	Bytes  []byte // the contents, on devices that use Go memory
-	// The scheduler reads it for each command. With a cache line to itself, no neighbour that
-	// admission writes can take it out of the scheduler's cache.
-	_ [16]byte
+	// Owner is set by a Peer. It also fills the struct's cache line: the scheduler reads that for
+	// each command, and a neighbour that admission writes would take it out of its cache.
+	Owner Device
 }
 
 // HostMemory is memory that stays in place, and is page-locked where that matters.
@@ -207,8 +207,18 @@ type Precompiler interface {
 // A PageLocker is a Device that can make any pinned Go memory as good as HostMemory.
 type PageLocker interface {
 	Device
-	// LockPages takes whole pages.
+	// LockPages takes whole pages. errors.ErrUnsupported says that they stay ordinary memory.
 	LockPages(memory []byte) (unlock func() error, err error)
+}
+
+// A Peer is a Device that works with others of its kind without the host.
+type Peer interface {
+	Device
+	// IsPeer reports whether queues take a PeerCopy from other's memory, and can Wait for its
+	// fences. Such a fence may be recorded again, or closed, as soon as Wait has returned.
+	IsPeer(other Device) bool
+	// Reach lets kernels read a peer's memory, if they can. It may then also be the source of a Copy.
+	Reach(other Device) (bool, error)
 }
 
 // An UrgentQueuer is a Device that has priorities among its queues.

@@ -17,6 +17,7 @@ const (
 	Download               // Args[0] to Host
 	Copy                   // Args[1] to Args[0]
 	Fill                   // the value Args[1], repeated over Args[0]
+	PeerCopy               // Args[1], on a Peer, to Args[0]
 )
 
 // An Op is one piece of work for a queue.

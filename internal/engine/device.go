@@ -53,20 +53,23 @@ type Config struct {
 // A Device is an opened driver with its scheduler.
 type Device struct {
 	// These are fixed by Open, or are safe for any goroutine.
-	driver    driver.Device
-	backend   string
-	info      driver.Info
-	traits    driver.Traits
-	config    Config
-	scheduler *sched.Scheduler
-	trace     *trace.Recorder // nil unless tracing
-	hasCores  bool            // more than one goroutine can run at a time
-	board     timeline.Board
-	builtIn   *builtIn
-	streamIDs atomic.Uint64
-	ids       atomic.Uint32  // of operations and programs
-	calls     sync.WaitGroup // driver calls that Close must wait for
-	closed    sync.Once
+	driver      driver.Device
+	serial      uint64
+	backend     string
+	info        driver.Info
+	traits      driver.Traits
+	config      Config
+	scheduler   *sched.Scheduler
+	trace       *trace.Recorder // nil unless tracing
+	hasCores    bool            // more than one goroutine can run at a time
+	board       timeline.Board
+	builtIn     *builtIn
+	streamIDs   atomic.Uint64
+	ids         atomic.Uint32  // of operations and programs
+	calls       sync.WaitGroup // driver calls that Close must wait for
+	closed      sync.Once
+	closeCalled chan struct{}
+	reached     sync.Map // from a peer's hardware to its reach
 
 	schedulerWaits atomic.Bool // for mu
 	// readyKernels are the generated ones that are compiled, by ID. It is replaced under mu.
@@ -105,6 +108,7 @@ type Device struct {
 	gates       map[*Gate]struct{}     // unopened
 	resources   map[*resource]struct{} // not yet freed
 	hostBuffers []*HostBuffer          // page-locked, by address
+	borrowers   borrowers
 	janitor     janitor
 	usage       map[string]*cost.Usage // by name
 
@@ -118,25 +122,25 @@ type Device struct {
 
 // builtIn are the operations that are not kernels.
 type builtIn struct {
-	upload, download, copy, copyIn, fill, fillByCopies, zero, step, native, mark operation
+	upload, download, copy, copyIn, copyPeer, copyStep, fill, fillByCopies, zero, step, native, mark operation
 }
 
 func (d *Device) newBuiltIn() *builtIn {
 	b := new(builtIn)
 	for op, label := range map[*operation]string{
-		&b.upload: "upload", &b.download: "download", &b.copy: "copy", &b.copyIn: "copy", &b.fill: "fill", &b.fillByCopies: "fill",
-		&b.zero: "zeroing", &b.step: "host step", &b.native: "native call", &b.mark: "mark",
+		&b.upload: "upload", &b.download: "download", &b.copy: "copy", &b.copyIn: "copy", &b.copyPeer: "copy", &b.copyStep: "copy",
+		&b.fill: "fill", &b.fillByCopies: "fill", &b.zero: "zeroing", &b.step: "host step", &b.native: "native call", &b.mark: "mark",
 	} {
 		op.action = batch.Action{Label: label, Name: label, ID: d.ids.Add(1), Usage: d.usageLocked("(" + label + ")")}
 	}
-	b.download.endsBurst, b.step.endsBurst = true, true
+	b.download.endsBurst, b.step.endsBurst, b.copyStep.endsBurst = true, true, true
 	return b
 }
 
 // Open starts the engine on native, which it owns from now on.
 func Open(native driver.Device, backend string, info driver.Info, config Config) (*Device, error) {
 	d := &Device{
-		driver: native, backend: backend, info: info, traits: native.Traits(), config: config,
+		driver: native, serial: deviceSerials.Add(1), backend: backend, info: info, traits: native.Traits(), config: config, closeCalled: make(chan struct{}),
 		streams: map[*Stream]struct{}{}, gates: map[*Gate]struct{}{}, resources: map[*resource]struct{}{},
 		usage: map[string]*cost.Usage{}, compilations: map[*generated.Kernel]*compilation{}, interpreters: map[*fuse.Interpreter]struct{}{},
 	}
@@ -219,6 +223,7 @@ func (d *Device) takeUndelivered() error {
 func (d *Device) stop() {
 	d.mu.Lock()
 	d.closing = true
+	close(d.closeCalled)
 	gates := slices.Collect(maps.Keys(d.gates))
 	for s := range d.streams {
 		s.room.Broadcast()

@@ -19,6 +19,7 @@ func (d *Device) NewGate(name string) *Gate {
 	g.line.Name, g.line.Unfinished = name, fmt.Sprintf("gate %q, which is not open", name)
 	d.mu.Lock()
 	d.gates[g] = struct{}{}
+	unopenedGates.Add(1)
 	closing := d.closing
 	d.mu.Unlock()
 	if closing {
@@ -51,6 +52,7 @@ func (g *Gate) end(f *timeline.Failure) {
 	d.mu.Lock()
 	if _, unopened := d.gates[g]; unopened {
 		delete(d.gates, g)
+		unopenedGates.Add(-1)
 		if f == nil {
 			g.line.SetMark(1)
 		} else {

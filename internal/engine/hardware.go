@@ -65,8 +65,11 @@ func (d *Device) pauseHardware(pause func(*sched.Scheduler) bool) (resume func()
 }
 
 // release frees all that a stopped device holds, and returns a failure of that. If
-// freeing would hold up another device, it is left to that one's janitor.
+// another device still needs its memory, or freeing would hold one up, it is left to that one.
 func (d *Device) release() error {
+	if d.leaveToBorrower() {
+		return nil
+	}
 	d.closeResources()
 	for d.traits.FreeWaits {
 		resume, busy := d.pauseHardware((*sched.Scheduler).PauseIfIdle)

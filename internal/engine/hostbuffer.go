@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"runtime"
 	"slices"
@@ -53,7 +54,9 @@ func (d *Device) NewHostBuffer(size, n int) (*HostBuffer, error) {
 		pinner.Pin(&room[0])
 		unlock, err := locker.LockPages(h.Bytes)
 		if err != nil {
-			pinner.Unpin()
+			if pinner.Unpin(); errors.Is(err, errors.ErrUnsupported) {
+				return nil
+			}
 			return err
 		}
 		h.gone = func() {

@@ -25,7 +25,7 @@ func (d *Device) awaitUsesLocked(block *memory.Block) {
 		return
 	}
 	s := block.Uses[len(block.Uses)-1].Line.Stream.(*Stream)
-	if s.failed { // only the scheduler knows when its commands' places are passed
+	if s.dev != d || s.failed { // only the scheduler knows when its commands' places are passed
 		block.Uses = hazard.Set{d.joinLocked(block.Uses, false)}
 		s = block.Uses[0].Line.Stream.(*Stream)
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/hazard"
-	"github.com/tidemark/tidemark/internal/sched"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
@@ -99,30 +98,6 @@ func (s *Stream) Copy(dst, src View) timeline.Event {
 		return s.Reject("copy", errors.New("the source and the destination overlap: copy through another buffer"), dst.Arg(hazard.Write))
 	}
 	return s.add(transfer{op: &s.dev.builtIn.copy, kind: driver.Copy}, nil, dst.Arg(hazard.Write), src.Arg(hazard.Read))
-}
-
-// copyAcross downloads src on a stream of its own device, which waits for all
-// that the copy's place in s does, and uploads the result.
-func (s *Stream) copyAcross(dst, src View) timeline.Event {
-	d := s.dev
-	_, closed := s.enter(src.Size)
-	hopeless := closed != nil || s.line.Pending() != nil
-	before := append(slices.Clone(s.after), timeline.Dep{Line: &s.line, Pos: s.tail, FailsUpTo: s.tail})
-	d.mu.Unlock()
-	if hopeless {
-		return s.Reject("copy", errors.New("the stream takes no more work"), dst.Arg(hazard.Write))
-	}
-
-	source := src.Handle.buffer.dev.newStream(s.ctx, StreamConfig{Name: s.line.Name + "'s copy from this device", Priority: s.priority}, sched.CopySource, 0).open()
-	defer source.Close()
-	for _, dep := range before {
-		if dep.FailsUpTo > 0 { // any other stands for failed commands, beside one that fails the copy
-			source.After(timeline.Event{Line: dep.Line, Pos: dep.Pos})
-		}
-	}
-	through := make([]byte, src.Size)
-	s.After(source.Download(through, src))
-	return s.add(transfer{op: &d.builtIn.copyIn, kind: driver.Upload, host: through, cloned: true, inOrder: true}, nil, dst.Arg(hazard.Write))
 }
 
 // add adds t. A fill's pattern takes the place of its second argument.

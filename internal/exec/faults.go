@@ -135,7 +135,7 @@ func (f *faults) finish(b *batch.Batch) {
 		}
 		f.spare = append(f.spare, b.Reports)
 	}
-	if b.FaultsBefore == f.found {
+	if b.FaultsBefore == f.found && !b.FollowsFailure {
 		return
 	}
 	for _, r := range b.Records {

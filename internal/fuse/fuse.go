@@ -175,7 +175,7 @@ func (f *Fuser) spreadOf(op *driver.Op, b *body, items int) int {
 func (f *Fuser) spreadOfTransfer(r *batch.Record) int {
 	op := &r.Op
 	switch {
-	case r.ExtraCalls > 0 || op.Args[0].Size > f.traits.Fusion.MaxItems*unitOf(op):
+	case r.ExtraCalls > 0 || op.Kind == driver.PeerCopy || op.Args[0].Size > f.traits.Fusion.MaxItems*unitOf(op):
 	case op.Kind == driver.Upload && (r.Staging == 0 || len(op.Host) > maxInline):
 	case op.Kind == driver.Download && (r.Staging == 0 || !f.traits.ReachesHost):
 	case !f.canBeArgument(&op.Args[0]) || op.Kind == driver.Copy && !f.canBeArgument(&op.Args[1]):

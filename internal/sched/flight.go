@@ -44,6 +44,10 @@ type flight struct {
 	slow    clock // the long ones among them
 	waits   []wait
 	waiters lanes // to wake when it is fenced or over
+	peers   peerWaits
+	offer   *offer // nil unless another device has asked for its fence
+	// stagesDownload says that the scheduler must still copy to a user's memory when it is over.
+	stagesDownload bool
 	// deps counts those of its commands, and queuedDeps those that were on a queue.
 	deps, queuedDeps int
 
@@ -147,6 +151,8 @@ func (lp *loop) newFlight(q *queue, end *fence.Fence) *flight {
 // recycle gives back all that a finished flight holds.
 func (lp *loop) recycle(f *flight) {
 	lost := lp.lost != nil
+	f.withdrawOffer()
+	f.peers.reset()
 	for _, w := range f.waits {
 		lp.fences.Release(w.fence, lost)
 	}
@@ -155,6 +161,6 @@ func (lp *loop) recycle(f *flight) {
 	f.pinner.Unpin()
 	f.Reset()
 	f.cost.Reset()
-	*f = flight{Batch: f.Batch, cost: f.cost, lanes: emptied(f.lanes), waits: emptied(f.waits), waiters: f.waiters, clock: f.clock, slow: f.slow, pinner: f.pinner}
+	*f = flight{Batch: f.Batch, cost: f.cost, lanes: emptied(f.lanes), waits: emptied(f.waits), waiters: f.waiters, peers: f.peers, clock: f.clock, slow: f.slow, pinner: f.pinner}
 	lp.spare = append(lp.spare, f)
 }

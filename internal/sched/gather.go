@@ -53,7 +53,7 @@ func (lp *loop) openFlight(q *queue, end *fence.Fence, r *batch.Record, e estima
 	if f.maxCalls = lp.traits.QueueDepth / 2; lp.cutter != nil || lp.fusing {
 		f.maxCalls = lp.traits.QueueDepth - q.calls() // graphs and fused runs will take far fewer
 	}
-	f.maxCalls = min(f.maxCalls-len(f.clock)-2, batch.MaxCommands) // less its waits and fences
+	f.maxCalls = min(f.maxCalls-len(f.clock)-len(lp.before.offers)-2, batch.MaxCommands) // less its waits and fences
 
 	f.mayBeGraph = lp.cutter != nil && lp.fusedWhole < steadyFusion
 
@@ -81,7 +81,7 @@ func (lp *loop) join(l *lane, r *batch.Record) {
 	switch {
 	case f.calls+1+int(r.ExtraCalls) > f.maxCalls || f.staging+int(r.Staging) > batch.MaxStaging:
 		lp.sendFull()
-	case f.mayTake(l) && lp.mayJoin(l, e):
+	case f.mayTake(l) && f.peers.include(lp.before.offers) && lp.mayJoin(l, e):
 		lp.add(l, r, e)
 	case f.serial && lp.turns.first() == nil || lp.deferred.Len() >= maxDeferred && !f.request:
 		lp.send()
@@ -131,7 +131,10 @@ func (lp *loop) add(l *lane, r *batch.Record, e estimate) {
 			f.waitFor(p)
 		}
 	}
-	if !e.short {
+	if len(lp.before.peers) > 0 {
+		lp.addPeerWaits(l)
+	}
+	if !e.short || f.peers.slow {
 		f.serial = true
 		f.setLong()
 	}
@@ -139,7 +142,7 @@ func (lp *loop) add(l *lane, r *batch.Record, e estimate) {
 	f.staging += int(r.Staging)
 	f.queuedDeps += lp.before.queued
 	if r.Op.Kind == driver.Download {
-		f.lastOrder = min(f.lastOrder, r.Order)
+		f.lastOrder, f.stagesDownload = min(f.lastOrder, r.Order), f.stagesDownload || r.Staging > 0
 	}
 	if full := lp.append(l, r, e.expected, e.worst); f.Alone {
 		lp.send()

@@ -12,6 +12,7 @@ import (
 // A lane is the scheduler's state for one stream.
 type lane struct {
 	// These never change, so the schedulers of other devices may read them.
+	scheduler   *Scheduler
 	line        *timeline.Line
 	role        Role
 	track       *trace.Track // nil unless traced
@@ -49,6 +50,9 @@ type lane struct {
 	// These wait for a position to be sent or to settle, or for users to see the failure.
 	sendWaiters, settleWaiters, failureWaiters lanes
 	waiting                                    waiting
+	// asks are other devices' for the fence of a position, and offers the answers to its own.
+	asks   minheap.Heap[*peerAsk]
+	offers []heldOffer
 
 	// dropped is nil until the stream fails.
 	dropped *droppedDeps
@@ -142,6 +146,9 @@ func (lp *loop) settle(l *lane, pos uint64) {
 	}
 	if l.dropped != nil {
 		lp.wake(l)
+	}
+	if l.next == nil {
+		l.offers = nil
 	}
 	lp.wakeUpTo(&l.settleWaiters, pos)
 	lp.noteChange(l)

@@ -28,6 +28,12 @@ func (lp *loop) isOverNow(f *flight) bool {
 	if f.lent || lp.waitsNatively(f) {
 		return false
 	}
+	if f.waitsForPeer() {
+		if !f.long && timeline.Now()-f.sentAt > 2*lp.maxBatchTime {
+			lp.turnedLong(f)
+		}
+		return false
+	}
 	if lp.lost != nil {
 		_ = f.queue.native.Flush() // a queue that still works then drains within the grace
 	}
@@ -48,6 +54,9 @@ func (lp *loop) isOverNow(f *flight) bool {
 		return true
 	}
 	f.pendingAt = asked
+	if f.peers.lost != nil && asked-f.peers.endedBy > lostGrace+f.cost.Worst { // its fence may never be reached
+		lp.lose(f.peers.lost)
+	}
 	if _, began := lp.began(f); !f.long && asked-began > 2*lp.maxBatchTime+f.cost.Expected {
 		lp.turnedLong(f)
 	}
@@ -80,7 +89,7 @@ func (lp *loop) waitsNatively(f *flight) bool {
 
 // began returns the times between which f, the oldest of its queue, started.
 func (lp *loop) began(f *flight) (earliest, latest time.Duration) {
-	earliest, latest = max(f.sentAt, f.queue.endedAfter), max(f.sentAt, f.issuedAt, f.queue.endedBy)
+	earliest, latest = max(f.sentAt, f.queue.endedAfter), max(f.sentAt, f.issuedAt, f.queue.endedBy, f.peers.endedBy)
 	for _, w := range f.waits {
 		latest = max(latest, lp.queues[w.queue].endedBy)
 		earliest = max(earliest, w.fence.EndedAfter)
@@ -145,9 +154,9 @@ func (lp *loop) retire(f *flight) {
 		f.cost.Learn(least, most)
 	}
 
-	lp.waits.Native += int64(len(f.waits))
+	lp.waits.Native += int64(len(f.waits) + len(f.peers.offers))
 	lp.waits.Host += int64(f.deps - f.queuedDeps)
-	lp.waits.Dropped += int64(max(0, f.queuedDeps-len(f.waits)))
+	lp.waits.Dropped += int64(max(0, f.queuedDeps-len(f.waits)-len(f.peers.offers)))
 	q.flights, q.done = slices.Delete(q.flights, 0, 1), f.id
 	lp.inFlight--
 	if f.long {

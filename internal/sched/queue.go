@@ -111,13 +111,17 @@ func (lp *loop) place(l *lane, r *batch.Record) bool {
 	case q != nil && !lp.hasRoom(q, r, e.short):
 		q.waiters.Put(&l.place, 0)
 		return true
-	case slow != nil:
+	case slow != nil || lp.before.followsSlowPeer():
 		// The last queue and the last fence are for work that can start at once.
 		if q == nil {
 			q = lp.idleQueue(urgent, 1)
 		}
 		if q == nil || lp.fences.LastOfSeveral() {
-			slow.waiters.Put(&l.place, 0)
+			if slow != nil {
+				slow.waiters.Put(&l.place, 0)
+			} else {
+				lp.awaitPeersOnHost(l, r)
+			}
 			return true
 		}
 	case q == nil:

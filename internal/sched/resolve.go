@@ -13,6 +13,10 @@ type predecessors struct {
 	inOpen  bool      // it follows something in the open flight
 	queued  int       // how many of its deps are in any of those
 	slow    clock     // see gatherSlow
+	// peers are its deps on flights of other devices, and offers those of the flights that its
+	// stream does not follow yet.
+	peers  []timeline.Dep
+	offers []*offer
 }
 
 // waiting is the state of a lane that a dep holds up.
@@ -23,6 +27,7 @@ type waiting struct {
 	passed  int
 	watches []func() bool // to stop
 	watched bool
+	asked   timeline.Dep // the latest for which a peer was asked
 }
 
 // resolve reports whether r, the next command of l, can go ahead, and then sets
@@ -35,6 +40,9 @@ func (lp *loop) resolve(l *lane, r *batch.Record, onQueue bool) bool {
 	for {
 		before, from := &lp.before, l.waiting.passed
 		before.flights, before.inOpen = before.flights[:0], false
+		if len(before.peers) > 0 {
+			before.peers, before.offers = emptied(before.peers), emptied(before.offers)
+		}
 		if before.queued = 0; !lp.follow(l, l, r.Pos-1, onQueue) {
 			return false
 		}
@@ -64,7 +72,7 @@ func (lp *loop) resolveDep(l *lane, r *batch.Record, d timeline.Dep, onQueue boo
 		r.Inherit(f)
 	case other != nil:
 		other.failureWaiters.Put(&l.place, 0)
-	case ended || l.ignoresOtherDevices:
+	case ended || l.ignoresOtherDevices || onQueue && lp.followPeer(l, r, d):
 		return true
 	default:
 		l.place.Remove() // a watch wakes it

@@ -130,6 +130,8 @@ const (
 	Join
 	// Zeroing clears memory for another stream's new buffers. Users never see it.
 	Zeroing
+	// Pieces moves those of a large copy between devices. Users never see it.
+	Pieces
 )
 
 // Hidden reports whether the stream's commands are the engine's own.
@@ -139,7 +141,7 @@ func (r Role) Hidden() bool { return r >= Join }
 // owner is the line that it works for, or nil.
 func (s *Scheduler) AddLane(line *timeline.Line, role Role, priority int, owner *timeline.Line) {
 	start := line.Mark()
-	l := &lane{line: line, role: role, ownPriority: priority, priority: priority, taken: start, sent: start, settled: start}
+	l := &lane{scheduler: s, line: line, role: role, ownPriority: priority, priority: priority, taken: start, sent: start, settled: start}
 	if role == Join {
 		l.priority = math.MinInt
 	}

@@ -41,12 +41,12 @@ func (lp *loop) send() {
 	switch {
 	case err != nil: // later flights count on its waits
 	case first.Route == batch.Blocking:
-		f.calls += len(f.waits) + 2
+		f.calls += len(f.waits) + len(f.peers.offers) + 2
 		lp.lendQueue(f, first)
 		return
 	default:
 		err = lp.executor.Send(&f.Batch, q.native)
-		f.calls = f.Calls + len(f.waits) + 2
+		f.calls = f.Calls + len(f.waits) + len(f.peers.offers) + 2
 		lp.noteFusion(f)
 	}
 	if err != nil {
@@ -72,6 +72,9 @@ func (lp *loop) prepare(f *flight) error {
 		if err := q.Wait(w.fence.Native); err != nil {
 			return err
 		}
+	}
+	if err := f.peers.queue(q); err != nil {
+		return err
 	}
 	if f.start != nil && lp.fences.Record(f.start, q, false) != nil {
 		lp.fences.Release(f.start, false)
@@ -115,6 +118,7 @@ func (lp *loop) recordFence(f *flight) {
 		f.pendingAt = timeline.Now() // some drivers do the work inside the flush
 	}
 	if calls := f.Calls; err == nil {
+		lp.answerAsks(f)
 		err = lp.executor.AfterFence(&f.Batch, q.native)
 		f.calls += f.Calls - calls
 	}

@@ -20,7 +20,7 @@ func (lp *loop) recordTimes(f *flight, observed time.Duration) (ended time.Durat
 		}
 		return observed
 	}
-	started := max(f.sentAt, f.queue.endedAt)
+	started := max(f.sentAt, f.queue.endedAt, f.peers.endedBy)
 	for _, w := range f.waits {
 		started = max(started, w.fence.EndedAt)
 	}

@@ -27,6 +27,10 @@ type api struct {
 	contextPush    dl.Func `c:"cuCtxPushCurrent_v2"`
 	contextPop     dl.Func `c:"cuCtxPopCurrent_v2"`
 
+	canReach    dl.Func `c:"cuDeviceCanAccessPeer"`
+	enableReach dl.Func `c:"cuCtxEnablePeerAccess"`
+	copyPeer    dl.Func `c:"cuMemcpyPeerAsync"`
+
 	priorityRange  dl.Func `c:"cuCtxGetStreamPriorityRange"`
 	priorityStream dl.Func `c:"cuStreamCreateWithPriority"`
 
@@ -82,11 +86,12 @@ type api struct {
 
 // Values of the API's enumerations.
 const (
-	errInvalidValue = 1
-	errOutOfMemory  = 2
-	errNotFound     = 500
-	errNotReady     = 600
-	errNotSupported = 801
+	errInvalidValue   = 1
+	errOutOfMemory    = 2
+	errNotFound       = 500
+	errNotReady       = 600
+	errReachesAlready = 704
+	errNotSupported   = 801
 
 	deviceMaxBlockX       = 2
 	deviceMaxGridX        = 5

@@ -158,7 +158,7 @@ func (d *device) Close() error {
 }
 
 func (d *device) Alloc(bytes int) (*driver.Memory, error) {
-	cu, m := d.cu, &driver.Memory{Size: bytes}
+	cu, m := d.cu, &driver.Memory{Size: bytes, Owner: d}
 	if err := cu.call(cu.alloc, uintptr(unsafe.Pointer(&m.Handle)), uintptr(bytes)); err != nil {
 		return nil, err
 	}

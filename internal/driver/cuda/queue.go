@@ -96,8 +96,12 @@ func (q *queue) Submit(op *driver.Op) error {
 		return q.call(q.cu.upload, address, host, size, q.stream)
 	case driver.Download:
 		return q.call(q.cu.download, host, address, size, q.stream)
-	case driver.Copy:
-		return q.call(q.cu.copy, address, op.Args[1].Address(), size, q.stream)
+	case driver.Copy, driver.PeerCopy:
+		from := &op.Args[1]
+		if owner := from.Memory.Owner.(*device); owner != q.dev {
+			return q.call(q.cu.copyPeer, address, q.dev.context, from.Address(), owner.context, size, q.stream)
+		}
+		return q.call(q.cu.copy, address, from.Address(), size, q.stream)
 	}
 	switch pattern := op.Value(1); len(pattern) {
 	case 1:

@@ -90,6 +90,7 @@ const (
 	queuePriority   = 0x1096
 	priorityHigh    = 1 << 0
 	memReadWrite    = 1 << 0
+	memUseHost      = 1 << 3
 	memAllocHost    = 1 << 4
 	mapReadWrite    = 1<<0 | 1<<1
 	subBufferRegion = 0x1220

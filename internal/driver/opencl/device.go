@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"runtime"
 	"strings"
 	"time"
 	"unsafe"
 
-	"github.com/tidemark/tidemark/internal/dl"
 	"github.com/tidemark/tidemark/internal/driver"
-	"github.com/tidemark/tidemark/internal/plain"
 	"github.com/tidemark/tidemark/internal/signals"
 )
 
@@ -120,32 +117,3 @@ func (d *device) Alloc(bytes int) (*driver.Memory, error) {
 }
 
 func (d *device) Free(m *driver.Memory) error { return call(d.cl.releaseBuffer, m.Handle) }
-
-func (d *device) AllocHost(bytes int) (driver.HostMemory, error) {
-	if d.info.Kind == driver.CPU {
-		memory, pinner := plain.Aligned(bytes), new(runtime.Pinner)
-		pinner.Pin(&memory[0])
-		return driver.HostMemory{Bytes: memory, Free: func() error { pinner.Unpin(); return nil }}, nil
-	}
-	// Mapping a buffer that the driver allocates on the host is how OpenCL gives
-	// out page-locked memory.
-	handle, err := create(d.cl.createBuffer, d.context, memReadWrite|memAllocHost, uintptr(bytes), 0)
-	if err != nil {
-		return driver.HostMemory{}, outOfMemory(err)
-	}
-	var event uintptr
-	address, err := create(d.cl.mapBuffer, d.setup, handle, 0, mapReadWrite, 0, uintptr(bytes), 0, 0, uintptr(unsafe.Pointer(&event)))
-	if err == nil {
-		err = d.await(event)
-	}
-	if err != nil {
-		return driver.HostMemory{}, errors.Join(outOfMemory(err), call(d.cl.releaseBuffer, handle))
-	}
-	return driver.HostMemory{Bytes: dl.Bytes(address, bytes), Free: func() error {
-		err := call(d.cl.unmap, d.setup, handle, address, 0, 0, uintptr(unsafe.Pointer(&event)))
-		if err == nil {
-			err = d.await(event)
-		}
-		return errors.Join(err, call(d.cl.releaseBuffer, handle))
-	}}, nil
-}

@@ -10,6 +10,7 @@ static __thread struct context *stack[MAX_DEPTH];
 static __thread int depth;
 
 struct context *current(void) { return depth ? stack[depth - 1] : NULL; }
+int is_context(const struct context *c) { return c >= contexts && c < contexts + DEVICES && c->retained; }
 int initialized(void) { return started ? 0 : NOT_INITIALIZED; }
 int entered(void) { return !started ? NOT_INITIALIZED : depth && current()->retained ? 0 : INVALID_CONTEXT; }
 int usable(void) { TRY(entered()); return sticky; }
@@ -22,6 +23,8 @@ void misuse(const char *what) {
 // For the tests.
 static int driver_version = 12040;
 void standinSetDriver(int version) { driver_version = version; }
+static _Atomic int linked = 1;
+void standinSetLinked(int are_linked) { linked = are_linked; }
 void standinFault(int code) { sticky = code; }
 void standinSetGreatestPriority(int priority) { greatest_priority = priority; }
 
@@ -75,14 +78,14 @@ int cuDevicePrimaryCtxRelease_v2(int device) {
 	TRY(about(device, contexts));
 	REQUIRE(contexts[device].retained > 0, INVALID_CONTEXT);
 	live--;
-	contexts[device].retained--;
+	if (--contexts[device].retained == 0) contexts[0].reaches = contexts[1].reaches = 0;
 	return 0;
 }
 
 int cuCtxPushCurrent_v2(struct context *c) {
 	TRY(initialized());
 	REQUIRE(c, INVALID_VALUE);
-	REQUIRE(c >= contexts && c < contexts + DEVICES && c->retained, INVALID_CONTEXT);
+	REQUIRE(is_context(c), INVALID_CONTEXT);
 	if (depth == MAX_DEPTH) misuse("contexts are pushed and never popped");
 	return stack[depth++] = c, 0;
 }
@@ -92,6 +95,20 @@ int cuCtxPopCurrent_v2(struct context **c) {
 	REQUIRE(depth, INVALID_CONTEXT);
 	if (c) *c = current();
 	return depth--, 0;
+}
+
+int cuDeviceCanAccessPeer(int *can, int device, int peer) {
+	TRY(about(device, can));
+	TRY(about(peer, can));
+	return *can = linked && device != peer, 0;
+}
+
+int cuCtxEnablePeerAccess(struct context *peer, unsigned flags) {
+	TRY(usable());
+	REQUIRE(!flags, INVALID_VALUE);
+	REQUIRE(is_context(peer) && peer != current(), INVALID_CONTEXT);
+	REQUIRE(linked, PEER_UNSUPPORTED);
+	return __atomic_exchange_n(&current()->reaches, 1, __ATOMIC_SEQ_CST) ? PEER_ENABLED : 0;
 }
 
 int cuCtxGetStreamPriorityRange(int *least, int *greatest) {

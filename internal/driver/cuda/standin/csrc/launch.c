@@ -31,6 +31,13 @@ static int check_shape(const struct launch_params *p, const struct kernel *k) {
 	return k->cluster[0] * k->cluster[1] * k->cluster[2] <= MAX_CLUSTER ? 0 : INVALID_CLUSTER_SIZE;
 }
 
+static void check_reached(const void *parameter) {
+	void *address;
+	memcpy(&address, parameter, sizeof address);
+	struct object o = overlapping(address, 1);
+	if (o.kind == DEVICE_MEMORY && o.context != current() && !current()->reaches) misuse("a kernel was given memory that its device cannot reach");
+}
+
 int capture(struct launch *l, const struct launch_params *p) {
 	REQUIRE(p, INVALID_VALUE);
 	TRY(own(p->function, FUNCTION));
@@ -48,6 +55,7 @@ int capture(struct launch *l, const struct launch_params *p) {
 	for (size_t i = 0, used = 0; i < k->param_count; used += k->param_sizes[i++]) {
 		if (used + k->param_sizes[i] > sizeof l->values) misuse("arguments this large are not modelled");
 		memcpy(l->values + used, p->params[i], k->param_sizes[i]);
+		if (k->param_sizes[i] == sizeof(void *)) check_reached(p->params[i]);
 	}
 	return 0;
 }

@@ -73,7 +73,14 @@ static int copy(char *to, unsigned to_kinds, const char *from, unsigned from_kin
 	return push(s, (struct task){.run = run_copy, .to = to, .from = from, .size = size, .to_kinds = to_kinds, .from_kinds = from_kinds});
 }
 
-int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t size, struct stream *s) { return copy(to, DEVICE_MEMORY, from, DEVICE_MEMORY, size, s); }
+int cuMemcpyPeerAsync(void *to, struct context *to_context, void *from, struct context *from_context, size_t size, struct stream *s) {
+	TRY(usable());
+	REQUIRE(is_context(to_context) && is_context(from_context), INVALID_CONTEXT);
+	REQUIRE(!size || (overlapping(to, 1).context == to_context && overlapping(from, 1).context == from_context), INVALID_VALUE);
+	return copy(to, DEVICE_MEMORY, from, DEVICE_MEMORY, size, s);
+}
+
+int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t size, struct stream *s) { return cuMemcpyPeerAsync(to, current(), from, current(), size, s); }
 int cuMemcpyHtoDAsync_v2(void *to, void *from, size_t size, struct stream *s) { return copy(to, DEVICE_MEMORY, from, LOCKED, size, s); }
 int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t size, struct stream *s) { return copy(to, LOCKED, from, DEVICE_MEMORY, size, s); }
 

@@ -15,8 +15,8 @@
 #pragma GCC visibility push(hidden)
 
 enum {
-	INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, INVALID_PTX = 218,
-	INVALID_HANDLE = 400, NOT_FOUND = 500, NOT_READY = 600, ASSERT = 710, ALREADY_REGISTERED = 712, NOT_REGISTERED = 713,
+	INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, PEER_UNSUPPORTED = 217, INVALID_PTX = 218,
+	INVALID_HANDLE = 400, NOT_FOUND = 500, NOT_READY = 600, PEER_ENABLED = 704, ASSERT = 710, ALREADY_REGISTERED = 712, NOT_REGISTERED = 713,
 	LAUNCH_FAILED = 719, INVALID_CLUSTER_SIZE = 912,
 };
 enum { DEVICES = 2, DEVICE_BYTES = 1 << 30, MAX_THREADS = 1024, MAX_CLUSTER = 8, DEFAULT_SHARED_BYTES = 48 << 10 };
@@ -27,7 +27,8 @@ static const unsigned max_block[3] = {1024, 1024, 64}, max_grid[3] = {INT32_MAX,
 
 // context.c
 
-struct context { _Atomic int retained; _Atomic size_t allocated; };
+// reaches says that the other device's memory is mapped in.
+struct context { _Atomic int retained, reaches; _Atomic size_t allocated; };
 
 extern _Atomic int sticky; // the fault that every later call reports
 extern _Atomic int greatest_priority; // of a stream: lower numbers go first, and the least is 0
@@ -35,6 +36,7 @@ int initialized(void);
 int entered(void); // 0 if this thread has a context
 int usable(void);  // 0 if it has one, and nothing has faulted
 struct context *current(void);
+int is_context(const struct context *); // that is retained
 _Noreturn void misuse(const char *what);
 
 // objects.c

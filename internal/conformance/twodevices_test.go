@@ -1,0 +1,271 @@
+package conformance
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/tidemark/tidemark"
+)
+
+var twoDevices = []func(*rig){
+	copiesCrossDevices,
+	randomWorkOnTwoDevicesMatchesAModel,
+	peersWaitForEachOtherNatively,
+	aFaultCrossesANativeWait,
+	aDownloadLandsBeforeAnotherDeviceUploadsIt,
+	aLargeCopyBetweenDevicesTakesLittleMemory,
+	aLargeCopyFailsWithItsSourceOrItsStream,
+	aPendingCopyOutlivesItsSourcesDevice,
+	bothDevicesOfAPendingCopyCloseInEitherOrder,
+}
+
+// inPieces is a length that goes through the host in more pieces than are under way at once.
+const inPieces = 10<<20/4 + 3
+
+func copiesCrossDevices(r *rig) {
+	b, other := r.open(), r.openSecond()
+	for _, n := range sizes {
+		here, there, x, y := b.stream(), other.stream(), other.buffer(n), b.buffer(n)
+		x.Upload(there, sequence(n, 3))
+		gate := b.gated(here)
+		y.CopyFrom(here, x)
+		overwritten := x.Fill(there, 0)
+		other.stillPending(overwritten)
+		gate.Open()
+		b.holds(y, sequence(n, 3)...)
+		r.wait(overwritten)
+	}
+}
+
+func randomWorkOnTwoDevicesMatchesAModel(r *rig) {
+	const length, each = 8, 3
+	for seed, budget := range []int{1, 2, 64} {
+		benches := []*bench{r.open(tidemark.MaxEvents(budget)), r.openSecond(tidemark.MaxEvents(budget), tidemark.MaxInFlight(16*budget))}
+		var streams [2][each]*tidemark.Stream
+		var buffers [2][each]*buffer
+		var model [2][each][length]uint32
+		for side, b := range benches {
+			for i := range each {
+				streams[side][i], buffers[side][i] = b.stream(), b.buffer(length)
+			}
+		}
+		random := rand.New(rand.NewPCG(uint64(seed), 0))
+		var latest tidemark.Event
+		for k := range uint32(min(r.million()/50, 4000)) {
+			side, to, from := random.IntN(2), random.IntN(each), random.IntN(each)
+			b, s, x := benches[side], streams[side][random.IntN(each)], buffers[side][to]
+			switch choice := random.IntN(20); {
+			case choice < 8:
+				view := []func(*buffer, int, int) *buffer{(*buffer).Slice, (*buffer).Part}[random.IntN(2)]
+				lo, at := random.IntN(length-1), random.IntN(length-1)
+				latest = view(x, lo, lo+2).CopyFrom(s, view(buffers[1-side][from], at, at+2))
+				copy(model[side][to][lo:lo+2], model[1-side][from][at:])
+			case choice == 8:
+				s.After(latest)
+			case choice == 9 && k%4 == 0: // its memory must not be reused under a copy
+				r.must(x.Close())
+				buffers[side][to], model[side][to] = b.buffer(length), [length]uint32{}
+			default:
+				latest = b.blend(s, x, buffers[side][from], k)
+				for i := range length {
+					model[side][to][i] = model[side][to][i]*31 + model[side][from][i] + k
+				}
+			}
+			if k%16 == 0 { // a mistake must show before it is overwritten
+				b.blend(s, buffers[side][0], buffers[side][1], k)
+				for i := range length {
+					model[side][0][i] = model[side][0][i]*31 + model[side][1][i] + k
+				}
+			}
+		}
+		for side, b := range benches {
+			for i, x := range buffers[side] {
+				b.holds(x, model[side][i][:]...)
+			}
+			if peak := b.Stats().PeakNativeEvents; peak > int64(budget) {
+				r.Errorf("%d native events, on a budget of %d", peak, budget)
+			}
+		}
+	}
+}
+
+// A rally is two devices that each add to the other's last result.
+type rally struct {
+	benches [2]*bench
+	streams [2]*tidemark.Stream
+	cells   [2]*buffer
+	rounds  uint32 // of a spin before each addition, which is then sent before the other has ended
+	turns   int
+}
+
+func (r *rig) rally(options ...tidemark.Option) *rally {
+	if !r.peers {
+		r.Skip("its devices wait for each other on the host")
+	}
+	y := &rally{benches: [2]*bench{r.open(options...), r.openSecond(options...)}}
+	for i, b := range y.benches {
+		y.streams[i], y.cells[i] = b.stream(), b.buffer(1)
+	}
+	y.rounds = y.benches[0].rounds(200 * time.Microsecond)
+	return y
+}
+
+// play adds so many turns, each of which adds one.
+func (y *rally) play(turns int) (last tidemark.Event) {
+	for range turns {
+		side := y.turns % 2
+		y.cells[side].CopyFrom(y.streams[side], y.cells[1-side])
+		last = y.benches[side].spin(y.streams[side], tidemark.InOut(y.cells[side]), y.rounds)
+		y.turns++
+	}
+	return last
+}
+
+func peersWaitForEachOtherNatively(r *rig) {
+	for _, budget := range []int{1, 64} {
+		y := r.rally(tidemark.MaxEvents(budget))
+		for first, second := y.benches[0], y.benches[1]; first.Stats().NativeWaits == 0 || second.Stats().NativeWaits == 0; {
+			r.wait(y.play(100))
+		}
+		y.benches[1].holds(y.cells[1], uint32(y.turns))
+	}
+}
+
+func aFaultCrossesANativeWait(r *rig) {
+	for range 5 {
+		y := r.rally()
+		ramp := func(n int32) tidemark.Event {
+			return twins["ramp"].Launch(y.streams[0], tidemark.Grid{X: 2}, tidemark.Out(y.cells[0]), tidemark.Value(uint32(0)), tidemark.Value(n))
+		}
+		r.wait(ramp(1))
+		good := y.play(41)
+		ramp(2)
+		next, last := y.play(1), y.play(40)
+		r.fails(last, nil, "out of range")
+		r.fails(next, nil, "out of range")
+		r.wait(good)
+	}
+}
+
+// The one device page-locks the memory, and so needs no host to read it. The other does not.
+func aDownloadLandsBeforeAnotherDeviceUploadsIt(r *rig) {
+	from, to := r.open(), r.openSecond()
+	host, err := tidemark.NewHostBuffer[uint32](to.Device, 1)
+	r.must(err)
+	here, there, x, y := from.stream(), to.stream(), from.buffer(1), to.buffer(1)
+	rounds := from.rounds(200 * time.Microsecond)
+	for turn := range uint32(100) {
+		from.spin(here, tidemark.InOut(x), rounds)
+		x.Download(here, host.Data())
+		there.After(x.Fill(here, turn+1))
+		y.UploadDeferred(there, host.Data())
+		to.holds(y, turn+1)
+	}
+	r.must(host.Close())
+}
+
+func aLargeCopyBetweenDevicesTakesLittleMemory(r *rig) {
+	const n = 64<<20 + 5
+	from, to := r.open(tidemark.MaxInFlight(1)), r.openSecond(tidemark.MaxInFlight(1))
+	x, y, data := newBuffer[byte](from, n+1), newBuffer[byte](to, n+2), noise(n, 2)
+	src, dst, s := x.Slice(1, n+1), y.Part(2, n+2), to.stream()
+	r.wait(src.Upload(from.stream(), data))
+	for _, gated := range []bool{false, true} { // a gate sends even a peer's copy through the host
+		r.wait(y.Fill(s, 9))
+		open := func() {}
+		if gated {
+			open = to.gated(s).Open
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		copied := dst.CopyFrom(s, src)
+		open()
+		r.wait(copied)
+		runtime.ReadMemStats(&after)
+		if took := after.TotalAlloc - before.TotalAlloc; took > n*3/4 || r.peers && !gated && took > 1<<19 {
+			r.Errorf("a copy of %d bytes allocated %d", n, took)
+		}
+		if got := read(to, y); got[0] != 9 || got[1] != 9 || !slices.Equal(got[2:], data) {
+			r.Errorf("the copy is wrong, with a gate: %v", gated)
+		}
+	}
+}
+
+func aLargeCopyFailsWithItsSourceOrItsStream(r *rig) {
+	from, to := r.open(), r.openSecond()
+	src, dst, writer := from.buffer(inPieces), to.buffer(inPieces), from.stream()
+	from.ramp(writer, src, 1)
+
+	// The source is ready, and its pieces wait for a reader of the destination.
+	reader := to.stream()
+	gate := to.gated(reader)
+	dst.Slice(0, 1).Download(reader, make([]uint32, 1))
+	s, cancel := to.cancellable()
+	copied := dst.CopyFrom(s, src)
+	to.stillPending(copied)
+	cancel(errBoom)
+	r.fails(copied, errBoom)
+	r.wait(from.ramp(writer, src, 2))
+	gate.Open()
+
+	writer.Do(failing, tidemark.Out(src))
+	r.fails(dst.CopyFrom(to.stream(), src), errBoom)
+	r.must(src.Close())
+	r.fails(dst.CopyFrom(to.stream(), src), tidemark.ErrClosed)
+}
+
+func aPendingCopyOutlivesItsSourcesDevice(r *rig) {
+	for _, n := range []int{1000, inPieces} {
+		for _, heldBy := range []string{"After", "AnEarlierCommand", "AReaderOfTheDestination", "AStep"} {
+			r.subtest(fmt.Sprint(heldBy, n), func(r *rig) {
+				from, to := r.open(), r.openSecond()
+				src, dst, s := from.buffer(n), to.buffer(n), to.stream()
+				first, old := s, make([]uint32, n)
+				if heldBy == "AReaderOfTheDestination" {
+					first = to.stream()
+				}
+				var release func()
+				if heldBy == "AStep" {
+					held := r.latch()
+					release = held.release
+					first.Do(held.step)
+				} else {
+					release = to.gated(first).Open
+				}
+				if heldBy != "After" {
+					dst.Download(first, old)
+				}
+				from.ramp(from.stream(), src, 5)
+				copied := dst.CopyFrom(s, src)
+				if heldBy != "AStep" {
+					src.Fill(from.stream(), 0)
+				}
+
+				r.must(r.returns("Close of the source's device", from.Close))
+				to.stillPending(copied)
+				release()
+				r.must(r.result("the copy", copied))
+				to.holds(dst, sequence(n, 5)...)
+				wantSlice(r, "what was read before the copy", old, make([]uint32, n))
+			})
+		}
+	}
+}
+
+func bothDevicesOfAPendingCopyCloseInEitherOrder(r *rig) {
+	for _, sourceFirst := range []bool{false, true} {
+		from, to := r.open(), r.openSecond()
+		s := to.stream()
+		to.gated(s)
+		copied := to.buffer(1).CopyFrom(s, from.buffer(1))
+		if sourceFirst {
+			r.must(r.returns("Close of the source's device", from.Close))
+		}
+		r.wantErr(r.returns("Close of the destination's device", to.Close), tidemark.ErrClosed)
+		r.must(r.returns("Close of the source's device", from.Close))
+		r.fails(copied, tidemark.ErrClosed)
+	}
+}

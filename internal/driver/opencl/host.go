@@ -1,0 +1,57 @@
+package opencl
+
+import (
+	"errors"
+	"runtime"
+	"unsafe"
+
+	"github.com/tidemark/tidemark/internal/dl"
+	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/plain"
+)
+
+// OpenCL has no call that locks pages. Drivers for GPUs lock those of a buffer in the host's
+// memory, and copy directly from where it is mapped. Those for CPUs need no locking.
+
+func (d *device) AllocHost(bytes int) (driver.HostMemory, error) {
+	if d.info.Kind == driver.CPU {
+		memory, pinner := plain.Aligned(bytes), new(runtime.Pinner)
+		pinner.Pin(&memory[0])
+		return driver.HostMemory{Bytes: memory, Free: func() error { pinner.Unpin(); return nil }}, nil
+	}
+	return d.mappedBuffer(memAllocHost, bytes, 0)
+}
+
+func (d *device) LockPages(memory []byte) (unlock func() error, err error) {
+	if d.info.Kind == driver.CPU {
+		return func() error { return nil }, nil
+	}
+	mapped, err := d.mappedBuffer(memUseHost, len(memory), plain.Address(memory))
+	if errors.Is(err, driver.ErrOutOfMemory) {
+		return nil, errors.ErrUnsupported
+	}
+	return mapped.Free, err
+}
+
+// mappedBuffer returns a buffer in the host's memory, which is at address unless that is zero.
+func (d *device) mappedBuffer(flag uintptr, bytes int, address uintptr) (driver.HostMemory, error) {
+	handle, err := create(d.cl.createBuffer, d.context, memReadWrite|flag, uintptr(bytes), address)
+	if err != nil {
+		return driver.HostMemory{}, outOfMemory(err)
+	}
+	var event uintptr
+	address, err = create(d.cl.mapBuffer, d.setup, handle, 0, mapReadWrite, 0, uintptr(bytes), 0, 0, uintptr(unsafe.Pointer(&event)))
+	if err == nil {
+		err = d.await(event)
+	}
+	if err != nil {
+		return driver.HostMemory{}, errors.Join(outOfMemory(err), call(d.cl.releaseBuffer, handle))
+	}
+	return driver.HostMemory{Bytes: dl.Bytes(address, bytes), Free: func() error {
+		err := call(d.cl.unmap, d.setup, handle, address, 0, 0, uintptr(unsafe.Pointer(&event)))
+		if err == nil {
+			err = d.await(event)
+		}
+		return errors.Join(err, call(d.cl.releaseBuffer, handle))
+	}}, nil
+}
