@@ -70,7 +70,7 @@ func run() (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
 	races := slices.Concat(
-		programRaces(), goRaces(), opsRaces(), []race{cudaStepRace(), simulationRace(), randomRace(), unbatchedRace()},
+		programRaces(), goRaces(), opsRaces(), []race{twoDevicesRace(), cudaStepRace(), simulationRace(), randomRace(), unbatchedRace()},
 		latencyRaces(), copyRaces(), sweepRaces(), sizeRaces("cuda"), sharingRaces("cuda"), overheadRaces("cuda"),
 		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, sizeRaces("opencl"), allReduceRaces(), sharingRaces("cpu"), overheadRaces("cpu"),
 	)

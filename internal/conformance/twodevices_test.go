@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark"
@@ -205,7 +206,9 @@ func aLargeCopyFailsWithItsSourceOrItsStream(r *rig) {
 	dst.Slice(0, 1).Download(reader, make([]uint32, 1))
 	s, cancel := to.cancellable()
 	copied := dst.CopyFrom(s, src)
-	to.stillPending(copied)
+	for dump := new(strings.Builder); !strings.Contains(dump.String(), "has not returned"); from.Dump(dump) {
+		to.stillPending(copied)
+	}
 	cancel(errBoom)
 	r.fails(copied, errBoom)
 	r.wait(from.ramp(writer, src, 2))
