@@ -40,7 +40,7 @@ TM_KERNEL(TM_GLOBAL u8 *text_data, TM_GRID_WIDTH, TM_SIZE text_bytes, TM_OTHER_P
 			TM_CHECK((u64)X_ < (u64)text_.len, failed, 1, X_, text_.len));
 #line 24 "main.go"
 		u8 c_ = text_.data[X_];
-		if ((c_ >= 97) && (c_ <= 122)) {
+		if ((tm_widen(c_) >= tm_widen(97)) && (tm_widen(c_) <= tm_widen(122))) {
 #line 25 "main.go"
 			text_.data[X_] = tm_narrow_sub(u8, c_, 32);
 		}

@@ -89,8 +89,9 @@ TM_OWN_FUNC void tm_own_tell(TM_GLOBAL tm_own_report *reports, TM_SIZE slot, u32
 typedef u32 tm_own_word_i8, tm_own_word_i16, tm_own_word_i32, tm_own_word_u8, tm_own_word_u16, tm_own_word_u32, tm_own_word_f32;
 typedef u64 tm_own_word_i64, tm_own_word_u64, tm_own_word_f64;
 #define tm_wrap(T, a, op, b) ((T)((tm_own_word_##T)(a) op (tm_own_word_##T)(b)))
-// NVIDIA's compilers get two things wrong with numbers of 8 and 16 bits, unless their values are hidden
-// from the optimiser. They add up products of them in 32 bits, and negate -32768 to 32768.
+// NVIDIA's compilers get three things wrong with numbers of 8 and 16 bits, unless their values are hidden
+// from the optimiser. They add up products of them in 32 bits, negate -32768 to 32768, and let the other half
+// of a register decide which of two was the less.
 #ifdef TM_OWN_NVIDIA
 TM_OWN_FUNC i32 tm_own_hide(i32 x) { asm("" : "+r"(x)); return x; }
 #else
@@ -107,8 +108,9 @@ TM_OWN_FUNC i32 tm_own_hide(i32 x) { asm("" : "+r"(x)); return x; }
 #define tm_rotate(T, a, n) (tm_wrap(T, a, <<, (n) & (8 * sizeof(T) - 1)) | tm_wrap(T, (a) >> 1, >>, ~(u64)(n) & (8 * sizeof(T) - 1)))
 
 #define tm_add(T, a, b) tm_wrap(T, a, +, b)
-#define tm_min(T, a, b) ((T)((a) < (b) ? (a) : (b)))
-#define tm_max(T, a, b) ((T)((a) > (b) ? (a) : (b)))
+#define tm_own_holds(T, a, op, b) (sizeof(T) < 4 ? tm_widen(a) op tm_widen(b) : (a) op (b))
+#define tm_min(T, a, b) ((T)(tm_own_holds(T, a, <, b) ? (a) : (b)))
+#define tm_max(T, a, b) ((T)(tm_own_holds(T, a, >, b) ? (a) : (b)))
 // Go's min and max pass a NaN on, and take -0 for less than 0.
 #define tm_fadd(T, a, b) ((a) + (b))
 #define tm_fmin(T, a, b) ((a) < (b) ? (a) : (b) < (a) ? (b) : tm_from_bits_##T(tm_bits_##T(a) | tm_bits_##T(b)))

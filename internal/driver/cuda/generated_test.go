@@ -29,6 +29,10 @@ func TestNVRTCBuildsGeneratedKernelsAndFusesNoProducts(t *testing.T) {
 			if !waits || regexp.MustCompile(`\b(ret|bra|(ld|st|atom)\.global)\b`).Match(before) || ptxNonCoherent.Match(ptx) && !bytes.Contains(ptx, []byte("__cudart_")) {
 				t.Errorf("%s cannot safely start early:\n%s", k.Name, ptx)
 			}
+			// The assembler for sm_90 can take the wrong one of two numbers of 16 bits for the less.
+			if regexp.MustCompile(`\b(min|max)\.[su]16\b`).Match(ptx) {
+				t.Errorf("%s takes a minimum or maximum in 16 bits:\n%s", k.Name, ptx)
+			}
 			// Without .rn, the assembler may fuse a product.
 			if k.Name == "axpy" && (!bytes.Contains(ptx, []byte("mul.rn.f32")) || regexp.MustCompile(`\bfma\.`).Match(ptx)) {
 				t.Errorf("axpy may be fused:\n%s", ptx)

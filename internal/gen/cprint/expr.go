@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/token"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tidemark/tidemark/internal/gen/ir"
@@ -125,7 +126,9 @@ func isNarrow(t *ir.Type) bool { return t.Size < 4 }
 
 func binary(e *ir.Expr, t, a, b string) string {
 	op := e.Token
-	switch {
+	switch operand := e.Args[0].Type; {
+	case operand.IsInteger() && isNarrow(operand) && slices.Contains([]token.Token{token.LSS, token.LEQ, token.GTR, token.GEQ}, op):
+		return fmt.Sprintf("(tm_widen(%s) %s tm_widen(%s))", ir.Unbracket(a), op, ir.Unbracket(b))
 	case !e.Type.IsInteger():
 		return fmt.Sprintf("(%s %s %s)", a, op, b)
 	case op == token.AND_NOT:

@@ -28,6 +28,8 @@ func numbers(it kernel.Item, out []results, in [][2]int64, which int) {
 		out[it.X] = bitCounts(a, b)
 	case 6:
 		out[it.X] = wideArithmetic(a, b)
+	case 7:
+		out[it.X] = narrowOrder(a, b)
 	}
 }
 

@@ -49,6 +49,16 @@ func narrowArithmetic(a, b int64) results {
 	}
 }
 
+// narrowOrder compares the least and the greatest of products, whose registers have more than 16 bits set.
+func narrowOrder(a, b int64) results {
+	x, u := int16(a)*int16(b), uint16(a)*uint16(b)
+	least := x
+	if y := int16(a >> 3); y < least {
+		least = y
+	}
+	return results{oneIf(min(x, 0) == 0), oneIf(max(x, 0) == 0), oneIf(min(u, 300) == 300), oneIf(least == x), int64(least)}
+}
+
 func precedence(a, b int64) results {
 	return results{a + b&7, a | b + 1, a ^ b*3, a + b<<2, a<<2 + b, oneIf(a&1 == b&1), a &^ b, int64(uint64(a) &^ 5), a&^b | b>>3&1, a - (b - 1), ^a + 1, oneIf(a < b == (b > 0))}
 }
