@@ -43,9 +43,10 @@ type Result struct {
 	Calls int
 	// Staging is the page-locked memory that it has, if any.
 	Staging driver.HostMemory
-	// Reports is where its generated kernels tell of faults, if any can. FaultsBefore
-	// is how many the executor had found when it was sent.
-	Reports      driver.HostMemory
+	// Reports is where its generated kernels tell of faults, if any can, from FirstSlot
+	// on. FaultsBefore is how many the executor had found when it was sent.
+	Reports      *Reports
+	FirstSlot    int
 	FaultsBefore uint64
 	// ReportsOnDevice is the memory through which kernels reach Reports.
 	ReportsOnDevice *driver.Memory
@@ -62,6 +63,15 @@ type Result struct {
 	// time it. Times then says when each record ran, if the batch is Traced.
 	Took  time.Duration
 	Times []Interval
+}
+
+// Reports are generated.Reports in the host's memory, which several batches may share.
+type Reports struct {
+	driver.HostMemory
+	// Taken is the sum of the FirstSlots of the unfinished ones, each another power of two.
+	Taken int
+	// Kept says that a queue's later batches may come to share them.
+	Kept bool
 }
 
 // A Run is a batch's records from From up to To.
@@ -105,7 +115,7 @@ func (b *Batch) ReportPlace(i int) generated.ReportPlace {
 	if !b.Records[i].Action.HasChecks() {
 		return generated.ReportPlace{}
 	}
-	return generated.ReportPlace{Reports: b.ReportsOnDevice, Slot: 1 + i}
+	return generated.ReportPlace{Reports: b.ReportsOnDevice, Slot: b.FirstSlot + i}
 }
 
 // Complete returns what a driver takes for op, which stands for record i. That is

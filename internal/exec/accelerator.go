@@ -136,10 +136,6 @@ func (e *accelerator) sendApart(b *batch.Batch, q driver.Queue, run batch.Run, n
 	return nil
 }
 
-func (e *accelerator) AfterFence(b *batch.Batch, q driver.Queue) error {
-	return e.faults.afterFence(b, q)
-}
-
 // nodesFrom returns the ops from index i on, and before end, that a graph can hold.
 func (e *accelerator) nodesFrom(b *batch.Batch, i, end int) []*driver.Op {
 	ops := e.ops[i:end]

@@ -19,8 +19,6 @@ type Executor interface {
 	Start(queues int) error
 	// Send queues the batch without blocking. An error means that the device is lost.
 	Send(b *batch.Batch, q driver.Queue) error
-	// AfterFence may queue what the batch need not wait for. An error means the same.
-	AfterFence(b *batch.Batch, q driver.Queue) error
 	// Finish is called when the batch is over. It took between least and most.
 	Finish(b *batch.Batch, least, most time.Duration)
 	// Forget is called before a program is freed.

@@ -3,6 +3,7 @@ package exec
 import (
 	"cmp"
 	"errors"
+	"math/bits"
 	"slices"
 	"unsafe"
 
@@ -14,30 +15,32 @@ import (
 
 const (
 	reportSize  = int(unsafe.Sizeof(generated.Report{}))
-	reportsSize = (1 + batch.MaxCommands) * reportSize
+	reportsSize = 2 * batch.MaxCommands * reportSize
 	addressSize = 8
 )
 
 // faults finds out which launches of generated kernels have failed a check. A batch
 // has a report in host memory for each command, and a launch is told its slot.
 //
-// Where kernels can reach host memory, they find the reports through a word of their
-// queue's. That is set for the next batch after a fence, so nothing waits for it.
-// Elsewhere they write to their queue's own reports, which each batch downloads and clears.
+// Where kernels can reach host memory, they find the reports through a word of their queue's.
+// Setting that takes about as long as a launch, so a queue's batches share their reports where they can.
+// A batch's slots depend only on its length, since a graph holds them.
+//
+// Elsewhere kernels write to their queue's own reports, which each batch downloads and clears.
 type faults struct {
 	dev         driver.Device
 	reachesHost bool
 	queues      map[driver.Queue]*queueReports
-	reserved    []*driver.Memory    // for the queues that have none yet
-	spare       []driver.HostMemory // all zeros
+	reserved    []*driver.Memory // for the queues that have none yet
+	spare       []*batch.Reports // all zeros
 	// found counts the failures of commands that had been sent.
 	found uint64
 }
 
 type queueReports struct {
-	onDevice *driver.Memory    // the word, or the reports
-	next     driver.HostMemory // what the word will point to, if that is queued
-	address  [2]uint32         // the halves of the word
+	onDevice  *driver.Memory // the word, or the reports
+	pointedTo *batch.Reports // by the word, once all that is queued has run
+	address   [2]uint32      // the halves of the word
 }
 
 // reserve allocates for so many queues. Later that would wait for the device's work, or find no room.
@@ -66,36 +69,54 @@ func (f *faults) begin(b *batch.Batch, q driver.Queue) (_ *driver.Memory, err er
 		own, f.reserved = &queueReports{onDevice: f.reserved[0]}, f.reserved[1:]
 		f.queues[q] = own
 	}
-	if own.next.Bytes == nil {
-		err = f.prepareNext(own, b, q)
+	reports, first := own.pointedTo, 1
+	if f.reachesHost {
+		first = 1 << bits.Len(uint(len(b.Records)-1))
 	}
-	b.Reports, own.next = own.next, driver.HostMemory{}
-	return own.onDevice, err
+	if reports == nil || reports.Taken&first != 0 {
+		if reports, err = f.takeSpare(); err != nil {
+			return nil, err
+		}
+		if f.reachesHost {
+			if err := f.pointTo(reports, own, b, q); err != nil {
+				return nil, err
+			}
+		}
+	}
+	reports.Taken |= first
+	b.Reports, b.FirstSlot = reports, first
+	return own.onDevice, nil
 }
 
-// prepareNext sets own.next. b is charged with the calls.
-func (f *faults) prepareNext(own *queueReports, b *batch.Batch, q driver.Queue) (err error) {
-	var next driver.HostMemory
+func (f *faults) takeSpare() (*batch.Reports, error) {
 	if last := len(f.spare) - 1; last >= 0 {
-		next, f.spare = f.spare[last], f.spare[:last]
-	} else if next, err = f.dev.AllocHost(reportsSize); err != nil {
-		return err
-	} else {
-		clear(next.Bytes)
+		reports := f.spare[last]
+		f.spare = slices.Delete(f.spare, last, last+1)
+		return reports, nil
 	}
-	address := uint64(uintptr(unsafe.Pointer(&next.Bytes[0])))
+	memory, err := f.dev.AllocHost(reportsSize)
+	clear(memory.Bytes)
+	return &batch.Reports{HostMemory: memory}, err
+}
+
+// pointTo sets a queue's word. b is charged with the calls.
+func (f *faults) pointTo(reports *batch.Reports, own *queueReports, b *batch.Batch, q driver.Queue) error {
+	if own.pointedTo != nil { // it is in use, and its last batch makes it spare
+		own.pointedTo.Kept, own.pointedTo = false, nil
+	}
+	address := uint64(plain.Address(reports.Bytes))
 	for i, half := range [...]uint32{uint32(address), uint32(address >> 32)} {
-		if !f.reachesHost || own.address[i] == half {
+		if own.address[i] == half {
 			continue
 		}
 		if err := fill(q, driver.Range(own.onDevice, 4*i, 4), half); err != nil {
-			f.spare = append(f.spare, next)
+			f.spare = append(f.spare, reports)
 			return err
 		}
 		own.address[i] = half
 		b.Calls++
 	}
-	own.next = next
+	reports.Kept, own.pointedTo = true, reports
 	return nil
 }
 
@@ -105,7 +126,7 @@ func fill(q driver.Queue, to driver.Arg, word uint32) error {
 
 // beforeFence follows the commands of b. If it fails, faults may go unseen.
 func (f *faults) beforeFence(b *batch.Batch, q driver.Queue) error {
-	if b.Reports.Bytes == nil || f.reachesHost {
+	if b.Reports == nil || f.reachesHost {
 		return nil
 	}
 	used := driver.Range(f.queues[q].onDevice, 0, (1+len(b.Records))*reportSize)
@@ -114,26 +135,20 @@ func (f *faults) beforeFence(b *batch.Batch, q driver.Queue) error {
 	return cmp.Or(q.Submit(&driver.Op{Kind: driver.Download, Args: []driver.Arg{used}, Host: b.Reports.Bytes[:used.Size]}), fill(q, used, 0))
 }
 
-// afterFence gets q ready for its next batch.
-func (f *faults) afterFence(b *batch.Batch, q driver.Queue) error {
-	if b.Reports.Bytes == nil || !f.reachesHost {
-		return nil
-	}
-	if err := f.prepareNext(f.queues[q], b, q); errors.Is(err, driver.ErrLost) {
-		return err
-	}
-	return nil // the next batch tries again, and has commands to blame
-}
-
 // finish fails the commands of b that have reported a fault, and those which were
 // sent before it was known that something they need has failed.
 func (f *faults) finish(b *batch.Batch) {
-	if reports := plain.Elements[generated.Report](b.Reports.Bytes); reports != nil {
-		if reports[0].Fault != 0 {
-			f.failReported(b.Records, reports[1:])
-			clear(reports)
+	if shared := b.Reports; shared != nil {
+		all := plain.Elements[generated.Report](shared.Bytes)
+		if own := all[b.FirstSlot:][:len(b.Records)]; all[0].Fault != 0 {
+			f.failReported(b.Records, own)
+			clear(own)
 		}
-		f.spare = append(f.spare, b.Reports)
+if shared.Taken &^= b.FirstSlot; shared.Taken == 0 {
+			if all[0].Fault = 0; !shared.Kept {
+				f.spare = append(f.spare, shared)
+			}
+		}
 	}
 	if b.FaultsBefore == f.found && !b.FollowsFailure {
 		return
@@ -162,15 +177,15 @@ func (f *faults) hasSpare() bool { return len(f.spare) > keptReports }
 
 func (f *faults) freeSpare(keep int, helper Helper) {
 	for len(f.spare) > keep {
-		helper.FreeHost(f.spare[keep])
+		helper.FreeHost(f.spare[keep].HostMemory)
 		f.spare = slices.Delete(f.spare, keep, keep+1)
 	}
 }
 
 func (f *faults) close(helper Helper) {
 	for _, own := range f.queues {
-		if own.next.Bytes != nil {
-			f.spare = append(f.spare, own.next)
+		if own.pointedTo != nil {
+			f.spare = append(f.spare, own.pointedTo)
 		}
 		f.reserved = append(f.reserved, own.onDevice)
 	}

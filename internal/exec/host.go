@@ -17,8 +17,6 @@ func (host) Send(b *batch.Batch, q driver.Queue) error {
 	return nil
 }
 
-func (host) AfterFence(*batch.Batch, driver.Queue) error { return nil }
-
 func (host) Finish(*batch.Batch, time.Duration, time.Duration) {}
 func (host) Forget(uint32)                                     {}
 func (host) UsesGraphs() bool                                  { return false }

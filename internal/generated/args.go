@@ -9,7 +9,7 @@ import (
 )
 
 // A Report is where one launch tells of its fault. It is tm_own_report in common.h.
-// The first of a batch's reports belongs to no launch, and says whether any has failed.
+// The first of several belongs to no launch, and says whether any has failed.
 type Report struct {
 	_ structs.HostLayout
 	// Fault is an index into Kernel.Faults plus one, or zero for none.

@@ -117,12 +117,9 @@ func (lp *loop) recordFence(f *flight) {
 		err = q.native.Flush()
 		f.pendingAt = timeline.Now() // some drivers do the work inside the flush
 	}
-	if calls := f.Calls; err == nil {
-		lp.answerAsks(f)
-		err = lp.executor.AfterFence(&f.Batch, q.native)
-		f.calls += f.Calls - calls
-	}
 	if err != nil {
 		lp.lose(err)
+	} else {
+		lp.answerAsks(f)
 	}
 }

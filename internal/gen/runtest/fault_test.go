@@ -80,6 +80,28 @@ func exactFault(t *testing.T, healthy *tm.Stream) {
 	}
 }
 
+// faultInABurst fails in each of several batches of different lengths, which share their reports on CUDA.
+func faultInABurst(t *testing.T, healthy *tm.Stream) {
+	const launches = 64
+	for _, bad := range []int{launches, launches, 1, 3, 9, 20, 50, launches} {
+		s, x := newStream(t, healthy), gentest.Zeros[int32](t, healthy, 1)
+		var events []tm.Event
+		for i := range launches {
+			how := noFault
+			if i == bad {
+				how = badIndex
+			}
+			if events = append(events, launchMisbehave(s, tm.Grid{X: 1}, x, how, 1)); i&(i+1) == 0 {
+				s.Mark()
+			}
+		}
+		failed := func(e tm.Event) bool { return e.Wait(t.Context()) != nil }
+		if first := slices.IndexFunc(events, failed); (first+launches+1)%(launches+1) != bad {
+			t.Errorf("launch %d is the first to fail, want %d", first, bad)
+		}
+	}
+}
+
 func accessModes(t *testing.T, healthy *tm.Stream) {
 	y, x, short := gentest.Zeros[float32](t, healthy, 2), gentest.Buffer[float32](t, healthy, 1, 2), gentest.Zeros[float32](t, healthy, 1)
 	gentest.WantError(t, launchAxpy(newStream(t, healthy), tm.Grid{X: 2}, short, x, 1).Wait(t.Context()), "[1] with length 1")

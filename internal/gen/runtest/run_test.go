@@ -29,6 +29,7 @@ func TestDevices(t *testing.T) {
 		{Name: "CancellingAFirstLaunchHidesNoFault", Run: cancelledFirstLaunch},
 		{Name: "AFaultNamesItsLine", Run: faultTexts},
 		{Name: "AFaultFailsExactlyItsLaunch", Run: exactFault},
+		{Name: "AFaultInABurstFailsExactlyItsLaunch", Run: faultInABurst},
 		{Name: "FailureFollowsHowBuffersAreUsed", Run: accessModes},
 		{Name: "ReductionsHaveOneOrder", Run: reductions},
 		{Name: "GroupsAreWholeAndShareZeroedMemory", Run: wholeGroups},
