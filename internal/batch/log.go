@@ -146,7 +146,7 @@ func (l *Log) Release(pos uint64) (cloned int) {
 		for i := c.released; c.holdsMemory && i < end; i++ {
 			r := &c.records[i]
 			if r.Cloned {
-				cloned += len(r.Op.Host)
+				cloned += r.ClonedBytes()
 			}
 			r.Op.Host, r.Call = nil, nil
 		}

@@ -54,7 +54,7 @@ type Traffic struct {
 	// AfterAll says that Op.Host is the user's memory, and may be touched only
 	// when all that came before is over.
 	AfterAll bool
-	// Cloned says that Op.Host is a copy, which counts against the stream's limit.
+	// Cloned says that Op.Host is a copy, or that the data is another device's. It counts against the stream's limit.
 	Cloned bool
 	// ExtraCalls is how many native calls it takes beyond one.
 	ExtraCalls uint8
@@ -87,6 +87,14 @@ func (a *Action) HasChecks() bool { return a.Generated != nil && len(a.Generated
 
 func (r *Record) String() string {
 	return fmt.Sprintf("stream %q, command %d (%s)", r.Line.Name, r.Pos, r.Action.Label)
+}
+
+// ClonedBytes returns how many a command that is Cloned counts for.
+func (r *Record) ClonedBytes() int {
+	if r.Op.Host != nil {
+		return len(r.Op.Host)
+	}
+	return r.Op.Args[0].Size
 }
 
 // Fail stops r's stream at r, for a reason of its own.

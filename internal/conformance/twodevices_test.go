@@ -1,11 +1,13 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidemark/tidemark"
@@ -19,7 +21,12 @@ var twoDevices = []func(*rig){
 	aDownloadLandsBeforeAnotherDeviceUploadsIt,
 	aLargeCopyBetweenDevicesTakesLittleMemory,
 	aLargeCopyFailsWithItsSourceOrItsStream,
+	oppositeLargeCopiesBothEnd,
+	aGatedReaderOfTheDestinationLeavesTheSourceFree,
+	aCopyBetweenDevicesWaitsForThePlaceOfACancelledWrite,
+	copiesBetweenDevicesCountAsStagedUploads,
 	aPendingCopyOutlivesItsSourcesDevice,
+	aCopyOfManyPartsOutlivesItsSourcesDevice,
 	bothDevicesOfAPendingCopyCloseInEitherOrder,
 }
 
@@ -201,23 +208,111 @@ func aLargeCopyFailsWithItsSourceOrItsStream(r *rig) {
 	from.ramp(writer, src, 1)
 
 	// The source is ready, and its pieces wait for a reader of the destination.
-	reader := to.stream()
-	gate := to.gated(reader)
+	reader, held := to.stream(), r.latch()
+	reader.Do(held.step)
 	dst.Slice(0, 1).Download(reader, make([]uint32, 1))
 	s, cancel := to.cancellable()
 	copied := dst.CopyFrom(s, src)
-	for dump := new(strings.Builder); !strings.Contains(dump.String(), "has not returned"); from.Dump(dump) {
+	for dump := new(strings.Builder); !r.peers && !strings.Contains(dump.String(), "has not returned"); from.Dump(dump) {
 		to.stillPending(copied)
 	}
 	cancel(errBoom)
 	r.fails(copied, errBoom)
 	r.wait(from.ramp(writer, src, 2))
-	gate.Open()
+	held.release()
 
 	writer.Do(failing, tidemark.Out(src))
 	r.fails(dst.CopyFrom(to.stream(), src), errBoom)
 	r.must(src.Close())
 	r.fails(dst.CopyFrom(to.stream(), src), tidemark.ErrClosed)
+}
+
+func oppositeLargeCopiesBothEnd(r *rig) {
+	a, b := r.open(), r.openSecond()
+	x, y, streams := a.buffer(inPieces+1), b.buffer(inPieces+1), []*tidemark.Stream{a.stream(), b.stream()}
+	for range 16 {
+		var copies [2]tidemark.Event
+		var adding sync.WaitGroup
+		together := time.Now().Add(time.Millisecond)
+		for i, pair := range [][2]*buffer{{x, y}, {y, x}} {
+			adding.Go(func() {
+				for time.Now().Before(together) { // so that the calls overlap
+					continue
+				}
+				copies[i] = pair[0].Slice(1, inPieces+1).CopyFrom(streams[i], pair[1].Slice(0, inPieces))
+			})
+		}
+		adding.Wait()
+		r.must(errors.Join(r.result("a copy", copies[0]), r.result("the opposite copy", copies[1])))
+	}
+}
+
+func aGatedReaderOfTheDestinationLeavesTheSourceFree(r *rig) {
+	from, to := r.open(), r.openSecond()
+	src, dst, writer, reader := from.buffer(inPieces), to.buffer(inPieces), from.stream(), to.stream()
+	gate := to.gated(reader)
+	dst.Slice(0, 1).Download(reader, make([]uint32, 1))
+	from.ramp(writer, src, 5)
+	dst.CopyFrom(to.stream(), src)
+	r.must(r.result("overwriting the source", src.Fill(writer, 0)))
+	gate.Open()
+	to.holds(dst, sequence(inPieces, 5)...)
+}
+
+func aCopyBetweenDevicesWaitsForThePlaceOfACancelledWrite(r *rig) {
+	from, to := r.open(), r.openSecond()
+	src, dst, first, held := from.buffer(1), to.buffer(1), from.stream(), r.latch()
+	r.wait(src.Fill(first, 1))
+	first.Do(held.step)
+	src.Fill(first, 7)
+	second, cancel := from.cancellable()
+	cancel(errBoom)
+	r.fails(src.Fill(second, 9), errBoom)
+	src.ClearErr()
+	to.stillPending(dst.CopyFrom(to.stream(), src))
+	held.release()
+	to.holds(dst, 7)
+}
+
+// Otherwise a source that runs ahead would fill its device with closed buffers.
+func copiesBetweenDevicesCountAsStagedUploads(r *rig) {
+	for _, n := range []int{1000, inPieces} {
+		from, to := r.open(), r.openSecond(tidemark.MaxStagedBytes(4*n))
+		src, dst, s, held := from.buffer(n), to.buffer(n), to.stream(), r.latch()
+		from.ramp(from.stream(), src, 1)
+		s.Do(held.step)
+		first, second := dst.CopyFrom(s, src), make(chan tidemark.Event, 1)
+		go func() { second <- dst.CopyFrom(s, src) }()
+		for to.Stats().Backpressure == 0 {
+			to.stillPending(first)
+			want(r, "calls that have returned", len(second), 0)
+		}
+		held.release()
+		r.wait(receive(r, second))
+	}
+}
+
+// The copy then waits for a command of the engine's own, which Close does not count.
+func aCopyOfManyPartsOutlivesItsSourcesDevice(r *rig) {
+	const parts = 40
+	from, to := r.open(), r.openSecond()
+	src, dst, held := from.buffer(parts), to.buffer(parts), r.latch()
+	began := from.stream().Do(held.step)
+	for i := range parts {
+		s := from.stream()
+		s.After(began)
+		src.Part(i, i+1).Fill(s, uint32(i))
+	}
+	copied := dst.CopyFrom(to.stream(), src)
+	go func() {
+		for s := from.stream(); s.Do(nothing).Wait(r.ctx) == nil; { // until it is closing
+			continue
+		}
+		held.release()
+	}()
+	_ = r.returns("Close of the source's device", from.Close) // it may report the refused step
+	r.must(r.result("the copy", copied))
+	to.holds(dst, sequence(parts, 0)...)
 }
 
 func aPendingCopyOutlivesItsSourcesDevice(r *rig) {

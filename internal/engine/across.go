@@ -18,12 +18,8 @@ func (s *Stream) copyAcross(dst, src View) timeline.Event {
 	if e, added := s.copyFromPeer(dst, src); added {
 		return e
 	}
-	d, inPieces := s.dev, src.Size > batch.MaxStaging
-	cloned := src.Size
-	if inPieces {
-		cloned = 0
-	}
-	_, closed := s.enter(cloned)
+	d := s.dev
+	_, closed := s.enter(src.Size)
 	hopeless := closed != nil || s.line.Pending() != nil
 	before := append(slices.Clone(s.after), timeline.Dep{Line: &s.line, Pos: s.tail, FailsUpTo: s.tail})
 	d.mu.Unlock()
@@ -38,7 +34,7 @@ func (s *Stream) copyAcross(dst, src View) timeline.Event {
 			source.After(timeline.Event{Line: dep.Line, Pos: dep.Pos})
 		}
 	}
-	if inPieces {
+	if src.Size > batch.MaxStaging {
 		return s.copyInPieces(dst, src, source.addEmpty(src.Arg(hazard.Read)))
 	}
 	through := make([]byte, src.Size)
@@ -48,8 +44,11 @@ func (s *Stream) copyAcross(dst, src View) timeline.Event {
 
 // newCopySource returns a stream of src's device, for one command.
 func (s *Stream) newCopySource(src View) *Stream {
-	config := StreamConfig{Name: s.line.Name + "'s copy from this device", Priority: s.priority}
-	return src.Handle.buffer.dev.newStream(s.ctx, config, sched.CopySource, 0).open()
+	return src.Handle.buffer.dev.newStream(s.ctx, s.copySourceConfig(), sched.CopySource, 0).open()
+}
+
+func (s *Stream) copySourceConfig() StreamConfig {
+	return StreamConfig{Name: s.line.Name + "'s copy from this device", Priority: s.priority}
 }
 
 // addEmpty adds a command that only waits for its use of a buffer.

@@ -1,11 +1,15 @@
 package engine
 
 import (
+	"context"
 	"maps"
+	"slices"
 	"sync/atomic"
 
+	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/hazard"
+	"github.com/tidemark/tidemark/internal/sched"
 	"github.com/tidemark/tidemark/internal/timeline"
 )
 
@@ -32,7 +36,7 @@ func (s *Stream) copyFromPeer(dst, src View) (e timeline.Event, added bool) {
 		kind = driver.Copy
 	}
 
-	s.enterWith(source.dev)
+	s.enterWith(source.dev, src.Size)
 	if !s.isOpenLocked() || s.line.Pending() != nil || source.dev.isEndingLocked() || source.claim.Block == nil || !source.used || unopenedGates.Load() > 0 {
 		source.dev.mu.Unlock()
 		d.mu.Unlock()
@@ -44,13 +48,22 @@ func (s *Stream) copyFromPeer(dst, src View) (e timeline.Event, added bool) {
 	args, op := []Arg{dst.Arg(hazard.Write), ValueArg(int32(0))}, &d.builtIn.copyPeer // from replaces the value
 	r, problem := s.recordLocked(op, nil, args)
 	r.Op.Kind, r.Op.Args[1], r.Cost = kind, from, op.costs.For(src.Size)
+	s.countAsClonedLocked(r)
 	return s.commit(r, op, args, problem), true
+}
+
+// countAsClonedLocked has r, a copy from another device, count against the stream's limit as an
+// upload does. That bounds the closed buffers that it keeps the other device from reusing.
+func (s *Stream) countAsClonedLocked(r *batch.Record) {
+	r.Cloned = true
+	s.cloned += r.ClonedBytes()
+	s.log.HoldsMemory()
 }
 
 func (d *Device) isEndingLocked() bool { return d.closing || d.scheduler.Lost.Load() != nil }
 
 // enterWith is enter, but also returns with other's mutex held. It holds neither while it waits.
-func (s *Stream) enterWith(other *Device) {
+func (s *Stream) enterWith(other *Device, cloned int) {
 	d := s.dev
 	first, second := d, other
 	if first.serial > second.serial {
@@ -63,11 +76,11 @@ func (s *Stream) enterWith(other *Device) {
 			}
 			next.mu.Lock()
 		}
-		if s.roomWantedLocked(0) == nil {
+		if s.roomWantedLocked(cloned) == nil {
 			return
 		}
 		other.mu.Unlock()
-		s.awaitRoomLocked(0)
+		s.awaitRoomLocked(cloned)
 		d.mu.Unlock()
 	}
 }
@@ -78,18 +91,39 @@ func (d *Device) lendLocked(v View, s *Stream) (arg driver.Arg) {
 	h, b, pos := v.Handle, v.Handle.buffer, s.tail+1
 	d.hazards.Begin(&s.line, pos, new(hazard.Set))
 	b.firstUse = timeline.Event{}
-	d.hazards.Need(b.zeroing)
 	if h.isPart {
 		d.hazards.UsePart(h.part(), hazard.Read, v.Size == h.bytes.Hi-h.bytes.Lo)
 	} else {
 		d.hazards.Read(&b.uses)
 	}
 	// They go in as they are: tidying them could add a command to s's device.
-	s.after = append(s.after, d.hazards.End()...)
+	s.after = append(s.after, d.forOtherDeviceLocked(d.hazards.End(), b.zeroing, s)...)
 	d.borrowers.add(s, pos)
 	arg.SetRange(b.memory, v.Offset, v.Size, h.elem, v.Size == b.size)
 	arg.ReadOnly = true
 	return arg
+}
+
+// forOtherDeviceLocked returns what s, of another device, must wait for in place of a read's deps.
+// It cannot see when the place of a failed command is passed, and Close does not wait for hidden
+// commands. So where either matters, an empty command stands for the deps.
+func (d *Device) forOtherDeviceLocked(deps hazard.Set, zeroing timeline.Dep, s *Stream) hazard.Set {
+	isPlain := !slices.ContainsFunc(deps, func(dep timeline.Dep) bool {
+		return dep.FailsUpTo < dep.Pos || dep.Line.Stream.(*Stream).role.Hidden()
+	})
+	// Any write follows the zeroing, and if the write never runs, nor does the copy.
+	if zeroing.Line != nil && zeroing.Pos > zeroing.Line.Mark() && (!isPlain || len(deps) == 0) {
+		deps, isPlain = append(deps, zeroing), false
+	}
+	if isPlain {
+		return deps
+	}
+	ready := d.newStream(context.Background(), s.copySourceConfig(), sched.CopySource, 0)
+	r := ready.appendLocked(&d.builtIn.copyStep.action, 0)
+	ready.log.SetDeps(r, deps)
+	r.Route = batch.Empty
+	ready.commitLocked(r, nil)
+	return hazard.Set{{Line: &ready.line, Pos: 1, FailsUpTo: 1}}
 }
 
 // A reach is whether a device's kernels can read the memory of the device with a certain serial.
@@ -101,6 +135,9 @@ type reach struct {
 func (d *Device) reaches(peer driver.Peer, other *Device) bool {
 	if d.sharesHardware(other) {
 		return true
+	}
+	if d.scheduler.Lost.Load() != nil || other.scheduler.Lost.Load() != nil { // call would count as telling the user
+		return false
 	}
 	if known, ok := d.reached.Load(other.hardware()); ok && known.(reach).serial == other.serial {
 		return known.(reach).reaches

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tidemark/tidemark/internal/batch"
 	"github.com/tidemark/tidemark/internal/driver"
@@ -33,6 +34,7 @@ type pipe struct {
 	// read and written are the steps' events. They are set before admitted is closed.
 	read, written timeline.Event
 	admitted      chan struct{}
+	uploading     atomic.Bool
 }
 
 // copyInPieces adds a copy from src, which can be read once ready has succeeded.
@@ -43,10 +45,11 @@ func (s *Stream) copyInPieces(dst, src View, ready timeline.Event) timeline.Even
 	defer source.Close()
 	source.After(ready)
 	s.After(ready)
-	p.read = source.addCall(&source.dev.builtIn.copyStep, nil, batch.Step, 0, []Arg{src.Arg(hazard.Read)}, func(r *batch.Record, _ uintptr) error {
+	s.enterWith(source.dev, 0) // each step waits for the other, so no command may come between them
+	p.read = source.addCopyStepEntered(src.Arg(hazard.Read), func(r *batch.Record, _ uintptr) error {
 		return p.download(source.newPiecesStream(), r.Op.Args[0])
 	})
-	p.written = s.addCall(&s.dev.builtIn.copyStep, nil, batch.Step, 0, []Arg{dst.Arg(hazard.Write)}, func(r *batch.Record, _ uintptr) error {
+	p.written = s.addCopyStepEntered(dst.Arg(hazard.Write), func(r *batch.Record, _ uintptr) error {
 		err := p.upload(s.newPiecesStream(), r.Op.Args[0])
 		if s.line.Cancelled() && errors.Is(err, s.ctx.Err()) { // the other step had not begun, which is no fault
 			s.line.Stop(s.line.Cancellation(r.Pos, r))
@@ -56,20 +59,34 @@ func (s *Stream) copyInPieces(dst, src View, ready timeline.Event) timeline.Even
 	return p.written
 }
 
+// addCopyStepEntered lets go of the mutex.
+func (s *Stream) addCopyStepEntered(use Arg, step func(*batch.Record, uintptr) error) timeline.Event {
+	s, closed := s.targetLocked()
+	op, uses := &s.dev.builtIn.copyStep, []Arg{use}
+	r, problem := s.recordLocked(op, nil, uses)
+	r.Route, r.Call = batch.Step, step
+	s.countAsClonedLocked(r)
+	return s.commit(r, op, uses, cmp.Or(closed, problem))
+}
+
 func (s *Stream) newPiecesStream() *Stream {
 	return s.dev.newStream(context.Background(), StreamConfig{Name: s.line.Name, Priority: s.priority}, sched.Pieces, 0)
 }
 
-// download stays a few pieces ahead of upload. A device that is closing hands over all at once,
-// since upload may be behind a gate.
+// download stays a few pieces ahead of upload. It goes on alone if that may be behind a gate, or
+// if its device is closing, since the program may wait for the source to be free.
 func (p *pipe) download(s *Stream, all driver.Arg) error {
 	<-p.admitted
 	var last timeline.Event
 	ended := p.written.Done() // early, if it never runs
 	for at := 0; at < all.Size && !s.line.FailsAt(last.Pos); at += pieceSize {
+		alone := s.dev.closeCalled
+		if !p.uploading.Load() && unopenedGates.Load() > 0 {
+			alone = p.admitted // which is closed
+		}
 		select {
 		case p.taken <- struct{}{}:
-		case <-s.dev.closeCalled:
+		case <-alone:
 		case <-ended:
 			return last.Wait(context.Background())
 		}
@@ -82,6 +99,7 @@ func (p *pipe) download(s *Stream, all driver.Arg) error {
 
 func (p *pipe) upload(s *Stream, all driver.Arg) (err error) {
 	<-p.admitted
+	p.uploading.Store(true)
 	var uploading []piece
 	finishOldest := func() {
 		err = cmp.Or(err, uploading[0].event.Wait(context.Background()))
@@ -89,7 +107,7 @@ func (p *pipe) upload(s *Stream, all driver.Arg) (err error) {
 		uploading = uploading[1:]
 		select {
 		case <-p.taken:
-		default: // a closing device took none
+		default: // download went on alone
 		}
 	}
 	for at := 0; at < all.Size && err == nil; at += pieceSize {
