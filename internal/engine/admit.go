@@ -59,17 +59,15 @@ func (s *Stream) recordLocked(op *operation, also *resource, args []Arg) (r *bat
 	d := s.dev
 	r = s.appendLocked(&op.action, len(args))
 	d.hazards.Begin(&s.line, r.Pos, &s.after)
-	d.values, d.offsets, d.hasLocal, d.isTyped = 0, 0, false, op.action.Generated != nil
-	for i := range args {
-		s.takeArgLocked(&r.Op.Args[i], &args[i], i)
-	}
+	d.hasLocal, d.isTyped = false, op.action.Generated != nil
+	r.Values = s.takeArgsLocked(r.Op.Args, args)
 	if also != nil {
 		d.hazards.Keep(&also.uses)
 	}
 	if deps := d.hazards.End(); len(deps) > 0 {
 		s.log.SetDeps(r, deps)
 	}
-	if r.Values = d.values; len(d.wideValues) > 0 {
+	if len(d.wideValues) > 0 {
 		s.keepWideValuesLocked(r)
 	}
 	if problem = d.problem; problem != nil {

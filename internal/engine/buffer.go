@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tidemark/tidemark/internal/driver"
+	"github.com/tidemark/tidemark/internal/generated"
 	"github.com/tidemark/tidemark/internal/hazard"
 	"github.com/tidemark/tidemark/internal/memory"
 	"github.com/tidemark/tidemark/internal/plain"
@@ -77,6 +78,9 @@ func (d *Device) NewBuffer(elem plain.Element, size, n int, name string) (View, 
 	b := &buffer{dev: d, size: n * size, name: name, claim: memory.Claim{Size: n * size}}
 	if err := d.openBlock(&b.claim); err != nil {
 		return View{}, err
+	}
+	if b.size > generated.MaxSmall {
+		d.hasLargeBuffer.Store(true)
 	}
 	h := &Handle{buffer: b, elem: elem, bytes: hazard.Range{Hi: b.size}}
 	b.cleanup = runtime.AddCleanup(h, (*buffer).close, b)

@@ -72,6 +72,7 @@ type Device struct {
 	reached     sync.Map // from a peer's hardware to its reach
 
 	schedulerWaits atomic.Bool // for mu
+	hasLargeBuffer atomic.Bool // or has had one, of over generated.MaxSmall
 	// readyKernels are the generated ones that are compiled, by ID. It is replaced under mu.
 	readyKernels atomic.Pointer[[]*Kernel]
 
@@ -93,7 +94,6 @@ type Device struct {
 	hazards hazard.Tracker
 	// Of the command in hand.
 	problem    error // the first with its arguments
-	values     cost.Magnitudes
 	wideValues []byte
 	offsets    int // of its buffers, ORed together
 	hasLocal   bool

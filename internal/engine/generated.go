@@ -21,7 +21,7 @@ type compilation struct {
 
 // LaunchGenerated is Launch for a generated kernel, whose first use compiles it.
 func (s *Stream) LaunchGenerated(g *generated.Kernel, grid *driver.Grid, args []Arg) timeline.Event {
-	if isLarge(grid, args) {
+	if max(grid.Size[0], grid.Size[1], grid.Size[2]) > generated.MaxSmall || s.dev.hasLargeBuffer.Load() && anyIsLarge(args) {
 		g = g.Large
 	}
 	if ready := s.dev.readyKernels.Load(); ready != nil && g.ID < len(*ready) && (*ready)[g.ID] != nil {
@@ -34,13 +34,13 @@ func (s *Stream) LaunchGenerated(g *generated.Kernel, grid *driver.Grid, args []
 	return s.Launch(k, grid, args)
 }
 
-func isLarge(grid *driver.Grid, args []Arg) bool {
+func anyIsLarge(args []Arg) bool {
 	for i := range args {
 		if _, isBuffer := args[i].what.(*Handle); isBuffer && args[i].size() > generated.MaxSmall {
 			return true
 		}
 	}
-	return max(grid.Size[0], grid.Size[1], grid.Size[2]) > generated.MaxSmall
+	return false
 }
 
 // CompileGenerated compiles g once, however many ask. If ctx ends first, that goes on.

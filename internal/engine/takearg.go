@@ -3,6 +3,8 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/bits"
 	"reflect"
 	"unsafe"
 
@@ -17,50 +19,70 @@ var (
 	errNilBuffer = errors.New("the buffer is nil: make one with NewBuffer")
 )
 
-// takeArgLocked writes argument i of the command in hand to the zero Arg to.
-func (s *Stream) takeArgLocked(to *driver.Arg, arg *Arg, i int) {
-	d, word := s.dev, unsafe.Pointer(&arg.words)
-	// The usual kinds come first, and need no reflection.
-	if h, _ := arg.what.(*Handle); h != nil && h.buffer.dev == d {
-		b, access := h.buffer, arg.access()
-		whole := arg.size() == b.size
+// takeArgsLocked writes the arguments of the command in hand to as many zero Args.
+func (s *Stream) takeArgsLocked(all []driver.Arg, args []Arg) (values cost.Magnitudes) {
+	d, offsets := s.dev, 0
+	all = all[:len(args)]
+	for i := range args {
+		to, arg := &all[i], &args[i]
+		h, _ := arg.what.(*Handle)
+		if h == nil || h.buffer.dev != d {
+			values = d.takeValueLocked(to, arg, i, values)
+			continue
+		}
+		b, access, size := h.buffer, arg.access(), arg.size()
+		whole := size == b.size
 		if !b.ready && !s.prepareLocked(b, whole && access&hazard.Write != 0) {
-			d.takeOtherArgLocked(to, arg, i)
-			return
+			values = d.takeOtherArgLocked(to, arg, i, values)
+			continue
 		}
 		if d.isTyped { // a generated kernel takes its counts from its slices
-			d.values = d.values.With(cost.OfInteger(int64(arg.size())))
+			values = values.With(bits.Len(uint(size)))
 		}
-		d.offsets |= arg.offset()
-		to.SetRange(b.memory, arg.offset(), arg.size(), h.elem, whole)
-		switch to.InPart, to.ReadOnly = h.isPart && !whole, access == hazard.Read; {
-		case access == 0 || h.isPart && h.bytes.Lo == h.bytes.Hi:
-			d.hazards.Keep(&b.uses)
-		case h.isPart:
-			d.hazards.UsePart(h.part(), access, to.Size == h.bytes.Hi-h.bytes.Lo)
+		offsets |= arg.offset()
+		to.SetRange(b.memory, arg.offset(), size, h.elem, whole)
+		switch to.ReadOnly = access == hazard.Read; {
+		case h.isPart || access == 0:
+			d.useOtherwiseLocked(h, to, access)
 		case access == hazard.Read:
 			d.hazards.Read(&b.uses)
 		default:
 			d.hazards.Write(&b.uses, access, whole)
 		}
-	} else if _, ok := arg.what.(*int32); ok {
-		to.SetNumber(reflect.Int32, 4, arg.words.first)
-		d.values = d.values.With(cost.OfInteger(int64(*(*int32)(word))))
-	} else if _, ok := arg.what.(*uint32); ok {
-		to.SetNumber(reflect.Uint32, 4, arg.words.first)
-		d.values = d.values.With(cost.OfInteger(int64(*(*uint32)(word))))
-	} else if _, ok := arg.what.(*int64); ok {
-		to.SetNumber(reflect.Int64, 8, arg.words.first)
-		d.values = d.values.With(cost.OfInteger(*(*int64)(word)))
-	} else if _, ok := arg.what.(*float32); ok {
-		to.SetNumber(reflect.Float32, 4, arg.words.first)
-		d.values = d.values.With(cost.OfFloat(float64(*(*float32)(word))))
+	}
+	d.offsets = offsets
+	return values
+}
+
+// useOtherwiseLocked notes the use of a part, or one that is Unordered.
+func (d *Device) useOtherwiseLocked(h *Handle, to *driver.Arg, access hazard.Access) {
+	if to.InPart = h.isPart && !to.Whole; access == 0 || h.bytes.Lo == h.bytes.Hi {
+		d.hazards.Keep(&h.buffer.uses)
 	} else {
-		d.takeOtherArgLocked(to, arg, i)
+		d.hazards.UsePart(h.part(), access, to.Size == h.bytes.Hi-h.bytes.Lo)
 	}
 }
 
-func (d *Device) takeOtherArgLocked(to *driver.Arg, arg *Arg, i int) {
+// takeValueLocked returns values with that of argument i. The usual kinds need no reflection.
+func (d *Device) takeValueLocked(to *driver.Arg, arg *Arg, i int, values cost.Magnitudes) cost.Magnitudes {
+	word := arg.words.first
+	if _, ok := arg.what.(*int32); ok {
+		to.SetNumber(reflect.Int32, 4, word)
+		return values.With(cost.OfInteger(int64(int32(word))))
+	} else if _, ok := arg.what.(*uint32); ok {
+		to.SetNumber(reflect.Uint32, 4, word)
+		return values.With(cost.OfInteger(int64(uint32(word))))
+	} else if _, ok := arg.what.(*int64); ok {
+		to.SetNumber(reflect.Int64, 8, word)
+		return values.With(cost.OfInteger(int64(word)))
+	} else if _, ok := arg.what.(*float32); ok {
+		to.SetNumber(reflect.Float32, 4, word)
+		return values.With(cost.OfFloat(float64(math.Float32frombits(uint32(word)))))
+	}
+	return d.takeOtherArgLocked(to, arg, i, values)
+}
+
+func (d *Device) takeOtherArgLocked(to *driver.Arg, arg *Arg, i int, values cost.Magnitudes) cost.Magnitudes {
 	var err error
 	switch what := arg.what.(type) {
 	case localMemory:
@@ -74,11 +96,12 @@ func (d *Device) takeOtherArgLocked(to *driver.Arg, arg *Arg, i int) {
 	default:
 		var magnitude int
 		magnitude, err = d.storeAnyValueLocked(to, arg)
-		d.values = d.values.With(magnitude)
+		values = values.With(magnitude)
 	}
 	if err != nil && d.problem == nil {
 		d.problem = fmt.Errorf("argument %d: %w", i, err)
 	}
+	return values
 }
 
 func (d *Device) storeAnyValueLocked(to *driver.Arg, arg *Arg) (magnitude int, err error) {

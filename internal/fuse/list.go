@@ -99,6 +99,8 @@ func (w *listWriter) addLaunch(op *driver.Op, b *body, number, slot int) bool {
 	}
 	for i := range op.Args {
 		switch arg := &op.Args[i]; {
+		case arg.Kind == driver.BufferArg && !arg.Memory.Opaque: // as putBuffer does, without a call
+			command[n], command[n+1], n = uint64(arg.Address()), uint64(arg.Size), n+2
 		case arg.Kind == driver.BufferArg:
 			if !w.putBuffer(command[n:], arg) {
 				return false
@@ -248,20 +250,22 @@ func (w *listWriter) commit(op *driver.Op, number, words, slot, items, threads i
 // noteUses reports whether op must start a new level. Only memory can show the order of fused
 // commands, so those of one stream may overlap too.
 func (w *listWriter) noteUses(op *driver.Op) (isHazard bool) {
-	for i := range op.Args {
-		if arg := &op.Args[i]; arg.Memory != nil {
+	args, level := op.Args, w.level
+	for i := 0; i < len(args) && !isHazard; i++ {
+		if arg := &args[i]; arg.Memory != nil {
 			u := w.useOf(arg.Memory)
-			isHazard = isHazard || u.written == w.level || !arg.ReadOnly && u.used == w.level
+			isHazard = u.written == level || !arg.ReadOnly && u.used == level
 		}
 	}
 	if isHazard {
 		w.newLevel()
+		level++
 	}
-	for i := range op.Args {
-		if arg := &op.Args[i]; arg.Memory != nil {
+	for i := range args {
+		if arg := &args[i]; arg.Memory != nil {
 			u := w.useOf(arg.Memory)
-			if u.used = w.level; !arg.ReadOnly {
-				u.written = w.level
+			if u.used = level; !arg.ReadOnly {
+				u.written = level
 			}
 		}
 	}

@@ -158,7 +158,9 @@ func (s *Set) DropSucceeded() {
 
 // Reset empties the set.
 func (s *Set) Reset() {
-	clear(*s)
+	for i := len(*s) - 1; i >= 0; i-- { // quicker than clear for the usual one or two
+		(*s)[i].Line = nil
+	}
 	if *s = (*s)[:0]; cap(*s) > maxSpare {
 		*s = nil
 	}
