@@ -27,6 +27,7 @@ func (lp *loop) startSteps(l *lane) {
 // runSteps runs steps in order, on a goroutine of their own. When one panics,
 // a new goroutine takes over.
 func (s *Scheduler) runSteps(steps []*batch.Record) {
+	growStack(len(steps))
 	var ran batch.Interval
 	guard.Run(func() {
 		for ; len(steps) > 0; steps = steps[1:] {
@@ -49,6 +50,19 @@ func (s *Scheduler) runSteps(steps []*batch.Record) {
 		s.finishStep(steps[0], err, ran)
 		go s.runSteps(steps[1:])
 	})
+}
+
+// growStack gives a new goroutine the stack that a usual step needs. Growing it deep inside
+// the step would take several microseconds. n is positive.
+//
+//go:noinline
+func growStack(n int) byte {
+	if n > 0 {
+		return 0
+	}
+	var room [6 << 10]byte
+	room[-n] = 1
+	return room[0]
 }
 
 // finishStep publishes a step's success itself, so that the next one sees it.

@@ -87,7 +87,7 @@ func (s Signature) NumberSize() int {
 const (
 	// A wait spins for pureSpin, and then gives way to others between looks until maxSpin. Ranks
 	// may outnumber cores.
-	pureSpin, maxSpin = 5 * time.Microsecond, 2 * time.Millisecond
+	pureSpin, maxSpin = 20 * time.Microsecond, 2 * time.Millisecond
 	maxSleep          = 4 * time.Millisecond
 	// MPI moves data only while it is asked, and may need several rounds.
 	looksPerSleep = 16

@@ -146,10 +146,5 @@ func (w *World) isOver(r *request) (bool, error) {
 
 // await waits until done, for as long as the other ranks give no reason to think that c can never end.
 func (w *World) await(c *transport.Call, done func() (bool, error)) error {
-	return transport.Await(c.Stop, func() (bool, error) {
-		if over, err := done(); over || err != nil {
-			return over, err
-		}
-		return false, w.Trouble(c)
-	})
+	return transport.Await(func() error { return cmp.Or(w.Trouble(c), c.Stop()) }, done)
 }
