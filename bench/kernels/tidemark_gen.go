@@ -1597,12 +1597,12 @@ TM_KERNEL(TM_GLOBAL i32 *token_data, TM_GLOBAL f32 *logits_data, TM_GRID_WIDTH, 
 				if (localX_ < half_) {
 #line 125 "decoder.go"
 					i32 other_ = shared_.at[localX_ + half_];
-					i64 t3_ = (i64)shared_.at[localX_];
-					TM_CHECKS(((u64)((i64)other_) < (u64)logits_.len) && ((u64)t3_ < (u64)logits_.len),
-						TM_CHECK((u64)((i64)other_) < (u64)logits_.len, end3, 2, ((i64)other_), logits_.len)
+					i64 t3_ = (i64)tm_widen(shared_.at[localX_]);
+					TM_CHECKS(((u64)((i64)tm_widen(other_)) < (u64)logits_.len) && ((u64)t3_ < (u64)logits_.len),
+						TM_CHECK((u64)((i64)tm_widen(other_)) < (u64)logits_.len, end3, 2, ((i64)tm_widen(other_)), logits_.len)
 						TM_CHECK((u64)t3_ < (u64)logits_.len, end3, 2, t3_, logits_.len));
 #line 125 "decoder.go"
-					if (logits_.data[(i64)other_] > logits_.data[t3_]) {
+					if (logits_.data[(i64)tm_widen(other_)] > logits_.data[t3_]) {
 #line 126 "decoder.go"
 						shared_.at[localX_] = other_;
 					}
@@ -5699,8 +5699,8 @@ TM_KERNEL(TM_GLOBAL i32 *token_data, TM_GLOBAL f32 *logits_data, TM_GRID_WIDTH, 
 				if (localX_ < half_) {
 #line 125 "decoder.go"
 					i32 other_ = shared_.at[localX_ + half_];
-					i64 t3_ = (i64)shared_.at[localX_];
-					if (logits_.data[(i64)other_] > logits_.data[t3_]) {
+					i64 t3_ = (i64)tm_widen(shared_.at[localX_]);
+					if (logits_.data[(i64)tm_widen(other_)] > logits_.data[t3_]) {
 #line 126 "decoder.go"
 						shared_.at[localX_] = other_;
 					}

@@ -69,7 +69,7 @@ TM_KERNEL(TM_GLOBAL u32 *x_data, u32 from_, i32 n_, TM_GRID_WIDTH, TM_SIZE x_byt
 	i64 X_ = TM_PLACE(0);
 	{
 #line 11 "kernels.go"
-		if (X_ < ((i64)n_)) {
+		if (X_ < ((i64)tm_widen(n_))) {
 #line 12 "kernels.go"
 			TM_CHECKS(((u64)X_ < (u64)x_.len),
 				TM_CHECK((u64)X_ < (u64)x_.len, failed, 1, X_, x_.len));
@@ -114,7 +114,7 @@ TM_KERNEL(TM_GLOBAL u32 *x_data, TM_GLOBAL u32 *y_data, u32 k_, i32 n_, TM_GRID_
 	i64 X_ = TM_PLACE(0);
 	{
 #line 18 "kernels.go"
-		if (X_ < ((i64)n_)) {
+		if (X_ < ((i64)tm_widen(n_))) {
 #line 19 "kernels.go"
 			TM_CHECKS(((u64)X_ < (u64)x_.len) && ((u64)X_ < (u64)y_.len),
 				TM_CHECK((u64)X_ < (u64)x_.len, failed, 1, X_, x_.len)

@@ -88,10 +88,23 @@ TM_OWN_FUNC void tm_own_tell(TM_GLOBAL tm_own_report *reports, TM_SIZE slot, u32
 // Integers as Go has them. Results wrap, which in C only unsigned ones of 32 bits or more do.
 typedef u32 tm_own_word_i8, tm_own_word_i16, tm_own_word_i32, tm_own_word_u8, tm_own_word_u16, tm_own_word_u32, tm_own_word_f32;
 typedef u64 tm_own_word_i64, tm_own_word_u64, tm_own_word_f64;
-#define tm_wrap(T, a, op, b) ((T)((tm_own_word_##T)(a) op (tm_own_word_##T)(b)))
+#define tm_wrap(T, a, op, b) ((T)tm_own_result_##T((tm_own_word_##T)(a) op (tm_own_word_##T)(b)))
+#define tm_own_result_i8
+#define tm_own_result_i16
+#define tm_own_result_i64
+#define tm_own_result_u8
+#define tm_own_result_u16
+#define tm_own_result_u32
+#define tm_own_result_u64
+// For sm_90, NVIDIA's assembler takes max(-a, b, c) for max(a, b, c). Adding zero in between prevents that, and is then removed.
+#if defined(__CUDA_ARCH__) || defined(__NV_CL_C_VERSION)
+TM_OWN_FUNC u32 tm_own_result_i32(u32 x) { asm("add.u32 %0, %0, 0;" : "+r"(x)); return x; }
+#else
+#define tm_own_result_i32
+#endif
 // NVIDIA's compilers get three things wrong with numbers of 8 and 16 bits, unless their values are hidden
 // from the optimiser. They add up products of them in 32 bits, negate -32768 to 32768, and let the other half
-// of a register decide which of two was the less.
+// of a register decide which of two was the less. They may also widen a sum of 32 bits before it wraps.
 #ifdef TM_OWN_NVIDIA
 TM_OWN_FUNC i32 tm_own_hide(i32 x) { asm("" : "+r"(x)); return x; }
 #else
@@ -108,7 +121,7 @@ TM_OWN_FUNC i32 tm_own_hide(i32 x) { asm("" : "+r"(x)); return x; }
 #define tm_rotate(T, a, n) (tm_wrap(T, a, <<, (n) & (8 * sizeof(T) - 1)) | tm_wrap(T, (a) >> 1, >>, ~(u64)(n) & (8 * sizeof(T) - 1)))
 
 #define tm_add(T, a, b) tm_wrap(T, a, +, b)
-#define tm_own_holds(T, a, op, b) (sizeof(T) < 4 ? tm_widen(a) op tm_widen(b) : (a) op (b))
+#define tm_own_holds(T, a, op, b) (sizeof(T) < 4 || (sizeof(T) == 4 && (T)-1 < 0) ? tm_widen(a) op tm_widen(b) : (a) op (b))
 #define tm_min(T, a, b) ((T)(tm_own_holds(T, a, <, b) ? (a) : (b)))
 #define tm_max(T, a, b) ((T)(tm_own_holds(T, a, >, b) ? (a) : (b)))
 // Go's min and max pass a NaN on, and take -0 for less than 0.

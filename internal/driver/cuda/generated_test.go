@@ -33,6 +33,12 @@ func TestNVRTCBuildsGeneratedKernelsAndFusesNoProducts(t *testing.T) {
 			if regexp.MustCompile(`\b(min|max)\.[su]16\b`).Match(ptx) {
 				t.Errorf("%s takes a minimum or maximum in 16 bits:\n%s", k.Name, ptx)
 			}
+			// It also drops the sign of a negated number, in the least or the greatest of three.
+			for _, negated := range regexp.MustCompile(`neg\.s32\s+(%r\d+),`).FindAllSubmatch(ptx, -1) {
+				if regexp.MustCompile(`(min|max)\.s32\s+%r\d+,.*` + string(negated[1]) + `\b`).Match(ptx) {
+					t.Errorf("%s takes a minimum or maximum of a negation:\n%s", k.Name, ptx)
+				}
+			}
 			// Without .rn, the assembler may fuse a product.
 			if k.Name == "axpy" && (!bytes.Contains(ptx, []byte("mul.rn.f32")) || regexp.MustCompile(`\bfma\.`).Match(ptx)) {
 				t.Errorf("axpy may be fused:\n%s", ptx)

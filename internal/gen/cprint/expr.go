@@ -165,7 +165,7 @@ func (p *printer) conversion(from, to *ir.Type, x string) string {
 		}
 		x = fmt.Sprintf("tm_%s_from_%s(%s)", through, p.scalar(from), ir.Unbracket(x))
 	}
-	if from.IsInteger() && isNarrow(from) && to.IsInteger() && to.Size > from.Size {
+	if from.IsInteger() && (isNarrow(from) || from.Kind == ir.Int32) && to.IsInteger() && to.Size > from.Size {
 		x = fmt.Sprintf("tm_widen(%s)", ir.Unbracket(x))
 	}
 	return cast(p.scalar(to), x)

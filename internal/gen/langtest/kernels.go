@@ -30,6 +30,8 @@ func numbers(it kernel.Item, out []results, in [][2]int64, which int) {
 		out[it.X] = wideArithmetic(a, b)
 	case 7:
 		out[it.X] = narrowOrder(a, b)
+	case 8:
+		out[it.X] = negatedOrder(a, b)
 	}
 }
 

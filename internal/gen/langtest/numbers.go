@@ -59,6 +59,20 @@ func narrowOrder(a, b int64) results {
 	return results{oneIf(min(x, 0) == 0), oneIf(max(x, 0) == 0), oneIf(min(u, 300) == 300), oneIf(least == x), int64(least)}
 }
 
+// negatedOrder takes the greatest and the least of three, of which some are negated. It also widens both
+// a number and a difference that may wrap.
+func negatedOrder(a, b int64) results {
+	x, y, z := int32(a), int32(b), int32(a>>32)
+	greatest := -y
+	if z > greatest {
+		greatest = z
+	}
+	if x > greatest {
+		greatest = x
+	}
+	return results{int64(max(-x, y, z)), int64(min(x, y*-1, z)), int64(greatest), b*3 - int64(x-77777), int64(x) * 1009}
+}
+
 func precedence(a, b int64) results {
 	return results{a + b&7, a | b + 1, a ^ b*3, a + b<<2, a<<2 + b, oneIf(a&1 == b&1), a &^ b, int64(uint64(a) &^ 5), a&^b | b>>3&1, a - (b - 1), ^a + 1, oneIf(a < b == (b > 0))}
 }

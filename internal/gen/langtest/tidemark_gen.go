@@ -122,6 +122,7 @@ var tidemarkNumbers = [...]genv1.Kernel{
 			{At: "kernels.go:28", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:30", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:32", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:34", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { i64 at[12]; } array12_type; TM_ASSERT_SIZE(array12_type, 96);
@@ -153,9 +154,9 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 			literal_.at[1] = tm_wrap(i64, a_, -, b_);
 			literal_.at[2] = tm_wrap(i64, a_, *, b_);
 			literal_.at[3] = tm_wrap(i64, 0, -, a_);
-			literal_.at[4] = (i64)tm_wrap(i32, x_, +, y_);
-			literal_.at[5] = (i64)tm_wrap(i32, x_, *, y_);
-			literal_.at[6] = (i64)tm_wrap(i32, 0, -, x_);
+			literal_.at[4] = (i64)tm_widen(tm_wrap(i32, x_, +, y_));
+			literal_.at[5] = (i64)tm_widen(tm_wrap(i32, x_, *, y_));
+			literal_.at[6] = (i64)tm_widen(tm_wrap(i32, 0, -, x_));
 			u8 holds_ = tm_wrap(i64, a_, +, 1) > a_;
 			i64 oneIf_ = 0;
 			{
@@ -216,8 +217,8 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 				literal2_.at[0] = tm_shl(i64, a_, n_);
 				literal2_.at[1] = tm_shr(i64, ((i64)a_), n_);
 				literal2_.at[2] = (i64)tm_shr(u64, ((u64)((u64)a_)), n_);
-				literal2_.at[3] = (i64)tm_shl(i32, ((i32)a_), n_);
-				literal2_.at[4] = (i64)tm_shr(i32, ((i32)((i32)a_)), n_);
+				literal2_.at[3] = (i64)tm_widen(tm_shl(i32, ((i32)a_), n_));
+				literal2_.at[4] = (i64)tm_widen(tm_shr(i32, ((i32)((i32)a_)), n_));
 				literal2_.at[5] = (i64)tm_widen(tm_shl(u8, ((u8)a_), n_));
 				literal2_.at[6] = (i64)tm_widen(tm_shr(i8, ((i8)((i8)a_)), ((u8)b_)));
 				literal2_.at[7] = tm_wrap(i64, 1, <<, (n_ & ((u64)63u)));
@@ -289,7 +290,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 				} else {
 #line 23 "kernels.go"
 					if (which_ == 3) {
-#line 63 "numbers.go"
+#line 77 "numbers.go"
 						array12_type literal4_ = {0};
 						literal4_.at[0] = tm_wrap(i64, a_, +, (b_ & 7));
 						literal4_.at[1] = tm_wrap(i64, (a_ | b_), +, 1);
@@ -308,7 +309,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 14 "numbers.go"
 							oneIf6_ = 0;
 						} end6:;
-#line 63 "numbers.go"
+#line 77 "numbers.go"
 						literal4_.at[5] = oneIf6_;
 						literal4_.at[6] = a_ & ~b_;
 						literal4_.at[7] = (i64)(((u64)a_) & ~((u64)5u));
@@ -327,7 +328,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 14 "numbers.go"
 							oneIf7_ = 0;
 						} end7:;
-#line 63 "numbers.go"
+#line 77 "numbers.go"
 						literal4_.at[11] = oneIf7_;
 						array12_type precedence_ = literal4_;
 #line 24 "kernels.go"
@@ -338,55 +339,55 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					} else {
 #line 25 "kernels.go"
 						if (which_ == 4) {
-#line 75 "numbers.go"
+#line 89 "numbers.go"
 							f32 x3_ = (f32)tm_from_bits_f32(((u32)a_));
 							f32 y3_ = (f32)tm_from_bits_f32(((u32)b_));
-#line 76 "numbers.go"
+#line 90 "numbers.go"
 							f32 p_ = (((f32)((i16)a_)) / 7.0f) + 1.0f;
 							f32 q_ = ((f32)((i16)b_)) / 3.0f;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							array12_type literal5_ = {0};
 							f32 x4_ = (f32)tm_fmin(f32, x3_, y3_);
 							i64 bitsOf_ = 0;
 							{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 								if (x4_ != x4_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 									bitsOf_ = -1;
 									goto end8;
 								}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 								bitsOf_ = (i64)((u32)tm_bits_f32(((f32)x4_)));
 							} end8:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[0] = bitsOf_;
 							f32 x5_ = (f32)tm_fmax(f32, x3_, y3_);
 							i64 bitsOf2_ = 0;
 							{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 								if (x5_ != x5_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 									bitsOf2_ = -1;
 									goto end9;
 								}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 								bitsOf2_ = (i64)((u32)tm_bits_f32(((f32)x5_)));
 							} end9:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[1] = bitsOf2_;
 							f32 x6_ = -x3_;
 							i64 bitsOf3_ = 0;
 							{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 								if (x6_ != x6_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 									bitsOf3_ = -1;
 									goto end10;
 								}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 								bitsOf3_ = (i64)((u32)tm_bits_f32(((f32)x6_)));
 							} end10:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[2] = bitsOf3_;
 							u8 holds8_ = !(x3_ < y3_);
 							i64 oneIf8_ = 0;
@@ -400,92 +401,92 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 14 "numbers.go"
 								oneIf8_ = 0;
 							} end11:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[3] = oneIf8_;
 							f32 x7_ = ((f32)(p_ * q_)) - ((f32)(q_ * p_));
 							i64 bitsOf4_ = 0;
 							{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 								if (x7_ != x7_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 									bitsOf4_ = -1;
 									goto end12;
 								}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 								bitsOf4_ = (i64)((u32)tm_bits_f32(((f32)x7_)));
 							} end12:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[4] = bitsOf4_;
 							f32 x8_ = ((f32)(p_ * 0.1f)) + q_;
 							i64 bitsOf5_ = 0;
 							{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 								if (x8_ != x8_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 									bitsOf5_ = -1;
 									goto end13;
 								}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 								bitsOf5_ = (i64)((u32)tm_bits_f32(((f32)x8_)));
 							} end13:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[5] = bitsOf5_;
 							f32 x9_ = p_ / (q_ + 0.5f);
 							i64 bitsOf6_ = 0;
 							{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 								if (x9_ != x9_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 									bitsOf6_ = -1;
 									goto end14;
 								}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 								bitsOf6_ = (i64)((u32)tm_bits_f32(((f32)x9_)));
 							} end14:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[6] = bitsOf6_;
 							f32 t3_ = (f32)fabs(p_);
 							f32 x10_ = (f32)sqrt(t3_);
 							i64 bitsOf7_ = 0;
 							{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 								if (x10_ != x10_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 									bitsOf7_ = -1;
 									goto end15;
 								}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 								bitsOf7_ = (i64)((u32)tm_bits_f32(((f32)x10_)));
 							} end15:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[7] = bitsOf7_;
-							literal5_.at[8] = tm_wrap(i64, ((i64)((i32)tm_i32_from_f32(p_))), +, ((i64)tm_i64_from_f32(q_)));
+							literal5_.at[8] = tm_wrap(i64, ((i64)tm_widen((i32)tm_i32_from_f32(p_))), +, ((i64)tm_i64_from_f32(q_)));
 							f32 x11_ = (f32)a_;
 							i64 bitsOf8_ = 0;
 							{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 								if (x11_ != x11_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 									bitsOf8_ = -1;
 									goto end16;
 								}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 								bitsOf8_ = (i64)((u32)tm_bits_f32(((f32)x11_)));
 							} end16:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							f32 x12_ = (f32)((u64)b_);
 							i64 bitsOf9_ = 0;
 							{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 								if (x12_ != x12_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 									bitsOf9_ = -1;
 									goto end17;
 								}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 								bitsOf9_ = (i64)((u32)tm_bits_f32(((f32)x12_)));
 							} end17:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[9] = tm_wrap(i64, bitsOf8_, +, bitsOf9_);
 							Float16_type ToFloat16_ = {0};
 							{
@@ -532,7 +533,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 								literal9_.Bits_ = (u16)(sign_ | shiftToEven_);
 								ToFloat16_ = literal9_;
 							} end18:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							Float16_type ToBFloat16_ = {0};
 							{
 #line 50 "github.com/tidemark/tidemark/kernel/float16.go"
@@ -555,7 +556,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 								literal11_.Bits_ = shiftToEven2_;
 								ToBFloat16_ = literal11_;
 							} end19:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[10] = tm_wrap(i64, ((i64)tm_widen(ToFloat16_.Bits_)), <<, ((u64)16u)) | ((i64)tm_widen(ToBFloat16_.Bits_));
 							Float16_type literal12_ = {0};
 							literal12_.Bits_ = (u16)a_;
@@ -582,20 +583,20 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 42 "github.com/tidemark/tidemark/kernel/float16.go"
 								Float32_ = (f32)tm_from_bits_f32((sign2_ | (tm_wrap(u32, size2_, <<, ((u64)13u)) + 939524096u)));
 							} end20:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							f32 x15_ = Float32_;
 							i64 bitsOf10_ = 0;
 							{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 								if (x15_ != x15_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 									bitsOf10_ = -1;
 									goto end21;
 								}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 								bitsOf10_ = (i64)((u32)tm_bits_f32(((f32)x15_)));
 							} end21:;
-#line 77 "numbers.go"
+#line 91 "numbers.go"
 							literal5_.at[11] = bitsOf10_;
 							array12_type floats_ = literal5_;
 #line 26 "kernels.go"
@@ -606,9 +607,9 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 						} else {
 #line 27 "kernels.go"
 							if (which_ == 5) {
-#line 86 "numbers.go"
+#line 100 "numbers.go"
 								u64 u2_ = (u64)a_;
-#line 87 "numbers.go"
+#line 101 "numbers.go"
 								array12_type literal13_ = {0};
 								literal13_.at[0] = (i64)tm_ones(u2_);
 								literal13_.at[1] = (i64)(64 - (64 - tm_leading_zeros(u2_)));
@@ -631,28 +632,28 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							} else {
 #line 29 "kernels.go"
 								if (which_ == 6) {
-#line 95 "numbers.go"
+#line 109 "numbers.go"
 									u64 u3_ = (u64)a_;
 									u64 v2_ = (u64)b_;
-#line 96 "numbers.go"
+#line 110 "numbers.go"
 									u64 high_ = (u64)(64 == 64 ? tm_high_product(u3_, v2_) : (u64)u3_ * v2_ >> 32);
 									u64 low_ = (u64)(u3_ * v2_);
-#line 97 "numbers.go"
+#line 111 "numbers.go"
 									u64 sum_ = (u64)(u3_ + v2_ + (v2_ & ((u64)1u)));
 									u64 carry_ = (u64)((u64)(u3_ + v2_) < u3_ || (u64)(u3_ + v2_ + (v2_ & ((u64)1u))) < (v2_ & ((u64)1u)));
-#line 98 "numbers.go"
+#line 112 "numbers.go"
 									u64 difference_ = (u64)(u3_ - v2_ - (u3_ & ((u64)1u)));
 									u64 borrow_ = (u64)(u3_ < v2_ || (u64)(u3_ - v2_) < (u3_ & ((u64)1u)));
-#line 99 "numbers.go"
+#line 113 "numbers.go"
 									u32 high32_ = (u32)(32 == 64 ? tm_high_product(((u32)u3_), ((u32)v2_)) : (u64)((u32)u3_) * ((u32)v2_) >> 32);
 									u32 low32_ = (u32)(((u32)u3_) * ((u32)v2_));
-#line 100 "numbers.go"
+#line 114 "numbers.go"
 									u32 sum32_ = (u32)(((u32)u3_) + ((u32)v2_) + ((u32)1u));
 									u32 carry32_ = (u32)((u32)(((u32)u3_) + ((u32)v2_)) < ((u32)u3_) || (u32)(((u32)u3_) + ((u32)v2_) + ((u32)1u)) < ((u32)1u));
-#line 101 "numbers.go"
+#line 115 "numbers.go"
 									u32 difference32_ = (u32)(((u32)u3_) - ((u32)v2_) - ((u32)1u));
 									u32 borrow32_ = (u32)(((u32)u3_) < ((u32)v2_) || (u32)(((u32)u3_) - ((u32)v2_)) < ((u32)1u));
-#line 102 "numbers.go"
+#line 116 "numbers.go"
 									array12_type literal14_ = {0};
 									literal14_.at[0] = (i64)high_;
 									literal14_.at[1] = (i64)low_;
@@ -751,6 +752,41 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 											TM_CHECK((u64)X_ < (u64)out_.len, failed, 9, X_, out_.len));
 #line 32 "kernels.go"
 										out_.data[X_] = narrowOrder_;
+									} else {
+#line 33 "kernels.go"
+										if (which_ == 8) {
+#line 65 "numbers.go"
+											i32 x17_ = (i32)a_;
+											i32 y5_ = (i32)b_;
+											i32 z_ = (i32)(a_ >> ((u64)32u));
+#line 66 "numbers.go"
+											i32 greatest_ = tm_wrap(i32, 0, -, y5_);
+#line 67 "numbers.go"
+											if (z_ > greatest_) {
+#line 68 "numbers.go"
+												greatest_ = z_;
+											}
+#line 70 "numbers.go"
+											if (x17_ > greatest_) {
+#line 71 "numbers.go"
+												greatest_ = x17_;
+											}
+#line 73 "numbers.go"
+											array12_type literal16_ = {0};
+											i32 t8_ = (i32)tm_max(i32, tm_wrap(i32, 0, -, x17_), y5_);
+											literal16_.at[0] = (i64)tm_widen((i32)tm_max(i32, t8_, z_));
+											i32 t9_ = (i32)tm_min(i32, x17_, tm_wrap(i32, y5_, *, (-1)));
+											literal16_.at[1] = (i64)tm_widen((i32)tm_min(i32, t9_, z_));
+											literal16_.at[2] = (i64)tm_widen(greatest_);
+											literal16_.at[3] = tm_wrap(i64, tm_wrap(i64, b_, *, 3), -, ((i64)tm_widen(tm_wrap(i32, x17_, -, 77777))));
+											literal16_.at[4] = ((i64)tm_widen(x17_)) * 1009;
+											array12_type negatedOrder_ = literal16_;
+#line 34 "kernels.go"
+											TM_CHECKS(((u64)X_ < (u64)out_.len),
+												TM_CHECK((u64)X_ < (u64)out_.len, failed, 10, X_, out_.len));
+#line 34 "kernels.go"
+											out_.data[X_] = negatedOrder_;
+										}
 									}
 								}
 							}
@@ -1242,6 +1278,30 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 													narrowOrder_ := literal15_
 //line kernels.go.kernel:32
 													out_[X_] = narrowOrder_
+												} else {
+													if which_ == int64(8) {
+														x17_ := int32(a_)
+														y5_ := int32(b_)
+														z_ := int32(a_ >> uint64(32))
+														greatest_ := -y5_
+														if z_ > greatest_ {
+															greatest_ = z_
+														}
+														if x17_ > greatest_ {
+															greatest_ = x17_
+														}
+														var literal16_ [12]int64
+														t8_ := int32(genv1.Max(-x17_, y5_))
+														literal16_[int64(0)] = int64(int32(genv1.Max(t8_, z_)))
+														t9_ := int32(genv1.Min(x17_, y5_*int32(-1)))
+														literal16_[int64(1)] = int64(int32(genv1.Min(t9_, z_)))
+														literal16_[int64(2)] = int64(greatest_)
+														literal16_[int64(3)] = (b_ * int64(3)) - int64(x17_-int32(77777))
+														literal16_[int64(4)] = int64(x17_) * int64(1009)
+														negatedOrder_ := literal16_
+//line kernels.go.kernel:34
+														out_[X_] = negatedOrder_
+													}
 												}
 											}
 										}
@@ -1260,7 +1320,7 @@ var tidemarkDivisions = [...]genv1.Kernel{
 	{
 		Name: "divisions",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:38", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:40", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "numbers.go:32", Text: "runtime error: integer divide by zero", Values: 0},
 			{At: "numbers.go:35", Text: "runtime error: integer divide by zero", Values: 0},
 			{At: "numbers.go:38", Text: "runtime error: integer divide by zero", Values: 0},
@@ -1277,10 +1337,10 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
-#line 38 "kernels.go"
+#line 40 "kernels.go"
 		TM_CHECKS(((u64)X_ < (u64)in_.len),
 			TM_CHECK((u64)X_ < (u64)in_.len, failed, 1, X_, in_.len));
-#line 38 "kernels.go"
+#line 40 "kernels.go"
 		i64 a_ = in_.data[X_].at[0];
 		i64 b_ = in_.data[X_].at[1];
 		array12_type r_ = {0};
@@ -1308,8 +1368,8 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 			TM_CHECKS((y_ != 0),
 				TM_CHECK(y_ != 0, failed, 3, 0, 0));
 #line 35 "numbers.go"
-			i64 t5_ = (i64)tm_div(i32, x_, y_);
-			i64 t6_ = (i64)tm_rem(i32, x_, y_);
+			i64 t5_ = (i64)tm_widen(tm_div(i32, x_, y_));
+			i64 t6_ = (i64)tm_widen(tm_rem(i32, x_, y_));
 			r_.at[4] = t5_;
 			r_.at[5] = t6_;
 		}
@@ -1335,10 +1395,10 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 		r_.at[9] = t10_;
 		r_.at[10] = t11_;
 		r_.at[11] = t12_;
-#line 38 "kernels.go"
+#line 40 "kernels.go"
 		TM_CHECKS(((u64)X_ < (u64)out_.len),
 			TM_CHECK((u64)X_ < (u64)out_.len, failed, 1, X_, out_.len));
-#line 38 "kernels.go"
+#line 40 "kernels.go"
 		out_.data[X_] = r_;
 	}
 	return;
@@ -1351,9 +1411,9 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go.kernel:38
+//line kernels.go.kernel:40
 					a_ := in_[X_][int64(0)]
-//line kernels.go.kernel:38
+//line kernels.go.kernel:40
 					b_ := in_[X_][int64(1)]
 					var r_ [12]int64
 					if b_ != int64(0) {
@@ -1398,7 +1458,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					r_[int64(9)] = t10_
 					r_[int64(10)] = t11_
 					r_[int64(11)] = t12_
-//line kernels.go.kernel:38
+//line kernels.go.kernel:40
 					out_[X_] = r_
 				}
 			}
@@ -1410,14 +1470,14 @@ var tidemarkStatements = [...]genv1.Kernel{
 	{
 		Name: "statements",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:43", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:45", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "statements.go:39", Text: "runtime error: slice bounds out of range [:%d] with capacity %d", Values: 2},
 			{At: "kernels.go:47", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "statements.go:39", Text: "runtime error: slice bounds out of range [:%d] with capacity %d", Values: 2},
 			{At: "kernels.go:49", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:51", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:53", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:55", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:57", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "statements.go:184", Text: "runtime error: invalid memory address or nil pointer dereference", Values: 0},
 			{At: "statements.go:189", Text: "runtime error: slice bounds out of range [::%d] with capacity %d", Values: 2},
 			{At: "statements.go:189", Text: "runtime error: slice bounds out of range [:%d:%d]", Values: 2},
@@ -1426,7 +1486,7 @@ var tidemarkStatements = [...]genv1.Kernel{
 			{At: "statements.go:190", Text: "runtime error: slice bounds out of range [%d:%d]", Values: 2},
 			{At: "statements.go:191", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "statements.go:172", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:57", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:59", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { i64 at[12]; } array12_type; TM_ASSERT_SIZE(array12_type, 96);
@@ -1460,15 +1520,15 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 	i64 v5_ = 0;
 	array6_type array7_ = {0};
 	{
-#line 43 "kernels.go"
+#line 45 "kernels.go"
 		TM_CHECKS(((u64)X_ < (u64)in_.len),
 			TM_CHECK((u64)X_ < (u64)in_.len, failed, 1, X_, in_.len));
-#line 43 "kernels.go"
+#line 45 "kernels.go"
 		i64 a_ = in_.data[X_].at[0];
 		i64 b_ = in_.data[X_].at[1];
-#line 44 "kernels.go"
+#line 46 "kernels.go"
 		if (which_ == 0) {
-#line 45 "kernels.go"
+#line 47 "kernels.go"
 			array12_type r_ = {0};
 #line 7 "statements.go"
 			i64 a3_ = tm_wrap(i64, a_, +, 1);
@@ -1512,15 +1572,15 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 			i64 t5_ = tm_wrap(i64, u_, -, u2_);
 			r_.at[6] = t4_;
 			r_.at[7] = t5_;
-#line 45 "kernels.go"
+#line 47 "kernels.go"
 			TM_CHECKS(((u64)X_ < (u64)out_.len),
 				TM_CHECK((u64)X_ < (u64)out_.len, failed, 2, X_, out_.len));
-#line 45 "kernels.go"
+#line 47 "kernels.go"
 			out_.data[X_] = r_;
 		} else {
-#line 46 "kernels.go"
+#line 48 "kernels.go"
 			if (which_ == 1) {
-#line 47 "kernels.go"
+#line 49 "kernels.go"
 				array12_type r2_ = {0};
 #line 27 "statements.go"
 				i64 n_ = a_ & 7;
@@ -1640,15 +1700,15 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 				} end3:;
 #line 68 "statements.go"
 				r2_.at[8] = 1;
-#line 47 "kernels.go"
+#line 49 "kernels.go"
 				TM_CHECKS(((u64)X_ < (u64)out_.len),
 					TM_CHECK((u64)X_ < (u64)out_.len, failed, 4, X_, out_.len));
-#line 47 "kernels.go"
+#line 49 "kernels.go"
 				out_.data[X_] = r2_;
 			} else {
-#line 48 "kernels.go"
+#line 50 "kernels.go"
 				if (which_ == 2) {
-#line 49 "kernels.go"
+#line 51 "kernels.go"
 					{ array12_type fresh = {0}; r3_ = fresh; }
 #line 78 "statements.go"
 					i64 i11_ = 0;
@@ -1723,15 +1783,15 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 95 "statements.go"
 						r3_.at[7] = 1;
 					}
-#line 49 "kernels.go"
+#line 51 "kernels.go"
 					TM_CHECKS(((u64)X_ < (u64)out_.len),
 						TM_CHECK((u64)X_ < (u64)out_.len, failed, 5, X_, out_.len));
-#line 49 "kernels.go"
+#line 51 "kernels.go"
 					out_.data[X_] = r3_;
 				} else {
-#line 50 "kernels.go"
+#line 52 "kernels.go"
 					if (which_ == 3) {
-#line 51 "kernels.go"
+#line 53 "kernels.go"
 						array12_type r4_ = {0};
 #line 101 "statements.go"
 						i64 i12_ = a_ & 3;
@@ -1780,13 +1840,13 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 						i64 t30_ = y_;
 						r4_.at[10] = t29_;
 						r4_.at[11] = t30_;
-#line 51 "kernels.go"
+#line 53 "kernels.go"
 						TM_CHECKS(((u64)X_ < (u64)out_.len),
 							TM_CHECK((u64)X_ < (u64)out_.len, failed, 6, X_, out_.len));
-#line 51 "kernels.go"
+#line 53 "kernels.go"
 						out_.data[X_] = r4_;
 					} else {
-#line 52 "kernels.go"
+#line 54 "kernels.go"
 						if (which_ == 4) {
 #line 134 "statements.go"
 							padded_type literal2_ = {0};
@@ -1868,13 +1928,13 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							literal5_.at[7] = oneIf2_;
 							literal5_.at[8] = 4;
 							array12_type composites_ = literal5_;
-#line 53 "kernels.go"
+#line 55 "kernels.go"
 							TM_CHECKS(((u64)X_ < (u64)out_.len),
 								TM_CHECK((u64)X_ < (u64)out_.len, failed, 7, X_, out_.len));
-#line 53 "kernels.go"
+#line 55 "kernels.go"
 							out_.data[X_] = composites_;
 						} else {
-#line 54 "kernels.go"
+#line 56 "kernels.go"
 							if (which_ == 5) {
 #line 8 "github.com/tidemark/tidemark/internal/gen/langtest/geometry/geometry.go"
 								Point_type literal6_ = {0};
@@ -1952,13 +2012,13 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 163 "statements.go"
 								i64 bitsOf_ = 0;
 								{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 									if (thirdOf3_ != thirdOf3_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 										bitsOf_ = -1;
 										goto end8;
 									}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 									bitsOf_ = (i64)((u32)tm_bits_f32(((f32)thirdOf3_)));
 								} end8:;
 #line 163 "statements.go"
@@ -2025,15 +2085,15 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 163 "statements.go"
 								literal8_.at[8] = sum3_;
 								array12_type calls_ = literal8_;
-#line 55 "kernels.go"
+#line 57 "kernels.go"
 								TM_CHECKS(((u64)X_ < (u64)out_.len),
 									TM_CHECK((u64)X_ < (u64)out_.len, failed, 8, X_, out_.len));
-#line 55 "kernels.go"
+#line 57 "kernels.go"
 								out_.data[X_] = calls_;
 							} else {
-#line 56 "kernels.go"
+#line 58 "kernels.go"
 								if (which_ == 6) {
-#line 57 "kernels.go"
+#line 59 "kernels.go"
 									global_slice_of_i64 t59_ = {(&in_.data[X_])->at, 2, 2};
 									a14_ = a_;
 									b12_ = b_;
@@ -2144,7 +2204,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 193 "statements.go"
 									literal11_.at[10] = *at_;
 									array12_type pointers_ = literal11_;
-#line 57 "kernels.go"
+#line 59 "kernels.go"
 									out_.data[X_] = pointers_;
 								}
 							}
@@ -2183,9 +2243,9 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go.kernel:43
+//line kernels.go.kernel:45
 					a_ := in_[X_][int64(0)]
-//line kernels.go.kernel:43
+//line kernels.go.kernel:45
 					b_ := in_[X_][int64(1)]
 					if which_ == int64(0) {
 						var r_ [12]int64
@@ -2218,7 +2278,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 						t5_ := u_ - u2_
 						r_[int64(6)] = t4_
 						r_[int64(7)] = t5_
-//line kernels.go.kernel:45
+//line kernels.go.kernel:47
 						out_[X_] = r_
 					} else {
 						if which_ == int64(1) {
@@ -2312,7 +2372,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							}
 						end3:
 							r2_[int64(8)] = int64(1)
-//line kernels.go.kernel:47
+//line kernels.go.kernel:49
 							out_[X_] = r2_
 						} else {
 							if which_ == int64(2) {
@@ -2363,7 +2423,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 								if holds2_ {
 									r3_[int64(7)] = int64(1)
 								}
-//line kernels.go.kernel:49
+//line kernels.go.kernel:51
 								out_[X_] = r3_
 							} else {
 								if which_ == int64(3) {
@@ -2406,7 +2466,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 									t30_ := y_
 									r4_[int64(10)] = t29_
 									r4_[int64(11)] = t30_
-//line kernels.go.kernel:51
+//line kernels.go.kernel:53
 									out_[X_] = r4_
 								} else {
 									if which_ == int64(4) {
@@ -2469,7 +2529,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 										literal5_[int64(7)] = oneIf2_
 										literal5_[int64(8)] = int64(4)
 										composites_ := literal5_
-//line kernels.go.kernel:53
+//line kernels.go.kernel:55
 										out_[X_] = composites_
 									} else {
 										if which_ == int64(5) {
@@ -2589,11 +2649,11 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 											}
 											literal8_[int64(8)] = sum3_
 											calls_ := literal8_
-//line kernels.go.kernel:55
+//line kernels.go.kernel:57
 											out_[X_] = calls_
 										} else {
 											if which_ == int64(6) {
-//line kernels.go.kernel:57
+//line kernels.go.kernel:59
 												t59_ := (&in_[X_])[:]
 												a14_ := a_
 												b12_ := b_
@@ -2669,7 +2729,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 												at_ := &t63_.cells_[t65_]
 												literal11_[int64(10)] = *at_
 												pointers_ := literal11_
-//line kernels.go.kernel:57
+//line kernels.go.kernel:59
 												out_[X_] = pointers_
 											}
 										}
@@ -2689,10 +2749,10 @@ var tidemarkDoubles = [...]genv1.Kernel{
 		Name:    "doubles",
 		Float64: true,
 		Faults: []genv1.Fault{
-			{At: "kernels.go:63", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:65", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:67", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 			{At: "kernels.go:69", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:71", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { i64 at[12]; } array12_type; TM_ASSERT_SIZE(array12_type, 96);
@@ -2708,285 +2768,285 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
-#line 63 "kernels.go"
+#line 65 "kernels.go"
 		TM_CHECKS(((u64)X_ < (u64)in_.len),
 			TM_CHECK((u64)X_ < (u64)in_.len, failed, 1, X_, in_.len));
-#line 63 "kernels.go"
+#line 65 "kernels.go"
 		i64 a_ = in_.data[X_].at[0];
 		i64 b_ = in_.data[X_].at[1];
-#line 64 "kernels.go"
+#line 66 "kernels.go"
 		if (which_ == 0) {
-#line 116 "numbers.go"
+#line 130 "numbers.go"
 			f64 x_ = ((f64)((i32)a_)) / 4.0;
 			f64 y_ = (((f64)((i16)b_)) / 3.0) + 0.1;
-#line 117 "numbers.go"
+#line 131 "numbers.go"
 			f64 whole_ = (f64)trunc(x_);
 			f64 fraction_ = (f64)copysign(x_ - trunc(x_), x_);
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			array12_type literal_ = {0};
 			f64 x2_ = (f64)floor(x_);
 			i64 bits64_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(x2_ != x2_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits64_ = -1;
 					goto end1;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits64_ = (i64)((u64)tm_bits_f64(x2_));
 			} end1:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[0] = bits64_;
 			f64 x3_ = (f64)ceil(x_);
 			i64 bits642_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(x3_ != x3_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits642_ = -1;
 					goto end2;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits642_ = (i64)((u64)tm_bits_f64(x3_));
 			} end2:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[1] = bits642_;
 			f64 x4_ = (f64)round(x_);
 			i64 bits643_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(x4_ != x4_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits643_ = -1;
 					goto end3;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits643_ = (i64)((u64)tm_bits_f64(x4_));
 			} end3:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[2] = bits643_;
 			f64 x5_ = (f64)rint(x_);
 			i64 bits644_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(x5_ != x5_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits644_ = -1;
 					goto end4;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits644_ = (i64)((u64)tm_bits_f64(x5_));
 			} end4:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[3] = bits644_;
 			i64 bits645_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(whole_ != whole_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits645_ = -1;
 					goto end5;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits645_ = (i64)((u64)tm_bits_f64(whole_));
 			} end5:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[4] = bits645_;
 			i64 bits646_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(fraction_ != fraction_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits646_ = -1;
 					goto end6;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits646_ = (i64)((u64)tm_bits_f64(fraction_));
 			} end6:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[5] = bits646_;
 			f64 x8_ = (f64)fmod(x_, y_);
 			i64 bits647_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(x8_ != x8_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits647_ = -1;
 					goto end7;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits647_ = (i64)((u64)tm_bits_f64(x8_));
 			} end7:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[6] = bits647_;
 			f64 x9_ = (f64)fma(x_, y_, 0.1);
 			i64 bits648_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(x9_ != x9_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits648_ = -1;
 					goto end8;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits648_ = (i64)((u64)tm_bits_f64(x9_));
 			} end8:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[7] = bits648_;
 			f64 x10_ = (f64)sqrt(x_);
 			i64 bits649_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(x10_ != x10_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits649_ = -1;
 					goto end9;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits649_ = (i64)((u64)tm_bits_f64(x10_));
 			} end9:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[8] = bits649_;
 			f64 x11_ = (f64)ldexp(y_, (i32)(((i64)tm_widen((i8)a_)) < -9999 ? -9999 : ((i64)tm_widen((i8)a_)) > 9999 ? 9999 : ((i64)tm_widen((i8)a_))));
 			i64 bits6410_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(x11_ != x11_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits6410_ = -1;
 					goto end10;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits6410_ = (i64)((u64)tm_bits_f64(x11_));
 			} end10:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[9] = bits6410_;
 			f64 x12_ = (f64)copysign(x_, y_);
 			i64 bits6411_ = 0;
 			{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 				if ((u8)(x12_ != x12_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 					bits6411_ = -1;
 					goto end11;
 				}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 				bits6411_ = (i64)((u64)tm_bits_f64(x12_));
 			} end11:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[10] = bits6411_;
 			f32 x13_ = (f32)fma(((f32)x_), ((f32)y_), 0.1f);
 			i64 bitsOf_ = 0;
 			{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 				if (x13_ != x13_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 					bitsOf_ = -1;
 					goto end12;
 				}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 				bitsOf_ = (i64)((u32)tm_bits_f32(((f32)x13_)));
 			} end12:;
-#line 118 "numbers.go"
+#line 132 "numbers.go"
 			literal_.at[11] = bitsOf_;
 			array12_type exactMath_ = literal_;
-#line 65 "kernels.go"
+#line 67 "kernels.go"
 			TM_CHECKS(((u64)X_ < (u64)out_.len),
 				TM_CHECK((u64)X_ < (u64)out_.len, failed, 2, X_, out_.len));
-#line 65 "kernels.go"
+#line 67 "kernels.go"
 			out_.data[X_] = exactMath_;
 		} else {
-#line 66 "kernels.go"
+#line 68 "kernels.go"
 			if (which_ == 1) {
-#line 126 "numbers.go"
+#line 140 "numbers.go"
 				f64 x14_ = (f64)tm_from_bits_f64(((u64)a_));
 				f64 y2_ = (f64)tm_from_bits_f64(((u64)b_));
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				array12_type literal2_ = {0};
 				f64 x15_ = (f64)tm_fmin(f64, x14_, y2_);
 				i64 bits6412_ = 0;
 				{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 					if ((u8)(x15_ != x15_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 						bits6412_ = -1;
 						goto end13;
 					}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 					bits6412_ = (i64)((u64)tm_bits_f64(x15_));
 				} end13:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[0] = bits6412_;
 				f64 x16_ = (f64)tm_fmax(f64, x14_, y2_);
 				i64 bits6413_ = 0;
 				{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 					if ((u8)(x16_ != x16_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 						bits6413_ = -1;
 						goto end14;
 					}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 					bits6413_ = (i64)((u64)tm_bits_f64(x16_));
 				} end14:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[1] = bits6413_;
 				f64 x17_ = (f64)(x14_ == -tm_from_bits_f64(0x7ff0000000000000) || y2_ == -tm_from_bits_f64(0x7ff0000000000000) ? -tm_from_bits_f64(0x7ff0000000000000) : tm_fmin(f64, x14_, y2_));
 				i64 bits6414_ = 0;
 				{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 					if ((u8)(x17_ != x17_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 						bits6414_ = -1;
 						goto end15;
 					}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 					bits6414_ = (i64)((u64)tm_bits_f64(x17_));
 				} end15:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[2] = bits6414_;
 				f64 x18_ = (f64)(x14_ == tm_from_bits_f64(0x7ff0000000000000) || y2_ == tm_from_bits_f64(0x7ff0000000000000) ? tm_from_bits_f64(0x7ff0000000000000) : tm_fmax(f64, x14_, y2_));
 				i64 bits6415_ = 0;
 				{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 					if ((u8)(x18_ != x18_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 						bits6415_ = -1;
 						goto end16;
 					}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 					bits6415_ = (i64)((u64)tm_bits_f64(x18_));
 				} end16:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[3] = bits6415_;
 				f64 x19_ = (f64)(x14_ - y2_ <= 0 ? 0.0 : x14_ - y2_);
 				i64 bits6416_ = 0;
 				{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 					if ((u8)(x19_ != x19_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 						bits6416_ = -1;
 						goto end17;
 					}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 					bits6416_ = (i64)((u64)tm_bits_f64(x19_));
 				} end17:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[4] = bits6416_;
 				f64 x20_ = (f64)fabs(x14_);
 				i64 bits6417_ = 0;
 				{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 					if ((u8)(x20_ != x20_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 						bits6417_ = -1;
 						goto end18;
 					}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 					bits6417_ = (i64)((u64)tm_bits_f64(x20_));
 				} end18:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[5] = bits6417_;
 				u8 holds_ = (u8)(b_ >= 0 && x14_ == tm_from_bits_f64(0x7ff0000000000000) || b_ <= 0 && x14_ == -tm_from_bits_f64(0x7ff0000000000000));
 				i64 oneIf_ = 0;
@@ -3000,7 +3060,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 14 "numbers.go"
 					oneIf_ = 0;
 				} end19:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[6] = oneIf_;
 				u8 holds2_ = (u8)(tm_bits_f64(x14_) >> 63);
 				i64 oneIf2_ = 0;
@@ -3014,74 +3074,74 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 14 "numbers.go"
 					oneIf2_ = 0;
 				} end20:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[7] = oneIf2_;
 				f64 x21_ = (f64)(a_ >= 0 ? tm_from_bits_f64(0x7ff0000000000000) : -tm_from_bits_f64(0x7ff0000000000000));
 				i64 bits6418_ = 0;
 				{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 					if ((u8)(x21_ != x21_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 						bits6418_ = -1;
 						goto end21;
 					}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 					bits6418_ = (i64)((u64)tm_bits_f64(x21_));
 				} end21:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[8] = bits6418_;
 				f64 x22_ = (f64)tm_from_bits_f64(0x7ff8000000000001);
 				i64 bits6419_ = 0;
 				{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 					if ((u8)(x22_ != x22_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 						bits6419_ = -1;
 						goto end22;
 					}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 					bits6419_ = (i64)((u64)tm_bits_f64(x22_));
 				} end22:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[9] = bits6419_;
 				f32 x23_ = (f32)x14_;
 				i64 bitsOf2_ = 0;
 				{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 					if (x23_ != x23_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 						bitsOf2_ = -1;
 						goto end23;
 					}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 					bitsOf2_ = (i64)((u32)tm_bits_f32(((f32)x23_)));
 				} end23:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[10] = bitsOf2_;
 				f64 x24_ = x14_ / y2_;
 				i64 bits6420_ = 0;
 				{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 					if ((u8)(x24_ != x24_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 						bits6420_ = -1;
 						goto end24;
 					}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 					bits6420_ = (i64)((u64)tm_bits_f64(x24_));
 				} end24:;
-#line 127 "numbers.go"
+#line 141 "numbers.go"
 				literal2_.at[11] = bits6420_;
 				array12_type specialValues_ = literal2_;
-#line 67 "kernels.go"
+#line 69 "kernels.go"
 				TM_CHECKS(((u64)X_ < (u64)out_.len),
 					TM_CHECK((u64)X_ < (u64)out_.len, failed, 3, X_, out_.len));
-#line 67 "kernels.go"
+#line 69 "kernels.go"
 				out_.data[X_] = specialValues_;
 			} else {
-#line 68 "kernels.go"
+#line 70 "kernels.go"
 				if (which_ == 2) {
-#line 134 "numbers.go"
+#line 148 "numbers.go"
 					complex64_type z_ = {0};
 					z_.re_ = ((f32)((i16)a_)) / 3.0f;
 					z_.im_ = (f32)((i8)b_);
@@ -3090,7 +3150,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					z2_.im_ = ((f64)((i16)b_)) / 4.0;
 					complex64_type x25_ = z_;
 					complex128_type y3_ = z2_;
-#line 135 "numbers.go"
+#line 149 "numbers.go"
 					complex64_type z3_ = {0};
 					z3_.re_ = (f32)((((f64)x25_.re_) * ((f64)x25_.re_)) - (((f64)x25_.im_) * ((f64)x25_.im_)));
 					z3_.im_ = (f32)((((f64)x25_.re_) * ((f64)x25_.im_)) + (((f64)x25_.im_) * ((f64)x25_.re_)));
@@ -3111,7 +3171,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					z8_.im_ = z6_.im_ - z7_.im_;
 					complex64_type product_ = z5_;
 					complex128_type sum_ = z8_;
-#line 136 "numbers.go"
+#line 150 "numbers.go"
 					complex128_type z9_ = {0};
 					z9_.re_ = 1.0;
 					z9_.im_ = 0.0;
@@ -3119,21 +3179,21 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					z10_.re_ = sum_.re_ + z9_.re_;
 					z10_.im_ = sum_.im_ + z9_.im_;
 					sum_ = z10_;
-#line 137 "numbers.go"
+#line 151 "numbers.go"
 					array12_type literal3_ = {0};
 					f32 x26_ = product_.re_;
 					i64 bitsOf3_ = 0;
 					{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 						if (x26_ != x26_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 							bitsOf3_ = -1;
 							goto end25;
 						}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 						bitsOf3_ = (i64)((u32)tm_bits_f32(((f32)x26_)));
 					} end25:;
-#line 137 "numbers.go"
+#line 151 "numbers.go"
 					literal3_.at[0] = bitsOf3_;
 					complex64_type z11_ = {0};
 					z11_.re_ = -product_.re_;
@@ -3141,44 +3201,44 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					f32 x27_ = z11_.im_;
 					i64 bitsOf4_ = 0;
 					{
-#line 68 "numbers.go"
+#line 82 "numbers.go"
 						if (x27_ != x27_) {
-#line 69 "numbers.go"
+#line 83 "numbers.go"
 							bitsOf4_ = -1;
 							goto end26;
 						}
-#line 71 "numbers.go"
+#line 85 "numbers.go"
 						bitsOf4_ = (i64)((u32)tm_bits_f32(((f32)x27_)));
 					} end26:;
-#line 137 "numbers.go"
+#line 151 "numbers.go"
 					literal3_.at[1] = bitsOf4_;
 					f64 x28_ = sum_.re_;
 					i64 bits6421_ = 0;
 					{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 						if ((u8)(x28_ != x28_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 							bits6421_ = -1;
 							goto end27;
 						}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 						bits6421_ = (i64)((u64)tm_bits_f64(x28_));
 					} end27:;
-#line 137 "numbers.go"
+#line 151 "numbers.go"
 					literal3_.at[2] = bits6421_;
 					f64 x29_ = sum_.im_;
 					i64 bits6422_ = 0;
 					{
-#line 109 "numbers.go"
+#line 123 "numbers.go"
 						if ((u8)(x29_ != x29_)) {
-#line 110 "numbers.go"
+#line 124 "numbers.go"
 							bits6422_ = -1;
 							goto end28;
 						}
-#line 112 "numbers.go"
+#line 126 "numbers.go"
 						bits6422_ = (i64)((u64)tm_bits_f64(x29_));
 					} end28:;
-#line 137 "numbers.go"
+#line 151 "numbers.go"
 					literal3_.at[3] = bits6422_;
 					complex64_type z12_ = {0};
 					z12_.re_ = (f32)y3_.re_;
@@ -3195,13 +3255,13 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 #line 14 "numbers.go"
 						oneIf3_ = 0;
 					} end29:;
-#line 137 "numbers.go"
+#line 151 "numbers.go"
 					literal3_.at[4] = oneIf3_;
 					array12_type complexNumbers_ = literal3_;
-#line 69 "kernels.go"
+#line 71 "kernels.go"
 					TM_CHECKS(((u64)X_ < (u64)out_.len),
 						TM_CHECK((u64)X_ < (u64)out_.len, failed, 4, X_, out_.len));
-#line 69 "kernels.go"
+#line 71 "kernels.go"
 					out_.data[X_] = complexNumbers_;
 				}
 			}
@@ -3226,9 +3286,9 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go.kernel:63
+//line kernels.go.kernel:65
 					a_ := in_[X_][int64(0)]
-//line kernels.go.kernel:63
+//line kernels.go.kernel:65
 					b_ := in_[X_][int64(1)]
 					if which_ == int64(0) {
 						x_ := float64(float64(int32(a_)) / float64(4.0))
@@ -3367,7 +3427,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 					end12:
 						literal_[int64(11)] = bitsOf_
 						exactMath_ := literal_
-//line kernels.go.kernel:65
+//line kernels.go.kernel:67
 						out_[X_] = exactMath_
 					} else {
 						if which_ == int64(1) {
@@ -3507,7 +3567,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 						end24:
 							literal2_[int64(11)] = bits6420_
 							specialValues_ := literal2_
-//line kernels.go.kernel:67
+//line kernels.go.kernel:69
 							out_[X_] = specialValues_
 						} else {
 							if which_ == int64(2) {
@@ -3609,7 +3669,7 @@ TM_KERNEL(TM_GLOBAL array12_type *out_data, TM_GLOBAL array2_type *in_data, i64 
 							end29:
 								literal3_[int64(4)] = oneIf3_
 								complexNumbers_ := literal3_
-//line kernels.go.kernel:69
+//line kernels.go.kernel:71
 								out_[X_] = complexNumbers_
 							}
 						}
@@ -3624,7 +3684,7 @@ var tidemarkNames = [...]genv1.Kernel{
 	{
 		Name: "names",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:77", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:79", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
@@ -3634,10 +3694,10 @@ TM_KERNEL(TM_GLOBAL i32 *s_data, f32 v_, i32 grid_, i32 s_len_, i32 genv1_, u8 v
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
-#line 77 "kernels.go"
+#line 79 "kernels.go"
 		TM_CHECKS(((u64)X_ < (u64)s_.len),
 			TM_CHECK((u64)X_ < (u64)s_.len, failed, 1, X_, s_.len));
-#line 77 "kernels.go"
+#line 79 "kernels.go"
 		s_.data[X_] = tm_wrap(i32, tm_wrap(i32, tm_wrap(i32, tm_wrap(i32, tm_wrap(i32, grid_, +, tm_wrap(i32, 10, *, s_len_)), +, tm_wrap(i32, 100, *, genv1_)), +, tm_wrap(i32, 1000, *, half_)), +, tm_wrap(i32, 10000, *, local_)), +, tm_wrap(i32, 100000, *, int32_));
 	}
 	return;
@@ -3655,7 +3715,7 @@ TM_KERNEL(TM_GLOBAL i32 *s_data, f32 v_, i32 grid_, i32 s_len_, i32 genv1_, u8 v
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go.kernel:77
+//line kernels.go.kernel:79
 					s_[X_] = ((((grid_ + (int32(10) * s_len_)) + (int32(100) * genv1_)) + (int32(1000) * half_)) + (int32(10000) * local_)) + (int32(100000) * int32_)
 				}
 			}
@@ -3669,7 +3729,7 @@ var tidemarkTwoShared = [...]genv1.Kernel{
 		Group:       [3]int{4, 1, 1},
 		WholeGroups: true,
 		Faults: []genv1.Fault{
-			{At: "kernels.go:87", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:89", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { TM_GLOBAL i32 *data; i64 len, cap; } global_slice_of_i32;
@@ -3686,19 +3746,19 @@ TM_KERNEL(TM_GLOBAL i32 *out_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_OTHER_PA
 	TM_BARRIER();
 	{
 		TM_SECTION {
-#line 85 "kernels.go"
+#line 87 "kernels.go"
 			i32 t3_ = 1;
 			i32 t6_ = 20;
 			shared_.at[localX_] = t3_;
 			shared2_.at[localX_] = t6_;
 		} TM_END_SECTION();
-#line 86 "kernels.go"
+#line 88 "kernels.go"
 		TM_BARRIER();
 		TM_SECTION {
-#line 87 "kernels.go"
+#line 89 "kernels.go"
 			TM_CHECKS(((u64)X_ < (u64)out_.len),
 				TM_CHECK((u64)X_ < (u64)out_.len, end1, 1, X_, out_.len));
-#line 87 "kernels.go"
+#line 89 "kernels.go"
 			out_.data[X_] = tm_wrap(i32, shared_.at[3 - localX_], +, shared2_.at[0]);
 		} end1: TM_REPORT(); TM_END_SECTION();
 	}
@@ -3719,9 +3779,9 @@ TM_KERNEL(TM_GLOBAL i32 *out_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_OTHER_PA
 					_ = item
 					t3_ := int32(1)
 					t6_ := int32(20)
-//line kernels.go.kernel:85
+//line kernels.go.kernel:87
 					shared_[localX_] = t3_
-//line kernels.go.kernel:85
+//line kernels.go.kernel:87
 					shared2_[localX_] = t6_
 				}
 				for i := range items {
@@ -3729,7 +3789,7 @@ TM_KERNEL(TM_GLOBAL i32 *out_data, TM_GRID_WIDTH, TM_SIZE out_bytes, TM_OTHER_PA
 					X_ := int64(group[0]*size[0] + i)
 					item := &items[i]
 					_ = item
-//line kernels.go.kernel:87
+//line kernels.go.kernel:89
 					out_[X_] = shared_[int64(3)-localX_] + shared2_[int64(0)]
 				}
 			}
@@ -3741,8 +3801,8 @@ var tidemarkApproximate = [...]genv1.Kernel{
 	{
 		Name: "approximate",
 		Faults: []genv1.Fault{
-			{At: "kernels.go:92", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
-			{At: "kernels.go:93", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:94", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
+			{At: "kernels.go:95", Text: "runtime error: index out of range [%d] with length %d", Values: 2},
 		},
 		C: `
 typedef struct { f32 at[16]; } array16_type; TM_ASSERT_SIZE(array16_type, 64);
@@ -3755,13 +3815,13 @@ TM_KERNEL(TM_GLOBAL array16_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDT
 	if (TM_OUTSIDE_GRID) return;
 	i64 X_ = TM_PLACE(0);
 	{
-#line 92 "kernels.go"
+#line 94 "kernels.go"
 		TM_CHECKS(((u64)X_ < (u64)in_.len) && ((u64)X_ < (u64)out_.len),
 			TM_CHECK((u64)X_ < (u64)in_.len, failed, 1, X_, in_.len)
 			TM_CHECK((u64)X_ < (u64)out_.len, failed, 2, X_, out_.len));
-#line 92 "kernels.go"
+#line 94 "kernels.go"
 		f32 x_ = in_.data[X_];
-#line 93 "kernels.go"
+#line 95 "kernels.go"
 		array16_type literal_ = {0};
 		literal_.at[0] = (f32)exp(x_);
 		literal_.at[1] = (f32)exp2(x_);
@@ -3791,7 +3851,7 @@ TM_KERNEL(TM_GLOBAL array16_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDT
 			for row := w.FirstRow(); row.Lo < row.Hi; row = w.NextRow(row) {
 				for x := row.Lo; x < row.Hi; x++ {
 					X_ := int64(x)
-//line kernels.go.kernel:92
+//line kernels.go.kernel:94
 					x_ := in_[X_]
 					var literal_ [16]float32
 					literal_[int64(0)] = kernel.Exp(x_)
@@ -3810,7 +3870,7 @@ TM_KERNEL(TM_GLOBAL array16_type *out_data, TM_GLOBAL f32 *in_data, TM_GRID_WIDT
 					literal_[int64(13)] = kernel.Rsqrt(x_)
 					literal_[int64(14)] = kernel.Atan2(x_, float32(2.0))
 					literal_[int64(15)] = kernel.Pow(x_, float32(1.5))
-//line kernels.go.kernel:93
+//line kernels.go.kernel:95
 					out_[X_] = literal_
 				}
 			}

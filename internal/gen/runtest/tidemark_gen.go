@@ -1080,7 +1080,7 @@ TM_KERNEL(TM_GLOBAL i32 *rounds_data, TM_GLOBAL i32 *at_data, TM_GRID_WIDTH, TM_
 				TM_CHECKS(((u64)X_ < (u64)at_.len),
 					TM_CHECK((u64)X_ < (u64)at_.len, end1, 1, X_, at_.len));
 #line 55 "kernels.go"
-				i64 t2_ = (i64)at_.data[X_];
+				i64 t2_ = (i64)tm_widen(at_.data[X_]);
 				TM_CHECKS(((u64)t2_ < (u64)rounds_.len),
 					TM_CHECK((u64)t2_ < (u64)rounds_.len, end1, 1, t2_, rounds_.len));
 #line 55 "kernels.go"
