@@ -43,14 +43,20 @@ func save() {
 	}
 }
 
-func restore() {
+// restore is called once for each save with last set, and before that at will.
+func restore(last bool) {
 	mu.Lock()
 	defer mu.Unlock()
-	inside--
+	if last {
+		inside--
+	}
 	for signal := 1; signal <= lastSignal; signal++ {
 		var now action
 		sigaction(signal, nil, &now)
 		switch {
+		case now.handler == saved[unix.SIGSEGV].handler && now.flags&onStack == 0:
+			// Go's handler, put back with C's signal function, which drops its flags.
+			sigaction(signal, &saved[unix.SIGSEGV], nil)
 		case now.handler == saved[signal].handler || now.handler <= ignore || now.handler == saved[unix.SIGSEGV].handler:
 			// Unchanged, or changed by package os/signal meanwhile.
 		case signal == int(unix.SIGFPE):

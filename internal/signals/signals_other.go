@@ -4,5 +4,5 @@ package signals
 
 // Drivers are known to replace handlers only on Linux.
 
-func save()    {}
-func restore() {}
+func save()        {}
+func restore(bool) {}

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/dl"
+	"github.com/tidemark/tidemark/internal/signals"
 )
 
 // nvrtc is the part of NVIDIA's run-time compiler that is used.
@@ -102,7 +103,10 @@ func (rtc *nvrtc) compile(source string, flags []string, arch int) ([]byte, erro
 	}
 	defer func() { rtc.destroy.Call(uintptr(unsafe.Pointer(&program))) }()
 
-	if err := rtc.call(rtc.build, program, uintptr(len(options)), uintptr(unsafe.Pointer(&options[0]))); err != nil {
+	// Meanwhile NVRTC has handlers for SIGINT and SIGTERM, which end the process.
+	if err := signals.PreserveThroughout(func() error {
+		return rtc.call(rtc.build, program, uintptr(len(options)), uintptr(unsafe.Pointer(&options[0])))
+	}); err != nil {
 		log, _ := rtc.fetch(program, rtc.logSize, rtc.log) // the error stands without it
 		return nil, fmt.Errorf("%w\n%s%s", err, dl.Text(log), rtc.headerAdvice(dl.Text(log)))
 	}
