@@ -212,7 +212,7 @@ func (e *accelerator) takeStaging() (memory driver.HostMemory, err error) {
 
 func (e *accelerator) Finish(b *batch.Batch, least, most time.Duration) {
 	if e.fuser != nil {
-		e.fuser.Finish(b, most)
+		e.fuser.Finish(b, least, most)
 	}
 	if n := len(b.Records); e.graphs != nil && n >= plan.MinGraph && len(b.Fused) == 0 {
 		e.graphs.Pace = max(0, least) / time.Duration(n)

@@ -19,9 +19,11 @@ const (
 )
 
 const (
-	// A trial lasts for so long and so many batches, in which a loop gets its graphs.
-	trialTime, trialBatches = 2 * time.Millisecond, 8
-	// A fused period that is twice as slow ends early, at first after so many batches.
+	// A trial lasts for so long and so many batches. Apart it has more, since a loop needs the
+	// first ones to get its graphs.
+	trialTime, trialBatches, apartBatches = 2 * time.Millisecond, 8, 24
+	// A fused period ends early, at first after so many batches, if it is twice as slow. After a trial
+	// that it won, it is enough that it has certainly slowed: the work has changed.
 	hopelessBatches = 2
 	// Between two trials, the winner runs for some times as long as the first took. A busy host
 	// can spoil a trial, so that is few times after a surprise, and grows with each win.
@@ -40,6 +42,10 @@ type choice struct {
 	latest       [2 * trialBatches]timing
 	// each holds a command's usual time in each way's latest period, or zero.
 	each [2]time.Duration
+	// leastFused is what a command has certainly taken in the latest fused period.
+	leastFused time.Duration
+	// bearable is the most that it may take for fusion's latest win to stand.
+	bearable time.Duration
 	// winner has won the latest trial, if times is not zero, and runs for so many times its length.
 	winner way
 	times  time.Duration
@@ -47,8 +53,8 @@ type choice struct {
 
 // A timing is that of one batch.
 type timing struct {
-	each     time.Duration
-	commands int
+	each, least time.Duration // of a command: the most that it can have taken, and the least
+	commands    int
 }
 
 // choices holds the state of each mix. When there are too many, all start afresh.
@@ -78,7 +84,7 @@ func (c *choice) begin(w way, trial bool, length time.Duration) {
 
 // usual returns the median time of the latest commands. A mean would suffer from batches that
 // were noticed late, and the least from those whose values happened to make them cheap.
-func (c *choice) usual() time.Duration {
+func (c *choice) usual() timing {
 	room := c.latest
 	sorted, commands := room[:min(c.batches, len(room))], 0
 	slices.SortFunc(sorted, func(a, b timing) int { return cmp.Compare(a.each, b.each) })
@@ -88,24 +94,27 @@ func (c *choice) usual() time.Duration {
 	for ; commands > 2*sorted[0].commands; sorted = sorted[1:] {
 		commands -= 2 * sorted[0].commands
 	}
-	return sorted[0].each
+	return sorted[0]
 }
 
-// learn takes a batch of so many commands that is over. No kernel that is launched by itself
-// takes less than launchTime.
-func (c *choice) learn(w way, commands int, took, launchTime time.Duration) {
+// learn takes a batch of so many commands that is over, after between least and took. No
+// kernel that is launched by itself takes less than launchTime.
+func (c *choice) learn(w way, commands int, least, took, launchTime time.Duration) {
 	if w != c.way { // it was sent in the period before
 		return
 	}
-	c.latest[c.batches%len(c.latest)] = timing{max(1, took/time.Duration(commands)), commands}
+	c.latest[c.batches%len(c.latest)] = timing{max(1, took/time.Duration(commands)), least / time.Duration(commands), commands}
 	c.took, c.batches = c.took+took, c.batches+1
-	isOver := c.took >= max(c.length, trialTime) && c.batches >= trialBatches
+	isOver := c.took >= max(c.length, trialTime) && c.batches >= [...]int{apart: apartBatches, fused: trialBatches}[w]
 	if !isOver && (w == apart || c.batches != hopelessBatches && c.batches%trialBatches != 0) {
 		return
 	}
-	c.each[w] = c.usual()
+	usual := c.usual()
+	if c.each[w] = usual.each; w == fused {
+		c.leastFused = usual.least
+	}
 	switch own, other := c.each[w], c.each[1-w]; {
-	case !isOver && (other == 0 || own <= max(2*other, launchTime)):
+	case !isOver && (other == 0 || own <= launchTime || own <= 2*other && (c.trial || usual.least <= c.bearable)):
 	case w == fused && own < launchTime:
 		c.winner, c.times = fused, mostBetweenTrials
 		c.begin(fused, false, 0)
@@ -125,9 +134,11 @@ func (c *choice) wins(w way) {
 		c.times = afterFirstWin
 	case w == c.winner:
 		c.times = min(winGrowth*c.times, mostBetweenTrials)
+	case w == apart && c.leastFused > c.each[apart]: // which no busy host explains
+		c.times = afterFirstWin
 	default:
 		c.times = afterSurprise
 	}
-	c.winner = w
+	c.winner, c.bearable = w, min(c.each[apart], c.each[fused]*5/4)
 	c.begin(w, false, c.times*c.took)
 }

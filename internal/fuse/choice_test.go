@@ -6,9 +6,12 @@ import (
 	"time"
 )
 
+// spoilt is what commands seem to take while the host is busy.
+var spoilt = [2]time.Duration{4001, 5001}
+
 // simulate sends batches for ten seconds, each of whose commands takes what its way makes it take at
 // that time. Some batches are noticed late. It returns the time taken over the least possible.
-func simulate(each func(w way, at time.Duration) time.Duration, risk time.Duration) (ratio float64, apartBatches int) {
+func simulate(each func(w way, at time.Duration) time.Duration, risk time.Duration) (ratio float64, wentApart int) {
 	const commands, launchTime = 500, 500 * time.Nanosecond
 	all, random := choices{}, rand.New(rand.NewPCG(1, 1))
 	var at, least time.Duration
@@ -19,12 +22,16 @@ func simulate(each func(w way, at time.Duration) time.Duration, risk time.Durati
 		if random.IntN(10) == 0 {
 			late = time.Millisecond
 		}
-		if c.learn(w, commands, took+late, launchTime); w == apart {
-			apartBatches++
+		certain := took
+		if each(w, at) == spoilt[w] {
+			certain = 0
+		}
+		if c.learn(w, commands, certain, took+late, launchTime); w == apart {
+			wentApart++
 		}
 		at, least = at+took, least+commands*min(each(fused, at), each(apart, at))
 	}
-	return float64(at) / float64(least), apartBatches
+	return float64(at) / float64(least), wentApart
 }
 
 func TestTheQuickerWayWinsAndTrialsCostLittle(t *testing.T) {
@@ -61,12 +68,25 @@ func TestAFewCheapBatchesDoNotKeepAMixFused(t *testing.T) {
 
 func TestATrialThatABusyHostSpoilsCostsLittle(t *testing.T) {
 	ratio, _ := simulate(func(w way, at time.Duration) time.Duration {
-		if at%time.Second > 900*time.Millisecond { // the host is busy, and fusion seems to lose
-			return [2]time.Duration{4000, 5000}[w]
+		if at%time.Second > 900*time.Millisecond {
+			return spoilt[w]
 		}
 		return [2]time.Duration{600, 150}[w]
 	}, 0)
 	if ratio > 1.5 {
+		t.Errorf("the work took %.3f times the least", ratio)
+	}
+}
+
+func TestFusionEndsSoonWhenItsWorkGrows(t *testing.T) {
+	// Each second the work is light for a while, so that fusion wins, and then a little too heavy.
+	ratio, _ := simulate(func(w way, at time.Duration) time.Duration {
+		if at%time.Second < 500*time.Millisecond {
+			return [2]time.Duration{760, 700}[w]
+		}
+		return [2]time.Duration{930, 1400}[w]
+	}, 0)
+	if ratio > 1.04 {
 		t.Errorf("the work took %.3f times the least", ratio)
 	}
 }

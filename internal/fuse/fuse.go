@@ -71,9 +71,7 @@ func (f *Fuser) Plan(b *batch.Batch, ops []*driver.Op) []batch.Run {
 	if len(f.runs) == 0 || always {
 		return f.runs
 	}
-	// A short batch has more overhead for each command, and the quicker way gets shorter batches.
-	// So the ways are compared on batches of about one length.
-	if b.Mix = mix*stir + uint64(bits.Len(uint(len(ops)))/2); f.choices.of(b.Mix, risk).way == apart {
+	if b.Mix = mix; f.choices.of(mix, risk).way == apart {
 		return nil
 	}
 	return f.runs
@@ -249,8 +247,8 @@ func (f *Fuser) submit(q driver.Queue, b *batch.Batch, list []byte) error {
 	return q.Submit(&f.op)
 }
 
-// Finish is called when a batch is over. It took at most most.
-func (f *Fuser) Finish(b *batch.Batch, most time.Duration) {
+// Finish is called when a batch is over. It took between least and most.
+func (f *Fuser) Finish(b *batch.Batch, least, most time.Duration) {
 	w := apart
 	if len(b.Fused) > 0 {
 		if w = fused; b.Interpreter == f.generation {
@@ -261,6 +259,6 @@ func (f *Fuser) Finish(b *batch.Batch, most time.Duration) {
 		}
 	}
 	if c := f.choices[b.Mix]; c != nil {
-		c.learn(w, len(b.Records), most, f.traits.Fusion.LaunchTime)
+		c.learn(w, len(b.Records), least, most, f.traits.Fusion.LaunchTime)
 	}
 }
