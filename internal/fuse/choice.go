@@ -109,7 +109,7 @@ func (c *choice) learn(w way, commands int, least, took, launchTime time.Duratio
 	if !isOver && (w == apart || c.batches != hopelessBatches && c.batches%trialBatches != 0) {
 		return
 	}
-	usual := c.usual()
+	usual, before := c.usual(), c.each[w]
 	if c.each[w] = usual.each; w == fused {
 		c.leastFused = usual.least
 	}
@@ -120,6 +120,9 @@ func (c *choice) learn(w way, commands int, least, took, launchTime time.Duratio
 		c.begin(fused, false, 0)
 	case !c.trial || other == 0:
 		c.begin(1-w, true, 0)
+	case w == apart && own >= other && own > before*5/4: // its graphs may not have settled, so it soon has another trial
+		c.winner, c.times = apart, 1
+		c.wins(fused)
 	case own < other:
 		c.wins(w)
 	default:
