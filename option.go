@@ -62,8 +62,8 @@ func MaxEvents(native int) Option {
 }
 
 // MaxStagedBytes sets how many bytes of unfinished uploads a stream holds
-// before [Buffer.Upload] blocks. A stream that holds none takes an upload of any
-// size. The default is 64 MiB.
+// before [Buffer.Upload] blocks. Copies from another device count too. A stream
+// that holds none takes one of any size. The default is 64 MiB.
 func MaxStagedBytes(bytes int) Option {
 	return limit("MaxStagedBytes", bytes, math.MaxInt/2, func(c *engine.Config) *int { return &c.MaxStaged })
 }

@@ -113,9 +113,11 @@ func (c *choice) learn(w way, commands int, least, took, launchTime time.Duratio
 	if c.each[w] = usual.each; w == fused {
 		c.leastFused = usual.least
 	}
+	// A busy host notices batches late, so fusion is doubted only if it has certainly taken a while.
+	beatsAnyLaunch := w == fused && (usual.each < launchTime || usual.least < launchTime/2)
 	switch own, other := c.each[w], c.each[1-w]; {
-	case !isOver && (other == 0 || own <= launchTime || own <= 2*other && (c.trial || usual.least <= c.bearable)):
-	case w == fused && own < launchTime:
+	case !isOver && (other == 0 || beatsAnyLaunch || own <= 2*other && (c.trial || usual.least <= c.bearable)):
+	case beatsAnyLaunch:
 		c.winner, c.times = fused, mostBetweenTrials
 		c.begin(fused, false, 0)
 	case !c.trial || other == 0:

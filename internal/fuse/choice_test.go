@@ -66,15 +66,15 @@ func TestAFewCheapBatchesDoNotKeepAMixFused(t *testing.T) {
 	}
 }
 
-func TestATrialThatABusyHostSpoilsCostsLittle(t *testing.T) {
-	ratio, _ := simulate(func(w way, at time.Duration) time.Duration {
+func TestABusyHostDoesNotEndFusion(t *testing.T) {
+	ratio, wentApart := simulate(func(w way, at time.Duration) time.Duration {
 		if at%time.Second > 900*time.Millisecond {
 			return spoilt[w]
 		}
 		return [2]time.Duration{600, 150}[w]
 	}, 0)
-	if ratio > 1.5 {
-		t.Errorf("the work took %.3f times the least", ratio)
+	if ratio > 1.5 || wentApart > 0 {
+		t.Errorf("the work took %.3f times the least, and %d batches went apart", ratio, wentApart)
 	}
 }
 
