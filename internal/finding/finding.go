@@ -27,6 +27,14 @@ const (
 	UseAfterRelease  Kind = "use-after-release"
 	UnsafeReset      Kind = "unsafe-reset"
 	WrongContext     Kind = "wrong-context"
+	Hang             Kind = "hang"
+	StuckCallback    Kind = "stuck-callback"
+	CallInCallback   Kind = "call-in-callback"
+	EventHoard       Kind = "event-hoard"
+	HandleLeak       Kind = "handle-leak"
+	WaitTimeout      Kind = "wait-timeout"
+	DeviceFault      Kind = "device-fault"
+	DriverRecursion  Kind = "driver-recursion"
 )
 
 // A Finding is one root cause. Fields after Count are left out where they are unknown.
@@ -43,6 +51,8 @@ type Finding struct {
 	Kernel  string  `json:"kernel,omitempty"`
 	Library string  `json:"library,omitempty"` // that Site is in
 	Rate    float64 `json:"rate,omitempty"`    // Count a second
+	// Stack is the callers of the driver, innermost first, each written like Site.
+	Stack []string `json:"stack,omitempty"`
 
 	// Where in the input explain found it.
 	File         string   `json:"file,omitempty"`
@@ -62,6 +72,9 @@ func (f *Finding) Print(out io.Writer, prefix string) {
 		}
 	}
 	detail("at", f.Site)
+	if len(f.Stack) != 1 || f.Stack[0] != f.Site {
+		detail("stack", strings.Join(f.Stack, " <- "))
+	}
 	detail("library", f.Library)
 	detail("kernel", f.Kernel)
 	if f.Rate > 0 {
