@@ -12,13 +12,14 @@ import (
 func newExplain() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "explain FILE...",
-		Short: "Say what a CANN log or a gdb backtrace shows, and what to do",
-		Long: `Explain reads CANN logs and gdb backtraces: files, folders, or - for standard
-input, as they were saved or pasted. It reports each root cause once. Errors that
-are no event fault are listed apart, as not understood.
+		Short: "Say what a CANN log or a backtrace shows, and what to do",
+		Long: `Explain reads CANN logs, and backtraces from gdb, lldb and AddressSanitizer:
+files, folders, or - for standard input, as they were saved or pasted. It reports
+each root cause once. Other errors are listed apart, as not understood.
 
 It exits 0, or 1 if it found a fault, or 2 if some input could not be read.`,
-		Example: "  tidemark explain ~/ascend/log\n  gdb -batch -ex bt ./sim core | tidemark explain -",
+		Example: "  tidemark explain ~/ascend/log\n  gdb -batch -ex bt ./sim core | tidemark explain -\n" +
+			"  gdb -batch -ex 'thread apply all bt' -p PID | tidemark explain -",
 	}
 	version := c.Flags().String("cann", "", "the CANN `version` that wrote the logs, for advice that fits it (default: as the logs show)")
 	asJSON := jsonFlag(c)

@@ -12,6 +12,7 @@ func TestExplain(t *testing.T) {
 	tidemark(t, nil, "explain", "--cann", "latest", log).want(2, "such as 7.0")
 	tidemark(t, nil, "explain", log, "absent.log").want(2, "event-exhaustion", "absent.log: no such file")
 	tidemark(t, nil, "explain").want(2, "name a file")
+	tidemark(t, nil, "explain", "--json", "../../internal/explain/testdata/threads.gdb.txt").want(1, `"kind": "hang"`, `"stack": [`, `"main (hang.c:10)"`)
 
 	healthy := command(t, nil, "explain", "--json", "-")
 	healthy.Stdin = strings.NewReader("[INFO] RUNTIME(1,a):2026-01-01-00:00:00.000.000 [a.cc:1]1 Init:ready\n")

@@ -1,29 +1,14 @@
 package explain
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/finding"
 )
-
-// A cause is one fault of one process, however often and wherever it is logged.
-type cause struct {
-	code, process int
-	device        *int
-	at            place
-	time          string
-	release       Release
-	// echoes counts its lines by their wording. Each failure logs several, so
-	// the commonest counts the failures.
-	echoes       map[string]int
-	consequences []string
-	worded       []string // the consequences, without their numbers
-}
 
 // An episode is the latest error of a process that had a code.
 type episode struct {
@@ -39,120 +24,167 @@ type logReader struct {
 	*Explainer
 	episodes map[int]episode // by process
 	named    Release
-	// latest is the error whose message may go on in the next lines.
-	latest    entry
+	process  int // of the latest error that named one
+	// open are the errors that may go on, one for each worker. The latest one's
+	// message may also run on, for continued more lines.
+	open      []*errorText
+	latest    *errorText
 	continued int
+	// unclaimed are the latest lines that belong to no cause. Theirs may yet be logged.
+	unclaimed []entry
 }
 
 const (
 	// An error is part of an episode if it comes this soon after.
 	episodeTime  = time.Second
 	episodeLines = 40
-	// maxContinued is how many lines a message may run on for.
-	maxContinued = 8
 	maxProcesses = 4096
 	maxWordings  = 8
+	maxUnclaimed = 256
 )
 
-func (r *logReader) line(at place, line []byte) {
-	e, isEntry := parseEntry(line)
-	if r.named == UnknownRelease {
-		r.named = releaseNamed(line)
+// finish ends the input.
+func (r *logReader) finish() {
+	r.endTexts(func(*errorText) bool { return true })
+	for _, e := range r.unclaimed {
+		r.notUnderstood(e.at, e.message)
 	}
-	r.recognised = r.recognised || isEntry
-	switch {
-	case e.isError:
-		e.process = cmp.Or(e.process, r.latest.process)
-		r.latest, r.continued = e, maxContinued
-		r.add(at, e)
-	case isEntry || len(bytes.TrimSpace(line)) == 0:
-		r.continued = 0
-	case r.continued > 0:
-		// This may as well be prose, so only an inner code counts.
-		r.continued--
-		e = r.latest
-		e.message = string(line[:min(len(line), maxMessage)])
-		if code, decisive := classify(e.message); decisive && kinds[code] != "" {
-			r.add(at, e)
+}
+
+var eventCall = regexp.MustCompile(`Event|(^|[^a-z])event|record task`)
+
+// judge finds the cause of the lines of one error.
+func (r *logReader) judge(entries []entry) {
+	// These are the companions of real messages.
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return strings.Contains(e.message, "report error module_type") })
+	atEvent := slices.ContainsFunc(entries, func(e entry) bool { return eventCall.MatchString(e.message) })
+	root := rootOf(entries)
+	var c *cause
+	if root >= 0 {
+		c = r.add(entries[root], atEvent)
+	}
+	for i, e := range entries {
+		switch {
+		case i == root:
+		case c != nil && c.accountsFor(e.code):
+			c.addConsequence(e)
+		default:
+			r.add(e, atEvent)
 		}
 	}
 }
 
-func (r *logReader) add(at place, e entry) {
-	if strings.Contains(e.message, "report error module_type") {
-		return // the companion of a real message
+// rootOf returns the index of the first entry that names the fault, or -1. An inner code says which fault that is.
+func rootOf(entries []entry) int {
+	if i := slices.IndexFunc(entries, func(e entry) bool { return e.decisive && kinds[e.code] != "" }); i >= 0 {
+		return slices.IndexFunc(entries, func(e entry) bool { return kinds[e.code] == kinds[entries[i].code] })
 	}
-	code, decisive := classify(e.message)
+	return slices.IndexFunc(entries, func(e entry) bool { return kinds[e.code] != "" })
+}
+
+// accountsFor reports whether a line of c's error that has this code names no other fault.
+func (c *cause) accountsFor(code int) bool {
+	return code == 0 || c.isOnDevice() && slices.Contains(failedWork, code)
+}
+
+// isAftermath reports whether message is of the kind that c leaves behind as the failed call unwinds.
+func (c *cause) isAftermath(message string) bool {
+	message = strings.ToLower(message)
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(message, word) })
+	}
+	return has("event", "timeline", "create stream", "streamcreate", "createstream", "stream failed", "context", "ctx", "err00100", "inner error") ||
+		kinds[c.code] == finding.StreamExhaustion && has("capture", "stream id", "streamid") ||
+		c.isOnDevice() && has("task", "kernel", "synchroniz", "wait for", "error from device", "extend info", "aic_info")
+}
+
+// add returns the cause that e belongs to, or nil. atEvent says that e's error mentions an event call.
+func (r *logReader) add(e entry, atEvent bool) *cause {
 	last, known := r.episodes[e.process]
 	if !known {
 		last, known = r.episodes[0] // lines that named no process may have been this one's
 	}
-	during := known && last.includes(at, e)
+	during := known && last.includes(e)
 
-	switch {
-	case code == 0 && during && last.cause != nil && isAftermath(e.message):
-		last.cause.learn(e)
-		last.cause.addConsequence(at, e.message)
-		return
-	case code == 0:
-		r.notUnderstood(at, e.message)
-		return
-	case !decisive && during && last.decisive && code != last.code && last.cause != nil && isAftermath(e.message) && kinds[code] != finding.WrongContext:
-		// An outer layer has given the same failure a code of its own.
-		last.cause.addConsequence(at, e.message)
-		return
+	if c := last.cause; c != nil {
+		// An outer layer may give the same failure a code of its own.
+		recoded := !e.decisive && last.decisive && e.code != last.code && kinds[e.code] != finding.WrongContext &&
+			kinds[e.code] != finding.DeviceFault && (!c.isOnDevice() || kinds[e.code] == "")
+		// After a failure on the device, calls go on returning it.
+		repeated := c.isOnDevice() && e.code == modelFailed
+		if repeated || during && c.isAftermath(e.message) && (c.accountsFor(e.code) || recoded) {
+			c.addConsequence(e)
+			return c
+		}
+	}
+	if e.code == 0 {
+		r.leaveUnclaimed(e)
+		return nil
 	}
 
-	now := episode{code, decisive || during && last.decisive && code == last.code, nil, at.line, cmp.Or(e.time, last.time)}
-	// 207005 is any driver resource, and counts only where a stream was wanted.
-	aboutStreams := strings.Contains(strings.ToLower(e.message), "stream") || during && last.code == code && last.cause != nil
-	if kinds[code] != "" && (code != noResource || aboutStreams) {
-		now.cause = r.causeOf(at, e, code, last.cause)
+	now := episode{e.code, e.decisive || during && last.decisive && e.code == last.code, nil, e.at.line, cmp.Or(e.time, last.time)}
+	isFault := kinds[e.code] != ""
+	switch {
+	case e.code == noResource: // any driver resource, so it counts only where a stream was wanted
+		isFault = strings.Contains(strings.ToLower(e.message), "stream") || during && last.code == e.code && last.cause != nil
+	case kinds[e.code] == finding.DeviceFault: // which passes for an event fault only where an event call reports it
+		isFault = atEvent || last.cause != nil && kinds[last.cause.code] == finding.DeviceFault
+	}
+	if isFault {
+		now.cause = r.causeOf(e, e.code, last.cause)
 	}
 	if now.cause == nil {
-		r.notUnderstood(at, e.message)
+		r.leaveUnclaimed(e)
+	} else {
+		r.claimEarlier(now, e.process)
 	}
 	if r.episodes == nil || len(r.episodes) > maxProcesses {
 		r.episodes = map[int]episode{}
 	}
 	r.episodes[e.process] = now
+	return now.cause
 }
 
-func (p episode) includes(at place, e entry) bool {
+func (r *logReader) leaveUnclaimed(e entry) {
+	if r.unclaimed = append(r.unclaimed, e); len(r.unclaimed) > maxUnclaimed {
+		r.notUnderstood(r.unclaimed[0].at, r.unclaimed[0].message)
+		r.unclaimed = r.unclaimed[1:]
+	}
+}
+
+// claimEarlier gives an episode's cause the lines of its process that came before its code.
+func (r *logReader) claimEarlier(p episode, process int) {
+	c := p.cause
+	r.unclaimed = slices.DeleteFunc(r.unclaimed, func(e entry) bool {
+		if e.process != process && e.process != 0 {
+			return false
+		}
+		// A kernel may fault long before an event call reports it.
+		if kinds[e.code] == finding.DeviceFault && kinds[c.code] == finding.DeviceFault || c.accountsFor(e.code) && p.includes(e) && c.isAftermath(e.message) {
+			c.addConsequence(e)
+			return true
+		}
+		return false
+	})
+}
+
+func (p episode) includes(e entry) bool {
 	const layout = "2006-01-02-15:04:05.000"
 	if len(p.time) >= len(layout) && len(e.time) >= len(layout) {
 		from, _ := time.Parse(layout, p.time[:len(layout)]) // a time that is no time is far from any
 		to, _ := time.Parse(layout, e.time[:len(layout)])
 		return to.Sub(from).Abs() < episodeTime
 	}
-	return at.line-p.line < episodeLines
-}
-
-// isAftermath reports whether message is of the kind that a failed call on an
-// event, a stream or a context leaves behind as it unwinds.
-func isAftermath(message string) bool {
-	message = strings.ToLower(message)
-	return slices.ContainsFunc([]string{"event", "timeline", "create stream", "streamcreate", "createstream", "stream failed", "context", "ctx", "err00100", "inner error"},
-		func(word string) bool { return strings.Contains(message, word) })
-}
-
-func deviceIn(message string) *int {
-	if !strings.Contains(message, "ev") {
-		return nil
-	}
-	if match := deviceField.FindStringSubmatch(message); match != nil {
-		return new(number(match[1]))
-	}
-	return nil
+	return max(e.at.line-p.line, p.line-e.at.line) < episodeLines
 }
 
 // causeOf returns the cause that e is evidence of, or nil if the report is full.
 // A line that names no device goes with the latest cause of its process.
-func (r *logReader) causeOf(at place, e entry, code int, latest *cause) *cause {
-	device := deviceIn(e.message)
+func (r *logReader) causeOf(e entry, code int, latest *cause) *cause {
+	at, device := e.at, deviceIn(e.message)
 	matches := func(c *cause) bool {
 		return c != nil && kinds[c.code] == kinds[code] && (c.process == e.process && (e.process != 0 || c.at.file == at.file) || c.process == 0 && c.at.file == at.file) &&
-			(c.device == nil || device == nil || *c.device == *device)
+			(c.device == nil || device == nil || *c.device == *device) && !c.isOtherWait(e.message)
 	}
 	c := latest
 	if !matches(c) {
@@ -168,58 +200,4 @@ func (r *logReader) causeOf(at place, e entry, code int, latest *cause) *cause {
 		c.echoes[wording]++
 	}
 	return c
-}
-
-// learn fills in what c does not know yet from a line that belongs to it.
-func (c *cause) learn(e entry) {
-	if c.device == nil {
-		c.device = deviceIn(e.message)
-	}
-	c.process, c.time, c.release = cmp.Or(c.process, e.process), cmp.Or(c.time, e.time), cmp.Or(c.release, releaseOfWording(e.message))
-}
-
-func (c *cause) addConsequence(at place, message string) {
-	if wording := withoutNumbers(message); len(c.worded) < maxWordings && !slices.Contains(c.worded, wording) {
-		c.worded = append(c.worded, wording)
-		c.consequences = append(c.consequences, fmt.Sprintf("%v: %s", at, finding.Printable(message)))
-	}
-}
-
-func (c *cause) finding(release Release) *finding.Finding {
-	f := &finding.Finding{
-		Kind: kinds[c.code], Site: c.at.String(), File: c.at.file, Line: c.at.line, Time: c.time,
-		Process: c.process, Device: c.device, Code: c.code, Consequences: c.consequences,
-	}
-	for _, count := range c.echoes {
-		f.Count = max(f.Count, count)
-	}
-	who, where := "a process", "its device"
-	if c.process != 0 {
-		who = fmt.Sprint("process ", c.process)
-	}
-	if c.device != nil {
-		where = fmt.Sprint("device ", *c.device)
-	}
-
-	switch f.Kind {
-	case finding.EventExhaustion:
-		f.Summary = fmt.Sprintf("%s found no event ID left on %s", who, where)
-		f.Advice = [...]string{
-			UnknownRelease: finding.IDAdviceAny, Before8: finding.IDAdviceOld, Before85: finding.IDAdvice80, From85: finding.IDAdviceNew,
-		}[cmp.Or(release, c.release)] + " All processes on a device share its IDs, so look at the others too. 'tidemark watch' names the call that holds them."
-	case finding.StreamExhaustion:
-		f.Summary = fmt.Sprintf("%s found no stream left on %s", who, where)
-		f.Advice = finding.StreamAdvice
-	default:
-		f.Summary = who + " used a stream that belongs to another context than its thread's"
-		if c.code == noContext {
-			f.Summary = who + " called AscendCL on a thread that has no current context"
-		}
-		f.Advice = finding.ContextAdvice
-	}
-	f.Summary += fmt.Sprintf(" (error %d)", c.code)
-	if f.Count > 1 {
-		f.Summary += fmt.Sprintf(", %s times", finding.Grouped(f.Count))
-	}
-	return f
 }

@@ -1,9 +1,7 @@
 package explain
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,19 +11,49 @@ import (
 
 // Public codes.
 const (
-	noContext    = 107002
-	otherContext = 107003
-	noResource   = 207005
-	noEvent      = 207007
-	noStream     = 207008
+	noContext     = 107002
+	otherContext  = 107003
+	noResource    = 207005
+	noEvent       = 207007
+	noStream      = 207008
+	taskTimeout   = 107020
+	modelFailed   = 507011
+	coreTimeout   = 507014
+	coreFault     = 507015
+	coreTrap      = 507016
+	cpuTimeout    = 507017
+	cpuFault      = 507018
+	vectorTimeout = 507034
+	vectorFault   = 507035
+	syncTimeout   = 507046
 )
 
+// These stand for errors that have no public code.
+const (
+	unknownInner = -1
+	waitTimedOut = -2
+)
+
+// waitTimeoutPhrase is how the device says that a stream gave up waiting for an event.
+const waitTimeoutPhrase = "event wait timeout"
+
+// kernelFaults says what the kernel did.
+var kernelFaults = map[int]string{
+	coreFault: "faulted", coreTrap: "faulted", cpuFault: "faulted", vectorFault: "faulted",
+	coreTimeout: "timed out", cpuTimeout: "timed out", vectorTimeout: "timed out",
+}
+
+// failedWork are the codes that say that work on the device failed, but not why.
+var failedWork = []int{unknownInner, taskTimeout, modelFailed, syncTimeout}
+
 // innerCodes gives the public code of each inner one that is known.
-var innerCodes = map[int]int{0x7020016: 207001, 0x7020019: noEvent, 0x702001a: noStream, 0x702001b: 207009, 0x702001c: 207010, 0x7020023: noResource}
+var innerCodes = map[int]int{0x7020016: 207001, 0x7020019: noEvent, 0x702001a: noStream, 0x702001b: 207009, 0x702001c: 207010, 0x7020023: noResource, 0x7150026: coreFault}
 
 var kinds = map[int]finding.Kind{
 	noEvent: finding.EventExhaustion, noStream: finding.StreamExhaustion, noResource: finding.StreamExhaustion,
-	noContext: finding.WrongContext, otherContext: finding.WrongContext,
+	noContext: finding.WrongContext, otherContext: finding.WrongContext, waitTimedOut: finding.WaitTimeout,
+	coreFault: finding.DeviceFault, coreTrap: finding.DeviceFault, cpuFault: finding.DeviceFault, vectorFault: finding.DeviceFault,
+	coreTimeout: finding.DeviceFault, cpuTimeout: finding.DeviceFault, vectorTimeout: finding.DeviceFault,
 }
 
 // codeLabels end the text before a number that is an error code, once case,
@@ -74,12 +102,18 @@ var phrases = []struct {
 	{"EL0008", noEvent},
 	{"EL0009", noStream},
 	{"Failed to allocate event id", noEvent},
+	{"aicore exception", coreFault},
+	{"aicpu exception", cpuFault},
+	{"vector core exception", vectorFault},
+	{"aicore timeout", coreTimeout},
+	{"aicpu timeout", cpuTimeout},
+	{"vector core timeout", vectorTimeout},
 }
 
 var oldDriver = regexp.MustCompile(`drvEventIdAlloc.*error ?code ?= ?7\b`)
 
 // classify returns the public code of what message reports, or 0 if it names
-// none. An inner code decides where there is one, and one that is unknown gives -1.
+// none. An inner code decides where there is one, and one that is unknown gives unknownInner.
 func classify(message string) (code int, decisive bool) {
 	inner, public := codesIn(message)
 	switch {
@@ -87,8 +121,12 @@ func classify(message string) (code int, decisive bool) {
 		return innerCodes[inner], true
 	case kinds[public] == finding.WrongContext: // their inner codes are not published
 		return public, true
+	case strings.Contains(message, waitTimeoutPhrase):
+		return waitTimedOut, false
+	case kinds[public] == finding.DeviceFault: // few of their inner codes are known
+		return public, inner != 0
 	case inner != 0:
-		return -1, true
+		return unknownInner, true
 	case public != 0:
 		return public, false
 	case strings.Contains(message, "drvEventIdAlloc") && oldDriver.MatchString(message):
@@ -100,61 +138,4 @@ func classify(message string) (code int, decisive bool) {
 		}
 	}
 	return 0, false
-}
-
-// A Release is a family of CANN releases that treat event IDs alike.
-type Release int
-
-// The families.
-const (
-	UnknownRelease Release = iota
-	Before8
-	Before85
-	From85
-)
-
-var (
-	version          = regexp.MustCompile(`^[vV]?(\d{1,2})(?:\.(\d))?(?:$|\.|[rR][cC])`)
-	mentionsCANN     = regexp.MustCompile(`(?i)(?:\bcann(?: version)?[ :=-]+v?|ascend-toolkit/)(\d{1,2}\.\d)`)
-	errNoSuchRelease = errors.New("give a CANN version such as 7.0, 8.1.RC1 or 8.5")
-)
-
-// ParseRelease reads a version of CANN.
-func ParseRelease(text string) (Release, error) {
-	match := version.FindStringSubmatch(text)
-	if match == nil {
-		return UnknownRelease, errNoSuchRelease
-	}
-	switch tenths := 10*number(match[1]) + number(match[2]); {
-	case tenths < 80:
-		return Before8, nil
-	case tenths < 85:
-		return Before85, nil
-	default:
-		return From85, nil
-	}
-}
-
-// releaseOfWording returns the family that alone uses a wording in message.
-func releaseOfWording(message string) Release {
-	switch {
-	case strings.Contains(message, "Failed to allocate event id") || strings.Contains(message, "EE1023"):
-		return From85
-	case strings.Contains(message, "drvEventIdAlloc"):
-		return Before8
-	}
-	return UnknownRelease
-}
-
-// releaseNamed returns the family of a version that line gives outright.
-func releaseNamed(line []byte) Release {
-	if !bytes.Contains(line, []byte("CANN")) && !bytes.Contains(line, []byte("cann-")) && !bytes.Contains(line, []byte("-toolkit/")) {
-		return UnknownRelease
-	}
-	match := mentionsCANN.FindSubmatch(line[:min(len(line), maxMessage)])
-	if match == nil {
-		return UnknownRelease
-	}
-	release, _ := ParseRelease(string(match[1])) // the pattern admits only what it reads
-	return release
 }

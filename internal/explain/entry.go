@@ -13,7 +13,26 @@ type entry struct {
 	process int // 0 if the line does not say
 	time    string
 	message string
+	at      place
+	part    part
+	worker  string // a launcher's label for the process that wrote the line, or ""
+	// code and decisive are what classify says of the message.
+	code     int
+	decisive bool
 }
+
+// A part is the role of a line in the text of an error.
+type part int
+
+// The parts, in the order in which they are printed.
+const (
+	raisedPart  part = iota // torch_npu's "NPU function error: …"
+	torchPart               // torch_npu's line with the process and the device
+	bannerPart              // "EE9999: Inner Error!"
+	headingPart             // the line with a message code, such as EL0008
+	detailPart              // a line of the TraceBack
+	logLine                 // a line of a plog, which stands alone
+)
 
 const timePattern = `\d{4}-\d\d-\d\d-\d\d:\d\d:\d\d(?:\.\d{3}(?:\.\d{3})?)?`
 
@@ -25,13 +44,15 @@ var (
 	torchHeader  = regexp.MustCompile(`^ ?(` + timePattern + `) \(PID:(\d+), `)
 
 	// The text of aclGetRecentErrMsg, which a launcher may have prefixed.
-	messageCode = regexp.MustCompile(`(?:^|[\s:\]"'>])((?:\[PID: ?\d+\] ` + timePattern + ` )?(?:E[A-Z]\d{4}(?::|\[PID)|[A-Z][A-Za-z_]*\(E[A-Z]\d{4}\):).*)`)
-	raised      = regexp.MustCompile(`RuntimeError: .*error code is \d+.*|rt\w+:ErrCode=\d+, desc=.*`)
+	messageCode = regexp.MustCompile(`(?:^|[\s:\]"'>])((?:\[PID: ?\d+\] ` + timePattern + ` )?(?:E[A-Z\d]\d{4}(?::|\[PID)|[A-Z][A-Za-z_]*\(E[A-Z\d]\d{4}\):).*)`)
+	raised      = regexp.MustCompile(`RuntimeError: .*error code is \d+.*|\S*\s?NPU (?:function )?error[:,].*error code is \d+.*|rt\w+:ErrCode=\d+, desc=.*`)
 	// A prefix ends in a bracket and a space, or is grep's.
-	prefix      = regexp.MustCompile(`^(?:\S*:\d+:|\d+[:-]|[>\s]+|.{0,200}?\.py:\d+\]|\([^)]*pid=\d+[^)]*\)|\[rank\d+\]:)+\s*`)
-	processTag  = regexp.MustCompile(`(?:PID: ?|pid=)(\d+)`)
-	timestamp   = regexp.MustCompile(timePattern)
-	deviceField = regexp.MustCompile(`(?i)\b(?:device_?id ?[=:]|drv devId ?=|Device:) ?(\d{1,4})\b`)
+	prefix        = regexp.MustCompile(`^(?:\S*:\d+:|\d+[:-]|[>\s]+|.{0,200}?\.py:\d+\]|\([^)]*pid=\d+[^)]*\)|\[rank\d+\]:)+\s*`)
+	processTag    = regexp.MustCompile(`PID: ?(\d+)`)
+	workerTag     = regexp.MustCompile(`pid=\d+|\[rank\d+\]`)
+	workerProcess = regexp.MustCompile(`pid=(\d+)`)
+	timestamp     = regexp.MustCompile(timePattern)
+	deviceField   = regexp.MustCompile(`(?i)\b(?:device_?id ?[=:]|drv devId ?=|Device:) ?(\d{1,4})\b`)
 )
 
 // parseEntry reports false for a line that is not CANN's. Most lines of a large
@@ -50,6 +71,13 @@ func parseEntry(line []byte) (entry, bool) {
 			if after := rest[len(level):]; level != "ERROR]" && hasModule(after) {
 				return entry{}, true
 			} else if e, ok := parseHeader(after); ok && level == "ERROR]" {
+				header := line[:min(len(line)-len(after), maxMessage)]
+				if e.part == torchPart {
+					e.worker = string(workerTag.Find(header))
+				}
+				if strings.TrimSpace(e.message) == "" {
+					e.message = "an error with no message"
+				}
 				return e, true
 			}
 		}
@@ -67,13 +95,13 @@ func hasModule(text []byte) bool {
 func parseHeader(after []byte) (entry, bool) {
 	text := string(after[:min(len(after), maxMessage)])
 	if match := torchHeader.FindStringSubmatch(text); match != nil {
-		return entry{true, number(match[2]), match[1], text[strings.IndexByte(text, '('):]}, true
+		return entry{isError: true, part: torchPart, process: number(match[2]), time: match[1], message: text[strings.IndexByte(text, '('):]}, true
 	}
 	match := moduleHeader.FindStringSubmatch(text)
 	if match == nil || match[1] == "" && !strings.HasPrefix(strings.TrimSpace(text), "DRV") {
 		return entry{}, false
 	}
-	return entry{true, number(match[1]), match[2], text[len(match[0]):]}, true
+	return entry{isError: true, part: logLine, process: number(match[1]), time: match[2], message: text[len(match[0]):]}, true
 }
 
 // maxMessage is how much of a line is looked at.
@@ -85,16 +113,23 @@ func parseErrorText(line []byte) (entry, bool) {
 		return entry{}, false
 	}
 	text := string(line[:min(len(line), maxMessage)])
-	e := entry{isError: true, time: timestamp.FindString(text)}
-	if match := messageCode.FindStringSubmatch(text); match != nil {
-		e.message = match[1]
-	} else if e.message = raised.FindString(text); hasTags && e.message == "" {
+	e := entry{isError: true, time: timestamp.FindString(text), process: number(field(processTag, text)), worker: workerTag.FindString(text)}
+	if e.message, e.part = field(messageCode, text), headingPart; strings.HasSuffix(strings.TrimSpace(e.message), "Inner Error!") {
+		e.part = bannerPart
+	}
+	if e.message == "" {
+		e.message, e.part = raised.FindString(text), raisedPart
+	}
+	if e.message == "" && hasTags {
 		e.message = prefix.ReplaceAllString(text, "")
 	}
-	if matches := processTag.FindAllStringSubmatch(text, -1); matches != nil {
-		e.process = number(matches[len(matches)-1][1]) // CANN's own comes after a launcher's
+	if e.part == raisedPart && (hasTags || strings.HasPrefix(e.message, "rt") && strings.Contains(e.message, "ErrCode=")) {
+		e.part = detailPart
 	}
-	return e, e.message != ""
+	if strings.TrimSpace(e.message) == "" {
+		return entry{}, false
+	}
+	return e, true
 }
 
 // hasMessageCode reports whether line has something like "EL0008".

@@ -1,4 +1,4 @@
-// Package explain finds the root causes of event faults in CANN logs and gdb
+// Package explain finds the root causes of event faults in CANN logs and
 // backtraces. It reads its input once, in bounded memory.
 package explain
 
@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tidemark/tidemark/internal/finding"
 )
@@ -124,12 +125,17 @@ func (e *Explainer) Read(name string, r io.Reader) {
 
 func (e *Explainer) read(name string, r io.Reader) error {
 	log, trace, at := &logReader{Explainer: e}, &traceReader{Explainer: e}, place{file: finding.Printable(name)}
-	defer trace.finish()
-	return readLines(r, func(number int, line []byte) {
+	listed := len(e.report.NotUnderstood)
+	err := readLines(r, func(number int, line []byte) {
 		if at.line = number; !trace.line(at, line) {
 			log.line(at, line)
 		}
 	})
+	log.finish()
+	trace.finish()
+	// The readers hold lines back, so they list them out of order.
+	slices.SortStableFunc(e.report.NotUnderstood[listed:], func(a, b *Unknown) int { return a.Line - b.Line })
+	return err
 }
 
 func (e *Explainer) notUnderstood(at place, text string) {
@@ -154,7 +160,7 @@ func (e *Explainer) Report() *Report {
 		r.Notes = append(r.Notes, fmt.Sprintf("%s more lines did not fit in this report", finding.Grouped(e.omitted)))
 	}
 	if !e.recognised && len(r.Problems) == 0 {
-		r.Notes = append(r.Notes, "the input has no CANN log line and no gdb frame")
+		r.Notes = append(r.Notes, "the input has no CANN log line and no frame of a backtrace")
 	}
 	// JSON should show empty lists, not nulls.
 	r.Findings, r.NotUnderstood = append([]*finding.Finding{}, r.Findings...), append([]*Unknown{}, r.NotUnderstood...)

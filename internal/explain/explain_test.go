@@ -16,6 +16,7 @@ import (
 
 	utf "golang.org/x/text/encoding/unicode"
 
+	"github.com/tidemark/tidemark/internal/finding"
 	"github.com/tidemark/tidemark/internal/testenv"
 )
 
@@ -41,6 +42,8 @@ func digest(r *Report) string {
 		}
 		if f.Cycle != nil {
 			parts = append(parts, fmt.Sprintf("%s %d×%d %s %s", f.Kind, len(f.Cycle), f.Count, f.Entry, f.Site))
+		} else if f.Kind == finding.Hang {
+			parts = append(parts, fmt.Sprintf("%s ×%d %s %s", f.Kind, f.Count, f.Entry, f.Site))
 		} else {
 			parts = append(parts, fmt.Sprintf("%s %d process %d device %s ×%d", f.Kind, f.Code, f.Process, device, f.Count))
 		}
@@ -55,10 +58,23 @@ func want(t *testing.T, what string, r *Report, expected string) {
 	}
 }
 
-const (
-	plogDigest  = "event-exhaustion 207007 process 4711 device 2 ×1; 1 unknown"
-	chainDigest = "long-chain 2×25000 clReleaseEvent Orbit::advance (src/orbit.cpp:88); 0 unknown"
-)
+const plogDigest = "event-exhaustion 207007 process 4711 device 2 ×1; 1 unknown"
+
+// fixtures has the digest of each file in testdata.
+var fixtures = map[string]string{
+	"plog.log":         plogDigest,
+	"wait.log":         "wait-timeout 0 process 4711 device 5 ×1; 0 unknown",
+	"chain.gdb.txt":    "long-chain 2×25000 clReleaseEvent Orbit::advance (src/orbit.cpp:88); 0 unknown",
+	"chain.asan.txt":   "long-chain 7×4  in:10; 0 unknown",
+	"threads.gdb.txt":  "hang ×1  await_step (hang.c:6); 0 unknown",
+	"threads.lldb.txt": "hang ×1  await_step (hang.c:6); 0 unknown",
+}
+
+func TestFixtures(t *testing.T) {
+	for name, expected := range fixtures {
+		want(t, name, explain(fixture(t, name)), expected)
+	}
+}
 
 func TestCauseIsToldFromConsequence(t *testing.T) {
 	r := explain(fixture(t, "plog.log"))
@@ -84,7 +100,7 @@ func TestEveryShapeOfLog(t *testing.T) {
 	for text, expected := range map[string]string{
 		plog(9, "00", "Record:[INIT][DEFAULT]Failed to allocate event id, device_id=1"):        events,
 		plog(9, "00", "Alloc:failed, drv devId=1, error=117571609"):                            events,
-		plog(9, "00", "Record:the call failed,\n\tdeviceId=1, retCode=0x07020019"):             strings.Replace(events, "0 unk", "1 unk", 1),
+		plog(9, "00", "Record:the call failed,\n\tdeviceId=1, retCode=0x07020019"):             events,
 		"[ERROR] RUNTIME(9,):2021-01-01-00:00:00.000.000 [../../src/event.cc:3]9 " + failure:   events,
 		"[ERROR] RUNTIME(9,None):2021-01-01-00:00:00.000.000 [event.cc:3]9 " + failure:         events,
 		"[ERROR] RUNTIME(9,my (odd) app):2021-01-01-00:00:00.000.000 [event.cc:3]9 " + failure: events,
@@ -133,34 +149,6 @@ func TestAdviceFitsTheRelease(t *testing.T) {
 	}
 }
 
-func backtrace(from, to int, cycle []string, outer ...string) string {
-	var text strings.Builder
-	for n := from; n < to; n++ {
-		fmt.Fprintf(&text, "#%d  %s\n", n, cycle[n%len(cycle)])
-	}
-	for i, frame := range outer {
-		fmt.Fprintf(&text, "#%d  %s\n", to+i, frame)
-	}
-	return text.String()
-}
-
-func TestBacktraces(t *testing.T) {
-	stripped := []string{"0x01 in ?? () from /lib/libv.so", "0x02 in ?? () from /lib/libv.so", "0x01 in ?? () from /lib/libv.so", "0x03 in ?? () from /lib/libv.so"}
-	rust := []string{"0x01 in alloc::sync::Arc<T>::drop_slow (self=0x1) at /rustc/1/sync.rs:1", "core::ptr::drop_in_place<(A, B)> () at /rustc/1/mod.rs:2"}
-	user := []string{"0x04 in clWaitForEvents () from /lib/libOpenCL.so.1", "0x05 in step (n=3) at sim.c:41", "0x06 in main () at sim.c:60"}
-	for text, expected := range map[string]string{
-		fixture(t, "chain.gdb.txt"):                  chainDigest,
-		backtrace(0, 40_000, stripped, user...):      "long-chain 4×10000 clWaitForEvents step (sim.c:41); 0 unknown",
-		backtrace(39_980, 40_000, stripped, user...): "long-chain 4×10000 clWaitForEvents step (sim.c:41); 0 unknown",
-		backtrace(0, 20, stripped):                   "long-chain 4×5  in:1; 0 unknown",
-		backtrace(0, 12, stripped, user...):          "0 unknown",
-		backtrace(0, 0, nil, user...) + "Thread 2:\n" + backtrace(0, 1000, rust, "0x07 in start_thread () at ./nptl/pthread_create.c:4"): "long-chain 2×500  in:5; 0 unknown",
-		backtrace(0, 9000, []string{"0x08 in fib (n=1) at fib.c:3"}, user[2]):                                                            "1 unknown",
-	} {
-		want(t, text[:200], explain(text), expected)
-	}
-}
-
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	eachLine := func(format string) func(string) string {
 		return func(text string) string { return regexp.MustCompile(`(?m)^.+$`).ReplaceAllString(text, format) }
@@ -191,8 +179,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			return packed.String()
 		},
 	} {
-		want(t, form, explain(save(fixture(t, "plog.log"))), plogDigest)
-		want(t, form, explain(save(fixture(t, "chain.gdb.txt"))), chainDigest)
+		for name, expected := range fixtures {
+			if form == "prose" {
+				expected = strings.Replace(expected, "in:10", "in:12", 1)
+			}
+			want(t, name+" as "+form, explain(save(fixture(t, name))), expected)
+		}
 	}
 }
 
@@ -269,13 +261,27 @@ func fuzz(f *testing.F, seeds ...string) {
 		if _, err := json.Marshal(r); err != nil || strings.ContainsFunc(out.String()+strings.Join(r.Problems, ""), func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
 			t.Errorf("the report is not printable (%v): %q", err, &out)
 		}
+		for _, u := range r.NotUnderstood {
+			if strings.TrimSpace(u.Text) == "" {
+				t.Errorf("line %d is listed with no text", u.Line)
+			}
+		}
+		for _, f := range r.Findings {
+			if f.Kind == "" || f.Summary == "" || f.Advice == "" || f.Site == "" || f.Count < 1 || f.Code < 0 {
+				t.Errorf("a finding is incomplete: %+v", f)
+			}
+		}
 	})
 }
 
 func FuzzLog(f *testing.F) {
-	fuzz(f, fixture(f, "plog.log"), plog(1, "00", "a\x1b]0;title\a \x9b2J \u009b\u202e\b and a long enough tail"), "EL0008: [PID: 9] x[FUNC:a]", "\x1f\x8b", "\xff\xfea\x00\r\x00")
+	fuzz(f, fixture(f, "plog.log"), fixture(f, "wait.log"), faultAtQuery, captureFailure, plog(1, "00", " "),
+		plog(1, "00", "a\x1b]0;title\a \x9b2J \u009b\u202e\b and a long enough tail"), "EL0008: [PID: 9] x[FUNC:a]", "\x1f\x8b", "\xff\xfea\x00\r\x00")
 }
 
 func FuzzBacktrace(f *testing.F) {
-	fuzz(f, fixture(f, "chain.gdb.txt"), backtrace(0, 9, []string{"0x1 in \x1bc\u009b () from x"}))
+	fuzz(f, fixture(f, "chain.gdb.txt"), fixture(f, "chain.asan.txt"), fixture(f, "threads.gdb.txt"), fixture(f, "threads.lldb.txt"),
+		backtrace(0, 9, stripped)+backtrace(7000, 7000, nil, user...), backtrace(0, 5, stripped)+backtrace(7001, 7003, stripped),
+		"Thread 2:\n"+backtrace(900, 909, stripped)+"Thread 1:\n"+backtrace(0, 0, nil, user...)+"Thread 2:\n"+backtrace(0, 9, stripped),
+		backtrace(0, 9, []string{"0x1 in \x1bc\u009b () from x"}))
 }

@@ -21,7 +21,7 @@ const (
 	sniffSize    = 4096
 )
 
-var errBinary = errors.New("it is a binary file: give a text log or a gdb backtrace (unpack an archive first; gzip is fine)")
+var errBinary = errors.New("it is a binary file: give a text log or a backtrace (unpack an archive first; gzip is fine)")
 
 // decode undoes gzip and UTF-16, and refuses what is not text.
 func decode(r io.Reader) (io.Reader, error) {
