@@ -40,11 +40,12 @@ func digest(r *Report) string {
 		if f.Device != nil {
 			device = fmt.Sprint(*f.Device)
 		}
-		if f.Cycle != nil {
+		switch {
+		case f.Cycle != nil:
 			parts = append(parts, fmt.Sprintf("%s %d×%d %s %s", f.Kind, len(f.Cycle), f.Count, f.Entry, f.Site))
-		} else if f.Kind == finding.Hang {
+		case f.Kind == finding.Hang:
 			parts = append(parts, fmt.Sprintf("%s ×%d %s %s", f.Kind, f.Count, f.Entry, f.Site))
-		} else {
+		default:
 			parts = append(parts, fmt.Sprintf("%s %d process %d device %s ×%d", f.Kind, f.Code, f.Process, device, f.Count))
 		}
 	}
