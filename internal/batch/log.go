@@ -3,7 +3,6 @@ package batch
 import (
 	"math/bits"
 	"sync"
-	"unsafe"
 
 	"github.com/tidemark/tidemark/internal/driver"
 	"github.com/tidemark/tidemark/internal/plain"
@@ -36,49 +35,15 @@ var spare [classes]sync.Pool
 func newChunk(backlog int) *chunk {
 	class := min(bits.Len(uint(backlog))/2, classes-1)
 	if c, ok := spare[class].Get().(*chunk); ok {
+		// Another core read it last. Clearing fetches its cache lines all at once,
+		// which takes little longer than fetching one for each launch.
+		clear(c.records)
+		clear(c.args)
+		clear(c.deps)
+		*c = chunk{records: c.records[:0], args: c.args[:0], deps: c.deps[:0], words: c.words[:0], class: class}
 		return c
 	}
 	return &chunk{records: make([]Record, 0, 2<<(2*class)), class: class}
-}
-
-func (c *chunk) empty() {
-	clear(c.records)
-	clear(c.args)
-	clear(c.deps)
-	*c = chunk{records: c.records[:0], args: c.args[:0], deps: c.deps[:0], words: c.words[:0], class: c.class}
-}
-
-// An upcoming is the chunk that a busy stream will fill next. Another core read it last, and
-// waiting for its cache lines would be a fifth of a launch's cost. So each launch fetches a few.
-type upcoming struct {
-	chunk *chunk
-	// at and end bound what is left of one of its slices, and the rest are still to come.
-	at, end uintptr
-	slices  int
-}
-
-// prefetchBytes is about what a launch takes up in a chunk.
-const prefetchBytes = 6 * 64
-
-func (u *upcoming) fetchSome() {
-	if u.at < u.end {
-		prefetch(u.at)
-		u.at += prefetchBytes
-		return
-	}
-	switch u.slices--; u.slices {
-	case 2:
-		u.at, u.end = bounds(u.chunk.records)
-	case 1:
-		u.at, u.end = bounds(u.chunk.args)
-	default:
-		u.at, u.end = bounds(u.chunk.deps)
-	}
-}
-
-func bounds[T any](s []T) (start, end uintptr) {
-	start = uintptr(unsafe.Pointer(unsafe.SliceData(s)))
-	return start, start + uintptr(len(s))*unsafe.Sizeof(s[0])
 }
 
 func (c *chunk) recycle() {
@@ -104,7 +69,6 @@ func renew[T any](arena *[]T, n int, c *chunk) {
 type Log struct {
 	oldest, untaken, newest *chunk
 	length                  int
-	upcoming                upcoming
 }
 
 // Append returns the stream's next record, which is zero, as are its arguments.
@@ -118,9 +82,6 @@ func (l *Log) Append(args int) *Record {
 	}
 	if cap(c.args)-len(c.args) < args {
 		renew(&c.args, args, c)
-	}
-	if u := &l.upcoming; u.at < u.end || u.slices > 0 {
-		u.fetchSome()
 	}
 	l.length++
 	c.records = c.records[:len(c.records)+1]
@@ -143,13 +104,7 @@ func (l *Log) SetDeps(r *Record, deps []timeline.Dep) {
 }
 
 func (l *Log) grow() *chunk {
-	c := l.upcoming.chunk
-	if l.upcoming = (upcoming{}); c == nil {
-		c = newChunk(l.length)
-	}
-	if c.empty(); c.class == classes-1 {
-		l.upcoming = upcoming{chunk: newChunk(l.length), slices: 3}
-	}
+	c := newChunk(l.length)
 	if l.newest == nil {
 		l.oldest = c
 	} else {
@@ -200,10 +155,7 @@ func (l *Log) Release(pos uint64) (cloned int) {
 			break
 		}
 		if l.oldest = c.next; c == l.newest {
-			if l.newest = nil; l.upcoming.chunk != nil {
-				l.upcoming.chunk.recycle()
-				l.upcoming = upcoming{}
-			}
+			l.newest = nil
 		}
 		c.recycle()
 	}
