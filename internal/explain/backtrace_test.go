@@ -178,9 +178,9 @@ func TestAHangIsAThreadOfTheProgramBlockedInADriver(t *testing.T) {
 }
 
 func TestAHangListsItsCallers(t *testing.T) {
-	for function, watchable := range map[string]bool{"cudaStreamSynchronize": true, "hipStreamSynchronize": false} {
+	for _, function := range []string{"cudaStreamSynchronize", "hipStreamSynchronize"} {
 		f := explain(stack(api(function), "0x01 in at::copy() () from /lib/libtorch.so", stepFrame, mainFrame, "0x02 in _start ()")).Findings[0]
-		if !slices.Equal(f.Stack, []string{"at::copy (libtorch.so)", "step (sim.c:41)", "main (sim.c:60)"}) || strings.Contains(f.Advice, "tidemark watch") != watchable {
+		if !slices.Equal(f.Stack, []string{"at::copy (libtorch.so)", "step (sim.c:41)", "main (sim.c:60)"}) {
 			t.Errorf("%s: got %+v", function, f)
 		}
 	}

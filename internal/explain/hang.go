@@ -26,11 +26,10 @@ var (
 
 // A visit is a thread that the program has sent into a driver.
 type visit struct {
-	blocked   bool // otherwise it may be merely busy
-	thread    string
-	library   string // of the driver
-	watchable bool
-	found     finding.Finding // with the entry, site and stack
+	blocked bool // otherwise it may be merely busy
+	thread  string
+	library string          // of the driver
+	found   finding.Finding // with the entry, site and stack
 }
 
 // findVisit passes over a driver's own threads, which are blocked whenever they are idle.
@@ -63,8 +62,7 @@ func findVisit(t *trace) (visit, bool) {
 	}
 
 	inside := t.frames[i : len(t.frames)-len(call.callers)]
-	p := platformOf(inside)
-	v := visit{thread: t.thread, watchable: p == nil || p.watchable, found: finding.Finding{File: t.frames[i].at.file, Line: t.frames[i].at.line}}
+	v := visit{thread: t.thread, found: finding.Finding{File: t.frames[i].at.file, Line: t.frames[i].at.line}}
 	v.blocked = afterBlocking > 0 || waitingCall.MatchString(call.entry)
 	for _, f := range inside {
 		v.library = cmp.Or(f.library, v.library)
@@ -120,11 +118,7 @@ func (h *hang) finding() *finding.Finding {
 	}
 
 	f.Advice = "A host stack cannot show why, or for how long: if a later backtrace differs, the wait has ended. The usual causes are " +
-		"a kernel that never ends, an event that is never signalled, and a callback that does not return."
-	if h.watchable {
-		f.Advice += " Run the program under 'tidemark watch', which names the work that the thread waits for."
-	} else {
-		f.Advice += " Wait after each launch to find the work that does not end."
-	}
+		"a kernel that never ends, an event that is never signalled, and a callback that does not return. " +
+		"Wait after each launch to find the work that does not end."
 	return &f
 }

@@ -12,20 +12,19 @@ import (
 type platform struct {
 	functions *regexp.Regexp // of the API
 	libraries *regexp.Regexp
-	watchable bool // 'tidemark watch' attaches to it
 }
 
 var (
 	openCL = &platform{
 		regexp.MustCompile(`^(PO)?cl[A-Z]\w+$`),
-		regexp.MustCompile(`(?i)(^|/)lib(\w*opencl|nvidia-opencl|pocl[\w-]*|amdocl\w*|igdrcl|intelocl|mali|cl)[.\d]*\.(so|dylib)`), true,
+		regexp.MustCompile(`(?i)(^|/)lib(\w*opencl|nvidia-opencl|pocl[\w-]*|amdocl\w*|igdrcl|intelocl|mali|cl)[.\d]*\.(so|dylib)`),
 	}
 	platforms = []*platform{
 		openCL,
-		{regexp.MustCompile(`^cu(da)?[A-Z]\w+$`), regexp.MustCompile(`(^|/)libcuda(rt)?(-\w+)?\.so`), true},
-		{regexp.MustCompile(`^(acl(rt|mdl)[A-Z]|rt(Stream|Event|Device))\w+$`), regexp.MustCompile(`(^|/)lib(ascendcl|acl_rt|ascend_hal)\w*\.so|/Ascend/.*/libruntime\w*\.so`), true},
-		{regexp.MustCompile(`^hip[A-Z]\w+$`), regexp.MustCompile(`(^|/)libamdhip64[\w-]*\.so`), false},
-		{regexp.MustCompile(`^ze[A-Z]\w+$`), regexp.MustCompile(`(^|/)libze_\w+\.so`), false},
+		{regexp.MustCompile(`^cu(da)?[A-Z]\w+$`), regexp.MustCompile(`(^|/)libcuda(rt)?(-\w+)?\.so`)},
+		{regexp.MustCompile(`^(acl(rt|mdl)[A-Z]|rt(Stream|Event|Device))\w+$`), regexp.MustCompile(`(^|/)lib(ascendcl|acl_rt|ascend_hal)\w*\.so|/Ascend/.*/libruntime\w*\.so`)},
+		{regexp.MustCompile(`^hip[A-Z]\w+$`), regexp.MustCompile(`(^|/)libamdhip64[\w-]*\.so`)},
+		{regexp.MustCompile(`^ze[A-Z]\w+$`), regexp.MustCompile(`(^|/)libze_\w+\.so`)},
 	}
 
 	// These match parts of drivers that do not tell which API the program uses.
