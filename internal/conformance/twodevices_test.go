@@ -213,7 +213,7 @@ func aLargeCopyFailsWithItsSourceOrItsStream(r *rig) {
 	dst.Slice(0, 1).Download(reader, make([]uint32, 1))
 	s, cancel := to.cancellable()
 	copied := dst.CopyFrom(s, src)
-	for dump := new(strings.Builder); !r.peers && !strings.Contains(dump.String(), "has not returned"); from.Dump(dump) {
+	for dump := new(strings.Builder); !r.peers && !strings.Contains(dump.String(), "has not returned"); r.must(from.Dump(dump)) {
 		to.stillPending(copied)
 	}
 	cancel(errBoom)

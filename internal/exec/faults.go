@@ -144,7 +144,7 @@ func (f *faults) finish(b *batch.Batch) {
 			f.failReported(b.Records, own)
 			clear(own)
 		}
-if shared.Taken &^= b.FirstSlot; shared.Taken == 0 {
+		if shared.Taken &^= b.FirstSlot; shared.Taken == 0 {
 			if all[0].Fault = 0; !shared.Kept {
 				f.spare = append(f.spare, shared)
 			}
