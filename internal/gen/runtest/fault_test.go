@@ -131,12 +131,16 @@ func failedItem(t *testing.T, healthy *tm.Stream) {
 
 func failedHolder(t *testing.T, healthy *tm.Stream) {
 	const groups = 64
+	tries := 1 << 22
+	if strings.HasPrefix(healthy.Device().Info().Name, "llvmpipe") {
+		tries = 1 << 14 // it ends an item that loops 65,535 times, before that can fail
+	}
 	// The failure comes first: once the CPU has seen that the kernel is short, it uses one core.
 	lock, x := gentest.Zeros[int32](t, healthy, 2), gentest.Zeros[int32](t, healthy, 1)
-	gentest.WantError(t, launchLocked(newStream(t, healthy), tm.Grid{X: groups}, lock, x, 1).Wait(t.Context()), "[1] with length 1")
+	gentest.WantError(t, launchLocked(newStream(t, healthy), tm.Grid{X: groups}, lock, x, 1, tries).Wait(t.Context()), "[1] with length 1")
 
 	lock, x = gentest.Zeros[int32](t, healthy, 2), gentest.Zeros[int32](t, healthy, 1)
-	launchLocked(healthy, tm.Grid{X: groups}, lock, x, 0)
+	launchLocked(healthy, tm.Grid{X: groups}, lock, x, 0, 0)
 	gentest.Want(t, healthy, x, groups)
 }
 

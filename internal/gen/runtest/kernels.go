@@ -130,12 +130,12 @@ func halve(it kernel.Item, x []float64) { x[it.X] /= 2 }
 // locked fails while it holds the lock if n is out of range, and other groups are waiting for that.
 //
 //tidemark:kernel group=1
-func locked(it kernel.Item, lock, x []int32, n int) {
+func locked(it kernel.Item, lock, x []int32, n, tries int) {
 	for !kernel.CompareAndSwap(&lock[0], 0, int32(1+it.Group[0])) {
 		kernel.AtomicStore(&lock[1], 1)
 	}
 	// Give another group time to begin waiting. A device may run only one at a time.
-	for tries := n << 22; tries > 0 && kernel.AtomicLoad(&lock[1]) == 0; {
+	for tries > 0 && kernel.AtomicLoad(&lock[1]) == 0 {
 		tries--
 	}
 	kernel.AtomicAdd(&x[n], 1)

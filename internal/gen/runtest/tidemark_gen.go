@@ -190,9 +190,9 @@ func compileHalve(ctx context.Context, d *tidemark.Device) error {
 }
 
 // launchLocked adds a run of locked over a grid to a stream.
-func launchLocked(s *tidemark.Stream, grid tidemark.Grid, lock *tidemark.Buffer[int32], x *tidemark.Buffer[int32], n int) tidemark.Event {
-	var _ func(kernel.Item, []int32, []int32, int) = locked // if this fails, run go generate
-	return tidemarkLocked[0].Launch(s, grid, tidemark.InOut(lock), tidemark.InOut(x), tidemark.Value(int64(n)))
+func launchLocked(s *tidemark.Stream, grid tidemark.Grid, lock *tidemark.Buffer[int32], x *tidemark.Buffer[int32], n int, tries int) tidemark.Event {
+	var _ func(kernel.Item, []int32, []int32, int, int) = locked // if this fails, run go generate
+	return tidemarkLocked[0].Launch(s, grid, tidemark.InOut(lock), tidemark.InOut(x), tidemark.Value(int64(n)), tidemark.Value(int64(tries)))
 }
 
 // compileLocked compiles locked for a device, which its first launch there would otherwise wait for.
@@ -2117,13 +2117,15 @@ TM_DEFINE_ATOMIC_SWAP(CompareAndSwap_global_i32, i32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_STORE(AtomicStore_global_i32, i32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_LOAD(AtomicLoad_global_i32, i32, 32, TM_GLOBAL)
 TM_DEFINE_ATOMIC_ADD(AtomicAdd_global_i32, i32, 32, TM_GLOBAL)
-TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH, TM_SIZE lock_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
+TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, i64 tries_, TM_GRID_WIDTH, TM_SIZE lock_bytes, TM_SIZE x_bytes, TM_OTHER_PARAMETERS) {
 	TM_BEGIN;
 	global_slice_of_i32 lock_ = {lock_data, TM_LENGTH(lock_bytes, i32), TM_LENGTH(lock_bytes, i32)};
 	global_slice_of_i32 x_ = {x_data, TM_LENGTH(x_bytes, i32), TM_LENGTH(x_bytes, i32)};
 	i64 groupX_ = TM_GROUP(0);
 	{
 		TM_SECTION {
+#line 133 "kernels.go"
+			i64 tries2_ = tries_;
 #line 134 "kernels.go"
 			for (;;) {
 				TM_CHECKS(((u64)0 < (u64)lock_.len),
@@ -2143,9 +2145,8 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 				AtomicStore_global_i32(t3_, 1);
 			}
 #line 138 "kernels.go"
-			i64 tries_ = tm_wrap(i64, n_, <<, ((u64)22u));
 			for (;;) {
-				u8 holds_ = tries_ > 0;
+				u8 holds_ = tries2_ > 0;
 				if (holds_) {
 					TM_CHECKS(((u64)1 < (u64)lock_.len),
 						TM_CHECK((u64)1 < (u64)lock_.len, end1, 3, 1, lock_.len));
@@ -2159,7 +2160,7 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 					break;
 				}
 #line 139 "kernels.go"
-				tries_ = tm_wrap(i64, tries_, -, 1);
+				tries2_ = tm_wrap(i64, tries2_, -, 1);
 			}
 #line 141 "kernels.go"
 			TM_CHECKS(((u64)n_ < (u64)x_.len),
@@ -2181,6 +2182,7 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 			lock_ := genv1.Slice[int32](w, 0)
 			x_ := genv1.Slice[int32](w, 1)
 			n_ := genv1.Value[int64](w, 2)
+			tries_ := genv1.Value[int64](w, 3)
 			size := w.GroupSize()
 			items := make([]struct {
 			}, size[0]*size[1]*size[2])
@@ -2190,6 +2192,7 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 				for i := range items {
 					item := &items[i]
 					_ = item
+					tries2_ := tries_
 					for {
 //line kernels.go.kernel:134
 						t_ := &lock_[int64(0)]
@@ -2204,9 +2207,8 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 						t3_ := &lock_[int64(1)]
 						kernel.AtomicStore(t3_, int32(1))
 					}
-					tries_ := n_ << uint64(22)
 					for {
-						holds_ := tries_ > int64(0)
+						holds_ := tries2_ > int64(0)
 						if holds_ {
 //line kernels.go.kernel:138
 							t4_ := &lock_[int64(1)]
@@ -2219,7 +2221,7 @@ TM_KERNEL(TM_GLOBAL i32 *lock_data, TM_GLOBAL i32 *x_data, i64 n_, TM_GRID_WIDTH
 						if !holds_ {
 							break
 						}
-						tries_ = tries_ - int64(1)
+						tries2_ = tries2_ - int64(1)
 					}
 //line kernels.go.kernel:141
 					t6_ := &x_[n_]
