@@ -62,6 +62,7 @@ func churn(items int, rounds uint32, burst int) workload {
 			}
 		}
 		count := max(4, burst)
+		timed(1, streams, func() { launch(count) }) // the first launch compiles
 		for time.Duration(timed(1, streams, func() { launch(count) })) < lasts {
 			count *= 2
 		}

@@ -54,7 +54,7 @@ func soak(s settings, out io.Writer) (err error) {
 		return fmt.Errorf("warming up: %w", err)
 	}
 	// The first look is with full caches. Later they empty and fill by chance.
-	history := []vitals{takeVitals(home.Device)}
+	history := []vitals{takeVitals(home)}
 	fmt.Fprintf(out, "%11d %7.1f %v\n", 0, 0.0, history[0])
 	var visiting int64 // commands on the devices that have come and gone
 	warmUp := home.Stats().Submitted
@@ -76,7 +76,7 @@ func soak(s settings, out io.Writer) (err error) {
 		for _, w := range crew {
 			visiting += w.visiting
 		}
-		v := takeVitals(home.Device)
+		v := takeVitals(home)
 		fmt.Fprintf(out, "%11d %7.1f %v\n", done(), time.Since(start).Seconds(), v)
 		history = append(history, v)
 	}

@@ -22,9 +22,13 @@ func (v vitals) String() string {
 }
 
 // takeVitals first lets the collector reclaim what the round has dropped.
-func takeVitals(dev *tm.Device) vitals {
-	const program, patience = 1, 10 * time.Second
-	for start := time.Now(); (dev.Stats().Resources > program || dev.Stats().BytesInUse > 0) && time.Since(start) < patience; time.Sleep(time.Millisecond) {
+func takeVitals(dev *site) vitals {
+	const patience = 10 * time.Second
+	programs := int64(1)
+	if dev.kernels != fromSource {
+		programs++ // the Go kernel's
+	}
+	for start := time.Now(); (dev.Stats().Resources > programs || dev.Stats().BytesInUse > 0) && time.Since(start) < patience; time.Sleep(time.Millisecond) {
 		runtime.GC()
 	}
 	runtime.GC() // a sync.Pool lasts for two collections
