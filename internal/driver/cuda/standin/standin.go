@@ -23,9 +23,22 @@ var sources embed.FS
 func Library(t testing.TB) string {
 	t.Helper()
 	testenv.NeedTool(t, "c++")
+	return build(t, "libcuda-standin.so")
+}
+
+// ForAnyProgram returns the path of a stand-in named libcuda.so.1, which claims CUDA 13.1.
+// Unlike Library, it allows default and blocking streams, which Tidemark must not use.
+func ForAnyProgram(t testing.TB) string {
+	t.Helper()
+	return build(t, "libcuda.so.1", "-DANY_PROGRAM=1", "-Wl,-soname,libcuda.so.1")
+}
+
+func build(t testing.TB, name string, flags ...string) string {
+	t.Helper()
 	files, err := fs.Sub(sources, "csrc")
 	testenv.Must(t, err)
-	return testenv.BuildC(t, files, "libcuda-standin.so", "-shared", "-fPIC", "-ldl")
+	// With -Bsymbolic a preloaded library sees none of its calls to itself, as with the real driver.
+	return testenv.BuildC(t, files, name, append(flags, "-shared", "-fPIC", "-Wl,-Bsymbolic", "-ldl")...)
 }
 
 // Compilations returns how often Library was asked to compile in this process.

@@ -4,6 +4,8 @@
 enum { MAX_DEPTH = 16, MULTIPROCESSORS = 132 };
 
 _Atomic int sticky, greatest_priority = -5;
+int driver_version = ANY_PROGRAM ? 13010 : 12040;
+__thread int in_callback;
 static _Atomic int started;
 static struct context contexts[DEVICES];
 static __thread struct context *stack[MAX_DEPTH];
@@ -11,8 +13,8 @@ static __thread int depth;
 
 struct context *current(void) { return depth ? stack[depth - 1] : NULL; }
 int is_context(const struct context *c) { return c >= contexts && c < contexts + DEVICES && c->retained; }
-int initialized(void) { return started ? 0 : NOT_INITIALIZED; }
-int entered(void) { return !started ? NOT_INITIALIZED : depth && current()->retained ? 0 : INVALID_CONTEXT; }
+int initialized(void) { return in_callback ? NOT_PERMITTED : started ? 0 : NOT_INITIALIZED; }
+int entered(void) { TRY(initialized()); return depth && current()->retained ? 0 : INVALID_CONTEXT; }
 int usable(void) { TRY(entered()); return sticky; }
 
 void misuse(const char *what) {
@@ -21,7 +23,6 @@ void misuse(const char *what) {
 }
 
 // For the tests.
-static int driver_version = 12040;
 void standinSetDriver(int version) { driver_version = version; }
 static _Atomic int linked = 1;
 void standinSetLinked(int are_linked) { linked = are_linked; }
@@ -81,6 +82,33 @@ int cuDevicePrimaryCtxRelease_v2(int device) {
 	if (--contexts[device].retained == 0) contexts[0].reaches = contexts[1].reaches = 0;
 	return 0;
 }
+
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) {
+	TRY(about(device, flags));
+	TRY(about(device, active));
+	return *flags = 0, *active = contexts[device].retained > 0, 0;
+}
+
+int cuCtxGetCurrent(struct context **c) { TRY(about(0, c)); return *c = current(), 0; }
+
+// It replaces the top of the stack, or with null pops it.
+int cuCtxSetCurrent(struct context *c) {
+	TRY(initialized());
+	REQUIRE(!c || is_context(c), INVALID_CONTEXT);
+	if (depth) depth--;
+	if (c) stack[depth++] = c;
+	return 0;
+}
+
+int cuCtxSynchronize_v2(struct context *c) {
+	TRY(initialized());
+	REQUIRE(is_context(c = c ? c : current()), INVALID_CONTEXT);
+	if (!ANY_PROGRAM) misuse("a wait for the context would wait for other libraries' work");
+	TRY(context_outside_capture(c));
+	return await_context(c), flush_output(), sticky;
+}
+
+int cuCtxSynchronize(void) { return cuCtxSynchronize_v2(NULL); }
 
 int cuCtxPushCurrent_v2(struct context *c) {
 	TRY(initialized());

@@ -40,8 +40,14 @@ int cuEventRecord(struct event *e, struct stream *s) {
 	TRY(own(e, EVENT));
 	TRY(own_stream(s));
 	struct record *r = new_record();
-	push(s, (struct task){.signal = r});
-	return replace(e, r), 0;
+	int result = push(s, (struct task){.signal = r});
+	return result ? drop(r) : replace(e, r), result;
+}
+
+int cuEventRecordWithFlags(struct event *e, struct stream *s, unsigned flags) {
+	REQUIRE(flags <= 1, INVALID_VALUE);
+	if (flags) misuse("an event as a node of a graph is not modelled");
+	return cuEventRecord(e, s);
 }
 
 int cuStreamWaitEvent(struct stream *s, struct event *e, unsigned flags) {
@@ -49,14 +55,16 @@ int cuStreamWaitEvent(struct stream *s, struct event *e, unsigned flags) {
 	REQUIRE(starting_at(e, EVENT), INVALID_HANDLE); // of any context
 	REQUIRE(!flags, INVALID_VALUE);
 	struct record *r = latest(e);
-	if (!r) misuse("a wait for an event that was never recorded orders nothing");
-	push(s, (struct task){.after = r});
-	return drop(r), 0;
+	if (!r && !ANY_PROGRAM) misuse("a wait for an event that was never recorded orders nothing");
+	int result = r ? push(s, (struct task){.after = r}) : 0;
+	return drop(r), result;
 }
 
 static int await(struct event *e, int block) {
 	TRY(own(e, EVENT));
+	TRY(unsafe_call());
 	struct record *r = latest(e);
+	if (r && record_outside_capture(r)) return drop(r), CAPTURED_EVENT;
 	if (r && block) await_record(r);
 	int pending = r && !r->reached;
 	drop(r);

@@ -1,7 +1,7 @@
 // Graphs of kernels. A node's handle is its address in the description.
 #include "standin.h"
 
-enum { MAX_NODES = 512, INSTANTIATE_FLAGS = 15 };
+enum { INSTANTIATE_FLAGS = 15 };
 
 struct node { struct launch launch; uint64_t after[MAX_NODES / 64]; int starts_early; };
 struct graph { struct object object; uint64_t serial; size_t count; struct node nodes[MAX_NODES]; };
@@ -23,11 +23,37 @@ static long index_of(struct graph *g, struct node *node) {
 	return offset % sizeof *node == 0 && offset / sizeof *node < g->count ? (long)(offset / sizeof *node) : -1;
 }
 
+struct graph *new_graph(void) {
+	struct graph *g = make(sizeof *g, GRAPH);
+	return g->serial = ++serials, g;
+}
+
+int add_captured(struct graph *g, struct place *p, const struct launch *l) {
+	REQUIRE(g->count < MAX_NODES, OUT_OF_MEMORY);
+	size_t i = g->count++;
+	g->nodes[i].launch = *l;
+	memcpy(g->nodes[i].after, p->after, sizeof p->after);
+	return p->after[i / 64] |= 1ull << i % 64, 0;
+}
+
+int follows_all(const struct graph *g, const struct place *p) {
+	for (size_t i = 0; i < g->count; i++)
+		if (!(p->after[i / 64] >> i % 64 & 1)) return 0;
+	return 1;
+}
+
 int cuGraphCreate(struct graph **g, unsigned flags) {
 	TRY(initialized());
 	REQUIRE(g && !flags, INVALID_VALUE);
-	*g = make(sizeof **g, GRAPH);
-	return (*g)->serial = ++serials, 0;
+	return *g = new_graph(), 0;
+}
+
+int cuGraphGetNodes(struct graph *g, struct node **nodes, size_t *count) {
+	TRY(initialized());
+	REQUIRE(starting_at(g, GRAPH) && count, INVALID_VALUE);
+	for (size_t i = 0; nodes && i < *count; i++) nodes[i] = i < g->count ? &g->nodes[i] : NULL;
+	if (!nodes || *count > g->count) *count = g->count;
+	return 0;
 }
 
 int cuGraphDestroy(struct graph *g) { return starting_at(g, GRAPH) ? unmake(g) : INVALID_VALUE; }
@@ -110,6 +136,7 @@ int cuGraphExecKernelNodeSetParams_v2(struct exec *e, struct node *node, struct 
 int cuGraphLaunch(struct exec *e, struct stream *s) {
 	TRY(own_stream(s));
 	REQUIRE(starting_at(e, EXEC), INVALID_VALUE);
+	TRY(outside_capture(stream_of(s)));
 	size_t size = e->count * sizeof *e->launches;
 	struct task task = {.after = e->last_launch, .signal = new_record()};
 	push_launches(s, task, memcpy(malloc(size), e->launches, size), e->count);

@@ -40,15 +40,16 @@ static void check_reached(const void *parameter) {
 
 int capture(struct launch *l, const struct launch_params *p) {
 	REQUIRE(p, INVALID_VALUE);
-	TRY(own(p->function, FUNCTION));
-	const struct kernel *k = p->function->kernel;
+	struct function *f = function_of(p->function);
+	TRY(own(f, FUNCTION));
+	const struct kernel *k = f->kernel;
 	TRY(check_shape(p, k));
-	REQUIRE(p->shared <= (unsigned)p->function->max_shared && !(p->params && p->extra), INVALID_VALUE);
+	REQUIRE(p->shared <= (unsigned)f->max_shared && !(p->params && p->extra), INVALID_VALUE);
 	if (p->extra) misuse("arguments in one buffer are not modelled");
 	for (size_t i = 0; i < k->param_count; i++) REQUIRE(p->params && p->params[i], INVALID_VALUE);
-	load(p->function);
+	load(f);
 
-	l->function = p->function;
+	l->function = f;
 	memcpy(l->shape.grid, p->grid, sizeof p->grid);
 	memcpy(l->shape.block, p->block, sizeof p->block);
 	memcpy(l->shape.cluster, k->cluster, sizeof k->cluster);
@@ -91,9 +92,8 @@ void startable_early(const struct launch *l) {
 
 enum { PROGRAMMATIC_STREAM_SERIALIZATION = 6 };
 struct attribute { int id; char padding[4]; union { char padding[64]; int allowed; } value; };
-struct config { unsigned grid[3], block[3], shared; struct stream *stream; struct attribute *attributes; unsigned count; };
 
-int cuLaunchKernelEx(const struct config *c, struct function *f, void **params, void **extra) {
+int cuLaunchKernelEx(const struct launch_config *c, struct function *f, void **params, void **extra) {
 	REQUIRE(c && (c->attributes || !c->count), INVALID_VALUE);
 	TRY(own_stream(c->stream));
 	struct launch l;

@@ -1,7 +1,7 @@
 // Device memory, page-locked host memory, copies and fills.
 #include "standin.h"
 
-enum { LOCKED = HOST_MEMORY | REGISTERED, ALIGNMENT = 256, PAGE = 4096 };
+enum { LOCKED = HOST_MEMORY | REGISTERED, ALIGNMENT = 256, PAGE = 4096, PORTABLE = 1, DEVICE_MAP = 2, NO_BARRIER = 1 };
 
 static int lies_in(const void *base, size_t size, unsigned kinds) {
 	struct object o = overlapping(base, 1);
@@ -16,6 +16,7 @@ static int add(void *base, size_t size, enum kind kind) {
 
 static int allocate(void **memory, size_t size, enum kind kind) {
 	TRY(usable());
+	TRY(unsafe_call());
 	REQUIRE(memory && size, INVALID_VALUE);
 	REQUIRE(kind != DEVICE_MEMORY || (size <= DEVICE_BYTES && current()->allocated + size <= DEVICE_BYTES), OUT_OF_MEMORY);
 	REQUIRE(!posix_memalign(memory, ALIGNMENT, size), OUT_OF_MEMORY);
@@ -27,6 +28,7 @@ static int allocate(void **memory, size_t size, enum kind kind) {
 // CUDA may wait for queued work here. This does not, so that a later use shows.
 static int release(void *memory, enum kind kind, int unknown) {
 	TRY(entered());
+	TRY(unsafe_call());
 	struct object *o = starting_at(memory, kind);
 	REQUIRE(o, unknown);
 	if (kind == DEVICE_MEMORY) o->context->allocated -= o->size;
@@ -43,9 +45,16 @@ int cuMemHostUnregister(void *memory) { return release(memory, REGISTERED, NOT_R
 
 int cuMemHostRegister_v2(void *memory, size_t size, unsigned flags) {
 	TRY(usable());
-	REQUIRE(memory && size && ((uintptr_t)memory | size) % PAGE == 0 && !flags, INVALID_VALUE);
+	TRY(unsafe_call());
+	REQUIRE(memory && size && ((uintptr_t)memory | size) % PAGE == 0 && flags <= (PORTABLE | DEVICE_MAP), INVALID_VALUE);
 	REQUIRE(!(overlapping(memory, size).kind & ~REGISTERED), INVALID_VALUE);
 	return add(memory, size, REGISTERED);
+}
+
+int cuMemHostGetDevicePointer_v2(void **device, void *host, unsigned flags) {
+	TRY(usable());
+	REQUIRE(device && !flags && lies_in(host, 1, LOCKED), INVALID_VALUE);
+	return *device = host, 0;
 }
 
 // No kinds stands for pageable memory, of which nothing is known.
@@ -99,3 +108,14 @@ static int fill(void *to, uint32_t pattern, size_t width, size_t count, struct s
 int cuMemsetD8Async(void *to, uint8_t v, size_t count, struct stream *s) { return fill(to, v, 1, count, s); }
 int cuMemsetD16Async(void *to, uint16_t v, size_t count, struct stream *s) { return fill(to, v, 2, count, s); }
 int cuMemsetD32Async(void *to, uint32_t v, size_t count, struct stream *s) { return fill(to, v, 4, count, s); }
+
+static void run_write(struct task *t) {
+	check_kept(t->to, sizeof t->pattern, DEVICE_MEMORY | LOCKED);
+	__atomic_store_n((uint64_t *)t->to, t->pattern, __ATOMIC_RELEASE);
+}
+
+int cuStreamWriteValue64_v2(struct stream *s, void *to, uint64_t value, unsigned flags) {
+	TRY(own_stream(s));
+	REQUIRE(flags <= NO_BARRIER && (uintptr_t)to % sizeof value == 0 && lies_in(to, sizeof value, DEVICE_MEMORY | LOCKED), INVALID_VALUE);
+	return push(s, (struct task){.run = run_write, .to = to, .pattern = value});
+}

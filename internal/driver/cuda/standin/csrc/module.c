@@ -9,7 +9,7 @@ enum { MAX_THREADS_ATTRIBUTE, MAX_DYNAMIC_SHARED = 8, CARVEOUT, CLUSTER_MUST_BE_
 
 struct module { struct object object; struct kernel from_ptx; unsigned count; struct function *functions[]; };
 
-// Two pieces of real PTX are understood. One is that of tidemark check, in
+// Three pieces of real PTX are understood. One is that of tidemark check, in
 // which each thread adds one to a counter.
 static enum outcome count_threads(const struct shape *s, void **params, void (*print)(const char *)) {
 	(void)print;
@@ -28,7 +28,7 @@ static struct kernel counting_kernel(const char *entry) {
 	return k;
 }
 
-// The other is the driver's, in which each thread copies or sets one word.
+// Another is the driver's, in which each thread copies or sets one word.
 static enum outcome copy_words(const struct shape *s, void **params, void (*print)(const char *)) {
 	(void)print;
 	uint32_t *to, *from, words, pattern;
@@ -41,6 +41,17 @@ static enum outcome copy_words(const struct shape *s, void **params, void (*prin
 
 static const struct kernel copying_kernel = {"tidemark_copy", copy_words, 4, {8, 8, 4, 4}, {8, 8, 4, 4}, {0}, {0}, 0};
 
+// The third is that of watch's tests: spin(unsigned long long) lasts so many nanoseconds.
+static enum outcome spin(const struct shape *s, void **params, void (*print)(const char *)) {
+	(void)s, (void)print;
+	uint64_t nanoseconds;
+	memcpy(&nanoseconds, params[0], sizeof nanoseconds);
+	for (struct timespec left = {nanoseconds / 1000000000, nanoseconds % 1000000000}; nanosleep(&left, &left);) {}
+	return RETURNED;
+}
+
+static const struct kernel spinning_kernel = {"_Z4spiny", spin, 1, {8}, {8}, {0}, {0}, 0};
+
 int cuModuleLoadDataEx(struct module **out, const char *image, unsigned option_count, int *options, void **values) {
 	TRY(usable());
 	REQUIRE(out && image && (!option_count || (options && values)), INVALID_VALUE);
@@ -52,23 +63,23 @@ int cuModuleLoadDataEx(struct module **out, const char *image, unsigned option_c
 		if (options[i] == JIT_ERROR_LOG_SIZE) log_size = (unsigned)(uintptr_t)values[i];
 	}
 
-	const char *entry = strstr(image, ".entry count("), *copies = strstr(image, ".entry tidemark_copy(");
+	const char *entry = strstr(image, ".entry count("), *copies = strstr(image, ".entry tidemark_copy("), *spins = strstr(image, ".entry _Z4spiny(");
 	char *path = strndup(image, strcspn(image, "\n"));
 	void *object = path[0] == '/' ? dlopen(path, RTLD_NOW) : NULL;
 	free(path);
 	const char *version = strstr(image, ".version "), *target = strstr(image, ".target sm_");
 	int waits = strstr(image, "griddepcontrol.wait;") != NULL, major = 0, minor = 0;
 	if (version) sscanf(version, ".version %d.%d", &major, &minor);
-	if ((!entry && !copies && !object) || (waits && (!target || atoi(target + strlen(".target sm_")) < 90 || 100 * major + minor < 708))) {
+	if ((!entry && !copies && !spins && !object) || (waits && (!target || atoi(target + strlen(".target sm_")) < 90 || 100 * major + minor < 708))) {
 		if (log) snprintf(log, log_size, "line 1: syntax error");
 		return INVALID_PTX;
 	}
-	await_context();
+	await_context(current());
 	const struct kernel *kernels = object ? dlsym(object, "kernels") : NULL;
 	unsigned count = !object;
 	while (object && kernels[count].name) count++;
 	struct module *m = make(sizeof *m + count * sizeof *m->functions, MODULE);
-	if (!object) m->from_ptx = copies ? copying_kernel : counting_kernel(entry), m->from_ptx.waits = waits, kernels = &m->from_ptx;
+	if (!object) m->from_ptx = copies ? copying_kernel : spins ? spinning_kernel : counting_kernel(entry), m->from_ptx.waits = waits, kernels = &m->from_ptx;
 	for (; m->count < count; m->count++) {
 		struct function *f = m->functions[m->count] = make(sizeof *f, FUNCTION);
 		f->kernel = &kernels[m->count], f->max_shared = DEFAULT_SHARED_BYTES;
@@ -84,7 +95,7 @@ int cuModuleUnload(struct module *m) {
 }
 
 void load(struct function *f) {
-	if (!f->loaded) await_context(), f->loaded = 1;
+	if (!f->loaded) await_context(current()), f->loaded = 1;
 }
 
 int cuFuncLoad(struct function *f) { TRY(own(f, FUNCTION)); return load(f), 0; }
@@ -148,4 +159,29 @@ int cuFuncGetParamInfo(struct function *f, size_t index, size_t *offset, size_t 
 		*offset = (end + k->param_aligns[i] - 1) / k->param_aligns[i] * k->param_aligns[i];
 	if (size) *size = k->param_sizes[index];
 	return 0;
+}
+
+// A library is a module here, of the current context. Its kernels are handles
+// of their own kind, which cuFuncGetName refuses. The CUDA runtime launches those.
+struct library_kernel { struct object object; struct function *function; };
+
+struct function *function_of(void *handle) { return starting_at(handle, LIBRARY_KERNEL) ? ((struct library_kernel *)handle)->function : handle; }
+
+int cuLibraryLoadData(struct module **out, const char *image, int *options, void **values, unsigned count, int *library_options, void **library_values, unsigned library_count) {
+	if (library_options || library_values || library_count) misuse("a library's options are not modelled");
+	return cuModuleLoadDataEx(out, image, count, options, values);
+}
+
+int cuLibraryGetKernel(struct library_kernel **k, struct module *library, const char *name) {
+	struct function *f;
+	REQUIRE(k, INVALID_VALUE);
+	TRY(cuModuleGetFunction(&f, library, name));
+	*k = make(sizeof **k, LIBRARY_KERNEL);
+	return (*k)->function = f, 0;
+}
+
+int cuKernelGetName(const char **name, struct library_kernel *k) {
+	TRY(initialized());
+	REQUIRE(name && starting_at(k, LIBRARY_KERNEL), INVALID_VALUE);
+	return *name = k->function->kernel->name, 0;
 }
