@@ -14,7 +14,8 @@ const (
 	// These bound an interpreter's kernels and their C, and so the time to compile it.
 	maxMembers, maxSource = 64, 256 << 10
 	// Each build must be earned by twice as many launches as the one before, up to this many doublings.
-	maxDoublings = 8
+	// So builds become ever rarer for a program that cycles through more kernels than an interpreter holds.
+	maxDoublings = 30
 )
 
 // A member is a generated kernel that has been launched on the device.
@@ -50,7 +51,7 @@ func (f *Fuser) missed(commands int, always bool) {
 		return
 	}
 	f.lost += time.Duration(commands) * limits.LaunchTime
-	if f.lost < limits.WorthBuilding<<min(f.builds, maxDoublings) && !always {
+	if f.lost>>min(f.builds, maxDoublings) < limits.WorthBuilding && !always { // shifting the other side could overflow
 		return
 	}
 	f.lost = 0
