@@ -70,9 +70,9 @@ func run() (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
 	races := slices.Concat(
-		programRaces(), goRaces(), opsRaces(), []race{twoDevicesRace(), cudaStepRace(), simulationRace(), randomRace(), unbatchedRace()},
+		programRaces(), goRaces(), opsRaces(), []race{twoDevicesRace(), cudaStepRace(), simulationRace(), randomRace(), unbatchedRace(), cudaWatchRace()},
 		latencyRaces(), copyRaces(), sweepRaces(), sizeRaces("cuda"), sharingRaces("cuda"), overheadRaces("cuda"),
-		[]race{openCLStepRace(), watchRace(), cpuStepRace(), coresRace()}, sizeRaces("opencl"), allReduceRaces(), sharingRaces("cpu"), overheadRaces("cpu"),
+		[]race{openCLStepRace(), openCLWatchRace(), cpuStepRace(), coresRace()}, sizeRaces("opencl"), allReduceRaces(), sharingRaces("cpu"), overheadRaces("cpu"),
 	)
 	races = slices.DeleteFunc(races, func(r race) bool { return !wanted.MatchString(r.name) })
 	if len(races) == 0 {

@@ -5,12 +5,21 @@ var (
 	openCLLoop      = cPeer("opencl_loop", "-lOpenCL")
 )
 
-// watchRace measures what tidemark watch adds to an unmodified C program.
-func watchRace() race {
+// openCLWatchRace measures what tidemark watch adds to an unmodified C program.
+func openCLWatchRace() race {
 	const kernels, runs = 20_000, 1 + 3
 	return race{name: "opencl/watch", unit: perKernel, device: "opencl", turns: 3 * *samples, contenders: []contender{
 		peer("C, an event chain", openCLLoop, runs, kernels),
 		peer("watched", tidemarkProgram, "watch", "--", openCLLoop, runs, kernels),
 		peer("guarded", tidemarkProgram, "watch", "--guard", "--", openCLLoop, runs, kernels),
+	}}
+}
+
+// cudaWatchRace does the same on CUDA. Starting the driver takes most of a turn, so there are few, with many runs.
+func cudaWatchRace() race {
+	const kernels, runs = 20_000, 1 + 5
+	return race{name: "cuda/watch", unit: perKernel, device: "cuda", turns: *samples, contenders: []contender{
+		peer(cOneStream, cudaLaunches, kernelsCubin, runs, kernels),
+		peer("watched", tidemarkProgram, "watch", "--", cudaLaunches, kernelsCubin, runs, kernels),
 	}}
 }
