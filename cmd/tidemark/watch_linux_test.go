@@ -198,7 +198,8 @@ func TestWatchFindings(t *testing.T) {
 				w.run(subject, "cross_chain", "10000").prints("10000").finds(finding.LongChain)
 			}
 			hoard := w.run(subject, "hoard", "12000").prints("12000")
-			hoard.want(0, "warning: event-leak", "no findings")
+			hoard.want(0, "warning: event-leak")
+			hoard.finds(finding.EventHoard)
 
 			f := w.run(subject, "fork", "leak_in_threads", "500").prints("2000").finds(finding.EventLeak)
 			if wantSite(t, f, "opencl", "leak_some", "leak"); f.Count != 2000 {

@@ -28,6 +28,10 @@ const (
 	UnsafeReset      Kind = "unsafe-reset"
 	WrongContext     Kind = "wrong-context"
 	Hang             Kind = "hang"
+	StuckCallback    Kind = "stuck-callback"
+	CallInCallback   Kind = "call-in-callback"
+	EventHoard       Kind = "event-hoard"
+	HandleLeak       Kind = "handle-leak"
 	WaitTimeout      Kind = "wait-timeout"
 	DeviceFault      Kind = "device-fault"
 	DriverRecursion  Kind = "driver-recursion"
@@ -47,6 +51,12 @@ type Finding struct {
 	Kernel  string  `json:"kernel,omitempty"`
 	Library string  `json:"library,omitempty"` // that Site is in
 	Rate    float64 `json:"rate,omitempty"`    // Count a second
+	Peak    int     `json:"peak,omitempty"`    // the most that were alive at once
+	Thread  int     `json:"thread,omitempty"`  // that is stuck
+	Seconds float64 `json:"seconds,omitempty"` // for which it has been
+	Entry   string  `json:"entry,omitempty"`   // the driver's function
+	// Details say what each thread and queue of a stuck process was doing.
+	Details []string `json:"details,omitempty"`
 	// Stack is the callers of the driver, innermost first, each written like Site.
 	Stack []string `json:"stack,omitempty"`
 
@@ -56,7 +66,6 @@ type Finding struct {
 	Time         string   `json:"time,omitempty"`
 	Consequences []string `json:"consequences,omitempty"`
 	Cycle        []string `json:"cycle,omitempty"`
-	Entry        string   `json:"entry,omitempty"`
 }
 
 // Print writes f for a person, with prefix before each line.
@@ -75,6 +84,9 @@ func (f *Finding) Print(out io.Writer, prefix string) {
 	detail("kernel", f.Kernel)
 	if f.Rate > 0 {
 		detail("rate", message.NewPrinter(language.English).Sprintf("%.1f a second", f.Rate))
+	}
+	for _, line := range f.Details {
+		detail("state", line)
 	}
 	detail("time", f.Time)
 	detail("cycle", strings.Join(f.Cycle, " <- "))

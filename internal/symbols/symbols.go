@@ -7,7 +7,6 @@ import (
 	"debug/elf"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ type Address struct {
 	Offset uint64
 }
 
-// A Place is as much as is known of an Address.
+// A Place is as much as is known of an Address, or else a line of Python.
 type Place struct {
 	Address
 	Function, File string
@@ -34,7 +33,7 @@ func (p Place) String() string {
 		at = fmt.Sprintf("%s:%d", filepath.Base(p.File), p.Line)
 	}
 	switch {
-	case p.Module == "":
+	case p.Module == "" && p.File == "":
 		return "an unknown place"
 	case p.Function == "":
 		return at
@@ -42,58 +41,77 @@ func (p Place) String() string {
 	return fmt.Sprintf("%s (%s)", p.Function, at)
 }
 
-// A Cache remembers the places that it has looked up. The zero Cache is empty.
-type Cache struct{ places map[Address][]Place }
+// A Cache remembers the files that it has read, and the places that it has looked up. The zero Cache is empty.
+type Cache struct {
+	modules map[string]*module
+	places  map[Address][]Place
+}
 
-// wrapper matches the loader and the C++ bindings, which only pass calls on.
-var wrapper = regexp.MustCompile(`libOpenCL\.so|/CL/(cl2?|opencl)\.hpp|^cl::`)
+// A module holds what is needed of an ELF file.
+type module struct {
+	functions []elf.Symbol
+	debug     *dwarf.Data // or nil
+}
 
-// Locate returns the innermost of frames that is not a wrapper.
-func (c *Cache) Locate(frames []Address) Place {
+// Forget frees the files, which can be large.
+func (c *Cache) Forget() { c.modules = nil }
+
+func (c *Cache) module(path string) *module {
+	if m := c.modules[path]; m != nil {
+		return m
+	}
+	if c.modules == nil {
+		c.modules = map[string]*module{}
+	}
+	m := new(module)
+	c.modules[path] = m
+	file, err := elf.Open(path)
+	if err != nil {
+		return m
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	all, _ := file.Symbols()            // a stripped file has none
+	exported, _ := file.DynamicSymbols()
+	m.functions = slices.DeleteFunc(append(all, exported...), func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) != elf.STT_FUNC })
+	m.debug, _ = file.DWARF()
+	return m
+}
+
+// placesOf returns the place of a, and then those of the calls that were inlined there.
+func (c *Cache) placesOf(a Address) []Place {
 	const maxCached = 4096
 	if c.places == nil || len(c.places) > maxCached {
 		c.places = map[Address][]Place{}
 	}
-	for _, frame := range frames {
-		if c.places[frame] == nil {
-			c.places[frame] = lookUp(frame)
-		}
-		for _, p := range c.places[frame] {
-			if !slices.ContainsFunc([]string{p.Module, p.File, p.Function}, wrapper.MatchString) {
-				return p
-			}
-		}
+	if c.places[a] == nil {
+		c.places[a] = c.module(a.Module).lookUp(a)
 	}
-	if len(frames) == 0 {
-		return Place{}
-	}
-	return c.places[frames[0]][0]
+	return c.places[a]
 }
 
-// lookUp returns the place of a, and then those of the calls that were inlined there.
-func lookUp(a Address) []Place {
-	place := Place{Address: a}
-	if name := filepath.Base(a.Module); strings.Contains(name, ".so") {
-		place.Library = name
+func (m *module) lookUp(a Address) []Place {
+	place := Place{Address: a, Library: libraryOf(a.Module)}
+	call := a.Offset - 1 // a return address may already belong to the next line
+	if i := slices.IndexFunc(m.functions, func(s elf.Symbol) bool { return call-s.Value < s.Size }); i >= 0 {
+		place.Function = Demangle(m.functions[i].Name)
 	}
-	file, err := elf.Open(a.Module)
-	if err != nil {
+	if m.debug == nil {
 		return []Place{place}
 	}
-	defer func() { _ = file.Close() }() // it was only read
+	return withLines(m.debug, call, place)
+}
 
-	call := a.Offset - 1 // a return address may already belong to the next line
-	for _, table := range []func() ([]elf.Symbol, error){file.Symbols, file.DynamicSymbols} {
-		all, _ := table() // a stripped file has none
-		if i := slices.IndexFunc(all, func(s elf.Symbol) bool { return elf.ST_TYPE(s.Info) == elf.STT_FUNC && call-s.Value < s.Size }); i >= 0 {
-			name, _, _ := strings.Cut(all[i].Name, ".") // the compiler's clones have suffixes
-			place.Function = cmp.Or(place.Function, demangle.Filter(name, demangle.NoParams, demangle.NoTemplateParams))
-		}
+func libraryOf(module string) string {
+	if name := filepath.Base(module); strings.Contains(name, ".so") {
+		return name
 	}
-	if debug, err := file.DWARF(); err == nil {
-		return withLines(debug, call, place)
-	}
-	return []Place{place}
+	return ""
+}
+
+// Demangle returns a function's name without its parameters.
+func Demangle(symbol string) string {
+	name, _, _ := strings.Cut(symbol, ".") // the compiler's clones have suffixes
+	return demangle.Filter(name, demangle.NoParams, demangle.NoTemplateParams)
 }
 
 func withLines(debug *dwarf.Data, call uint64, outer Place) []Place {
@@ -149,6 +167,9 @@ func seekLine(lines *dwarf.LineReader, address uint64, found *dwarf.LineEntry) (
 // nameOf follows an entry to the declaration that has its name.
 func nameOf(debug *dwarf.Data, entry *dwarf.Entry) string {
 	for range 4 {
+		if symbol, ok := entry.Val(dwarf.AttrLinkageName).(string); ok {
+			return Demangle(symbol)
+		}
 		if name, ok := entry.Val(dwarf.AttrName).(string); ok {
 			return name
 		}

@@ -3,10 +3,10 @@ package watch
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -16,7 +16,6 @@ import (
 	"github.com/tidemark/tidemark/internal/trace"
 	"github.com/tidemark/tidemark/internal/watch/analysis"
 	"github.com/tidemark/tidemark/internal/watch/ring"
-	"github.com/tidemark/tidemark/internal/watch/shim"
 )
 
 const (
@@ -28,18 +27,11 @@ const (
 // Run runs the program to its end. If it returns a report with an error, the
 // program ran but the trace is incomplete.
 func Run(o Options) (_ *Report, err error) {
-	library, err := shim.Path()
+	attached, err := attach()
 	if err != nil {
 		return nil, err
 	}
-	if strings.ContainsAny(library, " :") { // which would split it in LD_PRELOAD
-		file, err := os.Open(library)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		library = fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd())
-	}
+	defer func() { err = errors.Join(err, attached.close()) }()
 	records, err := ring.New(o.Guard, o.Trace != nil)
 	if err != nil {
 		return nil, err
@@ -48,32 +40,39 @@ func Run(o Options) (_ *Report, err error) {
 
 	program := exec.Command(o.Command[0], o.Command[1:]...)
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
-	program.Env = append(os.Environ(), records.Env(), appended("LD_PRELOAD", library), appended("OPENCL_LAYERS", library),
-		appended("ASAN_OPTIONS", "verify_asan_link_order=0"))
+	program.Env = append(append(os.Environ(), records.Env()), attached.env...)
+	requests, ended := make(chan chan<- *Report), make(chan struct{})
+	if listener, err := net.ListenUnix("unix", socketOf(os.Getpid())); err != nil {
+		attached.notes = append(attached.notes, fmt.Sprint("--dump did not work for this run: ", err))
+	} else {
+		defer listener.Close()
+		go serveDumps(listener, requests, ended)
+	}
 	signals := catchSignals()
 	defer signal.Stop(signals)
 	if err := program.Start(); err != nil {
 		return nil, err
 	}
 
+	go func() {
+		_ = program.Wait() // ProcessState has the result
+		close(ended)
+	}()
+
 	a := analysis.New(o.Guard, o.Warn)
-	if o.Trace != nil {
+	if a.HangAfter = o.HangAfter; o.Trace != nil {
 		a.Trace = &analysis.Trace{Writer: trace.NewWriter(o.Trace)}
 	}
-	follow(program, records, a, signals)
-	report := conclude(o, program.ProcessState, records, a)
-	if records.Mismatched() {
-		report.Notes = append(report.Notes, library+" belongs to another version of tidemark: replace or remove it")
+	w := &watcher{Options: o, program: program, records: records, analysis: a, system: procFS{main: program.Process.Pid}}
+	w.follow(signals, requests, ended)
+	report := w.conclude()
+	if report.Notes = append(report.Notes, attached.notes...); records.Mismatched() {
+		report.Notes = append(report.Notes, attached.library+" belongs to another version of tidemark: replace or remove it")
 	}
 	if a.Trace != nil {
 		err = a.Trace.Close()
 	}
 	return report, err
-}
-
-// appended returns a variable that is a list, with one more item after the user's own.
-func appended(name, item string) string {
-	return name + "=" + strings.TrimPrefix(os.Getenv(name)+":"+item, ":")
 }
 
 // catchSignals leaves alone those that are ignored, so that the program ignores them too.
@@ -102,59 +101,87 @@ func isForProgram(s os.Signal) bool {
 	return err != nil || int(group) != unix.Getpgrp()
 }
 
+// A watcher follows one running program.
+type watcher struct {
+	Options
+	program  *exec.Cmd
+	records  *ring.Ring
+	analysis *analysis.Analysis
+	system   procFS
+}
+
 // follow analyses records until the program has ended.
-func follow(program *exec.Cmd, records *ring.Ring, a *analysis.Analysis, signals <-chan os.Signal) {
-	ended := make(chan struct{})
-	go func() {
-		_ = program.Wait() // ProcessState has the result
-		close(ended)
-	}()
-	drain := func(final bool) {
-		if records.Dropped() > 0 {
-			a.Lost()
-		}
-		records.Drain(final, a.Handle)
-	}
+func (w *watcher) follow(signals <-chan os.Signal, requests <-chan chan<- *Report, ended <-chan struct{}) {
 	drains, ticks := time.NewTicker(drainPeriod), time.NewTicker(tickPeriod)
 	defer drains.Stop()
 	defer ticks.Stop()
-	system := &procFS{main: program.Process.Pid}
 	for {
 		select {
 		case s := <-signals:
+			if s == unix.SIGINT || s == unix.SIGTERM || s == unix.SIGHUP || s == unix.SIGQUIT {
+				w.analysis.Interrupted = true
+			}
 			if isForProgram(s) {
-				_ = program.Process.Signal(s) // it may have just ended
+				_ = w.program.Process.Signal(s) // it may have just ended
 			}
 		case <-drains.C:
-			drain(false)
+			w.drain(false)
 		case <-ticks.C:
-			// Whatever a process that is found dead wrote is read before it is ended.
-			now := ring.Now()
-			system.survey(a.ProcessIDs())
-			drain(false)
-			a.Tick(now, system)
+			w.tick()
+		case answer := <-requests:
+			w.tick()
+			r := w.report()
+			r.Findings, r.State = w.analysis.Dump()
+			answer <- r
 		case <-ended:
-			drain(true)
+			w.system.survey(w.analysis.ProcessIDs())
+			w.drain(true)
 			return
 		}
 	}
 }
 
-func conclude(o Options, state *os.ProcessState, records *ring.Ring, a *analysis.Analysis) *Report {
-	r := &Report{Command: o.Command, ExitCode: state.ExitCode(), Calls: a.Calls, Processes: a.Processes, Dropped: records.Dropped()}
+func (w *watcher) drain(final bool) {
+	if w.records.Dropped() > 0 {
+		w.analysis.Lost()
+	}
+	w.records.Drain(final, w.analysis.Handle)
+	w.analysis.ReadMarkers(ring.Now(), w.records.Reached)
+}
+
+func (w *watcher) tick() {
+	// Whatever a process that is found dead wrote is read before it is ended.
+	now := ring.Now()
+	w.system.survey(w.analysis.ProcessIDs())
+	w.drain(false)
+	w.analysis.Tick(now, w.system.condition)
+}
+
+func (w *watcher) conclude() *Report {
+	r, state, a := w.report(), w.program.ProcessState, w.analysis
+	r.ExitCode = state.ExitCode()
 	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
 		r.ExitCode, r.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
 	}
 	a.End(state.Pid(), ring.Now(), r.Signal)
+	// A shell or a launcher may have ended because its child was killed.
+	a.Tick(ring.Now(), w.system.condition)
 	r.Findings = a.Finish(ring.Now())
-	if o.Guard {
+	return r
+}
+
+// report returns one without findings.
+func (w *watcher) report() *Report {
+	a := w.analysis
+	r := &Report{Command: w.Command, Calls: a.Calls, Processes: a.Processes, Dropped: w.records.Dropped()}
+	if w.Guard {
 		did := a.Actions
 		r.Guard = &Guard{did[ring.Flushed], did[ring.DroppedWait], did[ring.CutChain], did[ring.HeldBack], did[ring.Retried]}
 	}
 
 	if r.Calls == 0 {
-		r.Notes = append(r.Notes, "saw no call that uses OpenCL or AscendCL events or queues, so nothing was checked: the program may make none, "+
-			"be linked statically, clear its environment, or look the functions up with dlsym")
+		r.Notes = append(r.Notes, "saw no call of CUDA, nor any that uses OpenCL or AscendCL events or queues, so nothing was checked: the program may make none, "+
+			"be linked statically, clear its environment, open the CUDA driver by its path, or look up the others' functions with dlsym")
 	}
 	if r.Dropped > 0 {
 		r.Notes = append(r.Notes, finding.Grouped(r.Dropped)+" records were dropped, so counts may be off and findings missing")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/tidemark/tidemark/internal/finding"
 )
@@ -15,6 +16,8 @@ type Options struct {
 	Command []string
 	Guard   bool
 	Trace   io.Writer // nil for none
+	// HangAfter is how long a wait without progress lasts before it is called a hang.
+	HangAfter time.Duration
 	// Warn is given what is suspected while the program runs.
 	Warn func(*finding.Finding)
 }
@@ -31,6 +34,8 @@ type Report struct {
 	Dropped   int      `json:"dropped_records"`
 	Guard     *Guard   `json:"guard,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
+	// State, in a dump, says what each thread and queue is doing.
+	State []string `json:"state,omitempty"`
 }
 
 // Guard counts what the guard did.
@@ -69,6 +74,9 @@ func (r *Report) Print(out io.Writer) {
 	}
 	for _, f := range r.Findings {
 		f.Print(out, Prefix)
+	}
+	for _, line := range r.State {
+		fmt.Fprintf(out, "%s%s\n", Prefix, line)
 	}
 	if r.Guard != nil && r.Calls > 0 {
 		fmt.Fprintf(out, "%s%v\n", Prefix, r.Guard)

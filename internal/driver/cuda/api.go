@@ -3,6 +3,7 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"unsafe"
 
@@ -120,16 +121,31 @@ const (
 
 var libraries dl.Cache[api]
 
-func load(path string) (*api, error) {
-	candidates := []string{path}
+// openLibrary loads the driver at path, or without one the system's.
+func openLibrary(path string) (*dl.Library, error) {
 	switch {
 	case path != "":
+		return dl.Open(path)
 	case runtime.GOOS == "windows":
-		candidates = []string{"nvcuda.dll"}
-	default:
-		candidates = []string{"libcuda.so.1", "/usr/local/nvidia/lib64/libcuda.so.1", "/usr/lib/wsl/lib/libcuda.so.1"}
+		return dl.Open("nvcuda.dll")
 	}
-	library, err := dl.Open(candidates...)
+	return dl.Open("libcuda.so.1", "/usr/local/nvidia/lib64/libcuda.so.1", "/usr/lib/wsl/lib/libcuda.so.1")
+}
+
+// DriverFile returns the path of the driver's library, which it loads but does not start, or "" if there is none.
+func DriverFile() string {
+	var driver struct {
+		init dl.Func `c:"cuInit"`
+	}
+	library, err := openLibrary(os.Getenv("TIDEMARK_LIBCUDA"))
+	if err != nil || dl.Bind(library, &driver) != nil {
+		return ""
+	}
+	return driver.init.File()
+}
+
+func load(path string) (*api, error) {
+	library, err := openLibrary(path)
 	if err != nil {
 		return nil, fmt.Errorf("the CUDA driver does not load (%w): install NVIDIA's driver, or set TIDEMARK_LIBCUDA to its library", err)
 	}

@@ -13,11 +13,12 @@ import (
 	"github.com/tidemark/tidemark/internal/watch/ring"
 )
 
-// A System answers questions about the watched processes.
-type System interface {
-	Alive(process int) bool
-	// Idle reports whether the process has used next to no CPU time lately.
-	Idle(process int) bool
+// A Condition is what the operating system says of a process.
+type Condition struct {
+	Gone   bool
+	Ending bool // it is exiting, or dumping core
+	Paused bool // by a signal or a debugger
+	Idle   bool // it has used next to no CPU time lately
 }
 
 // An Analysis follows any number of processes.
@@ -26,6 +27,10 @@ type Analysis struct {
 	Warn func(*finding.Finding)
 	// Trace, if not nil, is given the program's calls.
 	Trace *Trace
+	// HangAfter is how long a wait without progress lasts before it is called a hang.
+	HangAfter time.Duration
+	// Interrupted says that the program has been asked to end.
+	Interrupted bool
 
 	Calls     int
 	Processes int
@@ -47,43 +52,36 @@ func New(guarded bool, warn func(*finding.Finding)) *Analysis {
 // Lost says that records were dropped, so that no use can be called a use after release.
 func (a *Analysis) Lost() { a.lossy = true }
 
-const (
-	maxFindings = 200
-	maxTexts    = 1 << 14
-	maxSites    = 1 << 14
-)
+const maxFindings = 200
 
 // A process is the state of one process, from its first call until it ends or execs.
+// Each vendor's front end turns that vendor's records into changes of its queues, threads and piles.
 type process struct {
 	*Analysis
-	id    uint32
-	now   int64
-	busy  bool // at the latest Tick
-	texts map[uint64]string
-	sites map[uint64]*site
+	id   uint32
+	now  int64
+	busy bool // at the latest Tick
+	// It was last known to be running at runningAt, and has not been paused after runningSince.
+	runningAt, runningSince int64
+	exited                  bool
+
+	names   names
+	queues  map[uint64]*queue
+	marked  map[*queue]bool // the queues with markers that have not been reached
+	threads map[uint32]*thread
+	handles table[handle]
+	piles   piles
+	// work counts commands and waits. It is the clock by which growth is judged.
+	work       uint64
+	queuesSeen int
+
 	// cases are the faults suspected so far.
-	cases map[caseKey]*suspicion
-	chain *suspicion // of cases, the one that grows with every command
-	// forgotten counts the live events that the tables no longer hold, and
-	// forgetful is a site that has some.
-	forgotten int
-	forgetful *site
+	cases  map[caseKey]*suspicion
+	chain  *suspicion // of cases, the one that grows with every command
+	warned map[warning]bool
 
 	cl  openCL
 	acl ascend
-}
-
-// A site is a place that the program calls from.
-type site struct {
-	frames []symbols.Address
-	kernel uint64 // the latest launched here
-	name   string // of that kernel
-
-	// Events made here.
-	live        int
-	since, last int64
-	forgotten   int // of live, those that the table no longer holds
-	ids         int // Ascend event IDs that they hold
 }
 
 // Handle takes in one record.
@@ -92,59 +90,55 @@ func (a *Analysis) Handle(r *ring.Record, payload []byte) {
 	if p == nil || p.id != r.Process || r.Type == ring.Hello {
 		p = a.processOf(r)
 	}
-	p.now = r.Time
+	p.now, p.runningAt = r.Time, r.Time
+	if a.Trace != nil {
+		a.Trace.add(p, r, payload)
+	}
 	switch {
-	case r.Type == ring.Text:
-		if len(p.texts) == maxTexts {
-			clear(p.texts)
-		}
-		p.texts[r.Other] = string(payload)
-		p.cl.renamed = true
-	case r.Type == ring.Stack:
-		s, words := p.site(r.Site), wordsOf(payload)
-		for s.frames = nil; len(words) >= 2; words = words[2:] {
-			s.frames = append(s.frames, symbols.Address{Module: p.texts[words[0]], Offset: words[1]})
-		}
+	case r.Type == ring.Exit:
+		p.exited = true
+	case r.Type <= ring.Stack:
+		p.names.learn(r, payload)
 	case r.Type == ring.Opaque:
 		p.cl.opaque = true
 	case r.Type == ring.Guard:
 		p.guardActed(r)
+	case r.Type == ring.Marker:
+		p.addMarker(p.queue(r.Queue), r.Other)
+	case r.Type >= ring.CUDARecord:
+		p.handleCUDA(r)
 	case r.Type >= ring.ACLCreate:
 		a.Calls++
 		p.handleAscend(r)
 	case r.Type >= ring.Enqueue:
 		a.Calls++
 		p.handleOpenCL(r, payload)
-	}
-	if a.Trace != nil {
-		a.Trace.add(p, r, payload)
+	case r.Type >= ring.Made && r.Type <= ring.Freed:
+		p.handleHandle(r)
+	default:
+		p.handleThread(r)
 	}
 }
 
 func (a *Analysis) processOf(r *ring.Record) *process {
 	p := a.processes[r.Process]
 	if p != nil && r.Type == ring.Hello {
-		a.End(int(r.Process), r.Time, "") // it has replaced its program
+		p.exited = true // it has replaced its program
+		a.End(int(r.Process), r.Time, "")
 		p = nil
 	}
 	if p == nil {
-		p = &process{Analysis: a, id: r.Process, texts: map[uint64]string{}, sites: map[uint64]*site{}, cases: map[caseKey]*suspicion{}, cl: newOpenCL(), acl: newAscend()}
+		p = &process{
+			Analysis: a, id: r.Process, names: newNames(), piles: newPiles(), cl: newOpenCL(), acl: newAscend(),
+			queues: map[uint64]*queue{}, marked: map[*queue]bool{}, threads: map[uint32]*thread{},
+			cases: map[caseKey]*suspicion{}, warned: map[warning]bool{},
+		}
+		p.handles.forget = func(h *handle) { p.piles.forget(h.pile) }
 		a.processes[r.Process] = p
 		a.Processes++
 	}
 	a.latest = p
 	return p
-}
-
-func (p *process) site(address uint64) *site {
-	s := p.sites[address]
-	if s == nil && len(p.sites) >= maxSites && address != 0 {
-		return p.site(0)
-	} else if s == nil {
-		s = new(site)
-		p.sites[address] = s
-	}
-	return s
 }
 
 func (p *process) guardActed(r *ring.Record) {
@@ -154,7 +148,7 @@ func (p *process) guardActed(r *ring.Record) {
 	}
 	switch action {
 	case ring.Flushed:
-		p.cl.queue(r.Queue).flush(p.now)
+		p.queue(r.Queue).flush(p.now)
 	case ring.Retried:
 		p.exhausted(p.site(r.Site), "a record found no event ID, and the guard made it wait for one")
 	}
@@ -170,40 +164,87 @@ func (a *Analysis) ProcessIDs() (ids []int) {
 
 // Tick looks for hangs, and for processes that have ended. All records up to
 // now must have been handled.
-func (a *Analysis) Tick(now int64, system System) {
+func (a *Analysis) Tick(now int64, conditionOf func(process int) Condition) {
 	for id, p := range a.processes {
-		if p.now = now; system.Alive(int(id)) {
-			p.busy = !system.Idle(int(id))
-			p.findHangs(warnAfter)
-		} else {
-			a.End(int(id), now, "")
+		c := conditionOf(int(id))
+		switch p.now = now; {
+		case c.Gone:
+			a.end(p, now, "", !p.exited)
+		case c.Ending:
+		case c.Paused:
+			p.runningSince = now
+		default:
+			p.busy, p.runningAt = !c.Idle, max(p.runningAt, now)
+			p.findStarvedWaits(warnAfter)
+			for _, s := range p.findStalls(int64(a.HangAfter)) {
+				p.warn(s)
+			}
 		}
 	}
+	a.symbols.Forget()
 }
 
 // End closes the books of a process. death is the signal that killed it, if any.
 func (a *Analysis) End(id int, now int64, death string) {
-	p := a.processes[uint32(id)]
-	if p == nil {
-		return
+	if p := a.processes[uint32(id)]; p != nil {
+		a.end(p, now, death, death != "")
 	}
+}
+
+func (a *Analysis) end(p *process, now int64, death string, killed bool) {
 	delete(a.processes, p.id)
 	a.latest, p.now = nil, now
 	warn := a.Warn
 	a.Warn = nil // what follows is for the report
 	defer func() { a.Warn = warn }()
-	p.findHangs(reportAfter)
+	p.findStarvedWaits(reportAfter)
 	p.findUnsetUserEvents()
-	p.findLeaks(death)
+	p.findPiles(death)
 
-	suspicions := slices.SortedFunc(maps.Values(p.cases), func(a, b *suspicion) int { return cmp.Compare(a.since, b.since) })
-	for _, s := range suspicions {
-		f := p.describe(s)
+	// A driver can take a second to clean up after a process, which is no part of any wait.
+	p.now = p.runningAt
+	limit := int64(a.HangAfter)
+	if killed || a.Interrupted {
+		limit = min(limit, reportAfter)
+	}
+	for _, f := range p.report(limit) {
 		if f.Kind == finding.LongChain && (death == "SIGSEGV" || death == "SIGBUS" || death == "SIGABRT") {
 			f.Summary += fmt.Sprintf("; the program then crashed with %s, as it does when a driver frees such a chain recursively", death)
 		}
 		a.keep(f)
 	}
+}
+
+// report returns what is suspected now, with the stalls that have lasted for limit.
+func (p *process) report(limit int64) (findings []*finding.Finding) {
+	suspicions := maps.Clone(p.cases)
+	for _, s := range p.findStalls(limit) {
+		suspicions[caseKey{s.kind, s.site}] = s
+	}
+	for _, s := range slices.SortedFunc(maps.Values(suspicions), func(a, b *suspicion) int { return cmp.Compare(a.since, b.since) }) {
+		findings = append(findings, p.describe(s))
+	}
+	return findings
+}
+
+// Dump returns the findings so far, and what each thread and queue is doing. It should follow a Tick.
+func (a *Analysis) Dump() (findings []*finding.Finding, state []string) {
+	findings = append([]*finding.Finding{}, a.findings...)
+	for _, id := range slices.Sorted(maps.Keys(a.processes)) {
+		p := a.processes[id]
+		for _, f := range p.report(min(int64(a.HangAfter), reportAfter)) {
+			f.Details = nil // they are in the state
+			findings = append(findings, f)
+		}
+		lines := p.state()
+		if len(lines) == 0 {
+			lines = []string{"no thread is in the driver, and no work is known to be unfinished"}
+		}
+		for _, line := range lines {
+			state = append(state, fmt.Sprintf("process %d: %s", id, line))
+		}
+	}
+	return findings, state
 }
 
 // keep adds f to the report, where the same fault of many processes stands once.

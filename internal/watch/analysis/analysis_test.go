@@ -22,11 +22,9 @@ type script struct {
 func newScript() *script {
 	s := &script{now: 1, idle: true}
 	s.Analysis = New(false, func(f *finding.Finding) { s.warnings = append(s.warnings, f) })
+	s.HangAfter = time.Minute
 	return s
 }
-
-func (*script) Alive(int) bool  { return true }
-func (s *script) Idle(int) bool { return s.idle }
 
 func (s *script) send(r ring.Record, events ...uint64) {
 	s.now++
@@ -41,7 +39,7 @@ func (s *script) enqueue(queue, event uint64, after ...uint64) {
 
 func (s *script) pass(d time.Duration) {
 	s.now += int64(d)
-	s.Tick(s.now, s)
+	s.Tick(s.now, func(int) Condition { return Condition{Idle: s.idle} })
 }
 
 func (s *script) want(t *testing.T, warnings int, summaries ...string) {

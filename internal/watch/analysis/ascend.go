@@ -44,6 +44,7 @@ type aclEvent struct {
 	kind              ring.EventKind
 	site, destroyedAt *site
 	holder            *site // the call that took the ID which it holds, if any
+	point             point // of its latest record
 	recorded          clock
 	waits             clock // since the record
 	resetAt           *site // since the record
@@ -77,27 +78,30 @@ func (p *process) handleAscend(r *ring.Record) {
 		p.callFailed(r)
 		return
 	case ring.ACLSync:
-		a.synchronized(r)
+		p.synchronized(r)
 		return
 	}
 
 	e, s := a.events.get(r.Event), p.site(r.Site)
 	switch {
 	case e == nil && r.Type == ring.ACLDestroy:
-		p.releasedUnknown()
+		p.piles.freeForgotten(ring.Event)
 	case e == nil:
 	case e.destroyedAt != nil:
 		p.usedAfterRelease(s, e.site, e.destroyedAt)
 	case r.Type == ring.ACLDestroy:
 		p.holdID(e, nil)
-		e.site.live--
+		e.site.piles[ring.Event].live--
 		e.destroyedAt, e.recorded, e.waits = s, nil, nil
 	case r.Type == ring.ACLRecord:
 		e.recorded, e.waits, e.resetAt = maps.Clone(a.next(r.Queue)), nil, nil
+		e.point = p.queue(r.Queue).end()
+		p.work++
 		if a.lastRecord = s; e.kind == ring.DefaultEvent {
 			p.holdID(e, s)
 		}
 	case r.Type == ring.ACLWait:
+		p.addWait(p.queue(r.Queue), s, e.point)
 		p.wait(e, r.Queue, s)
 	case r.Type == ring.ACLReset:
 		p.reset(e, r.Queue, s)
@@ -109,20 +113,23 @@ func (p *process) createEvent(r *ring.Record) {
 		p.acl.events.forget = func(e *aclEvent) {
 			if e.destroyedAt == nil {
 				p.holdID(e, nil)
-				p.forget(e.site)
+				p.piles.forget(e.site.piles[ring.Event])
 			}
 		}
 	}
 	e := p.acl.events.put(r.Event)
 	e.kind, e.site = ring.EventKind(r.Value), p.site(r.Site)
-	if p.made(e.site); e.kind == ring.FixedEvent {
+	if p.made(p.pileAt(e.site, ring.Event)); e.kind == ring.FixedEvent {
 		p.holdID(e, e.site)
 	}
 }
 
-func (a *ascend) synchronized(r *ring.Record) {
+func (p *process) synchronized(r *ring.Record) {
+	a := &p.acl
+	p.work++
 	switch e := a.events.get(r.Event); ring.Finished(r.Value) {
 	case ring.AStream:
+		p.queue(r.Queue).end().finish(p.now)
 		a.finished.merge(a.streams[r.Queue])
 	case ring.AStreamForGood:
 		a.finished.merge(a.streams[r.Queue])
@@ -131,11 +138,15 @@ func (a *ascend) synchronized(r *ring.Record) {
 			delete(c, r.Queue)
 		}
 	case ring.TheDevice:
+		for _, q := range p.queuesOf(&ascendRules, 0) {
+			q.end().finish(p.now)
+		}
 		for _, c := range a.streams {
 			a.finished.merge(c)
 		}
 	case ring.AnEvent:
 		if e != nil {
+			e.point.finish(p.now)
 			a.finished.merge(e.recorded)
 		}
 	case ring.ItsWaits:
@@ -157,7 +168,7 @@ func (p *process) holdID(e *aclEvent, holder *site) {
 	}
 	holder.ids++
 	if a.ids++; !a.tellsSupply {
-		p.checkSupply(a.ids, idsOfChip(p.texts[0]))
+		p.checkSupply(a.ids, idsOfChip(p.names.kernels[0]))
 	}
 }
 
@@ -184,7 +195,7 @@ func (p *process) checkSupply(used, limit int) {
 func (p *process) suspectExhaustion(used int, summary func(string) string) *suspicion {
 	a := &p.acl
 	holder := cmp.Or(a.lastRecord, p.site(0))
-	for _, s := range p.sites {
+	for _, s := range p.names.sites {
 		if s.ids > holder.ids {
 			holder = s
 		}

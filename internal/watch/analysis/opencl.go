@@ -15,38 +15,26 @@ const (
 	// samplePeriod is the least backlog that the shim can see.
 	samplePeriod = 2048
 
-	maxQueues  = 1024
-	maxThreads = 1024
 	maxPending = 10_000 // callbacks, or user events
 )
 
 // openCL is what a process has done with OpenCL.
 type openCL struct {
-	events  table[clEvent]
-	queues  map[uint64]*queue
-	threads map[uint32]*thread
-	// vigils are the callbacks and polls that wait for news, by the shim's key or by event.
-	callbacks, polls map[uint64]*vigil
+	events table[clEvent]
+	// waits are the callbacks and polls that wait for news, by the shim's key or by event.
+	callbacks, polls map[uint64]*wait
 	unset            map[uint64]*userEvent
 
-	opaque  bool // events may be made unseen
-	renamed bool // a kernel's handle may have a new name
+	opaque   bool   // events may be made unseen
+	commands uint64 // on all queues
 	// runsUnflushed says that the driver has shown itself to need no flush.
 	runsUnflushed bool
 }
 
 func newOpenCL() openCL {
 	return openCL{
-		queues: map[uint64]*queue{}, threads: map[uint32]*thread{},
-		callbacks: map[uint64]*vigil{}, polls: map[uint64]*vigil{}, unset: map[uint64]*userEvent{},
+		callbacks: map[uint64]*wait{}, polls: map[uint64]*wait{}, unset: map[uint64]*userEvent{},
 	}
-}
-
-// A point is a command, by its place in a queue, or a user event.
-type point struct {
-	queue   *queue
-	command uint64
-	user    *userEvent
 }
 
 type clEvent struct {
@@ -58,11 +46,14 @@ type clEvent struct {
 	chainSince       int64
 }
 
-type queue struct {
-	number            int
-	commands, flushed uint64
-	flushedAt         int64
-	emptyAt           int64 // when it was last known to have no backlog
+func (e *clEvent) pile() *pile { return e.site.piles[ring.Event] }
+
+// clQueue is the part of a queue that only OpenCL has.
+type clQueue struct {
+	flushed    uint64
+	releasedAt uint64 // one more than openCL.commands then, or 0
+	flushedAt  int64
+	emptyAt    int64 // when it was last known to have no backlog
 	// needs holds the latest command of each other queue that it waits for.
 	needs map[*queue]edge
 }
@@ -88,41 +79,11 @@ type userEvent struct {
 	gates map[*queue]uint64
 }
 
-type thread struct {
-	used         []clEvent // by its latest call
-	blocked      *vigil
-	blockedSince int64 // for the trace
-}
-
-func (cl *openCL) queue(handle uint64) *queue {
-	q := cl.queues[handle]
-	if q == nil {
-		if len(cl.queues) == maxQueues {
-			clear(cl.queues)
-		}
-		q = &queue{number: len(cl.queues) + 1, needs: map[*queue]edge{}}
-		cl.queues[handle] = q
-	}
-	return q
-}
-
-func (cl *openCL) thread(id uint32) *thread {
-	t := cl.threads[id]
-	if t == nil {
-		if len(cl.threads) == maxThreads {
-			clear(cl.threads)
-		}
-		t = new(thread)
-		cl.threads[id] = t
-	}
-	return t
-}
-
 func (p *process) handleOpenCL(r *ring.Record, payload []byte) {
 	cl := &p.cl
 	switch r.Type {
 	case ring.Use:
-		t := cl.thread(r.Thread)
+		t := p.thread(r.Thread)
 		t.used = t.used[:0]
 		for _, handle := range wordsOf(payload) {
 			if e := p.use(handle, r.Site); e != nil {
@@ -134,13 +95,13 @@ func (p *process) handleOpenCL(r *ring.Record, payload []byte) {
 	case ring.Retain:
 		if e := p.use(r.Event, r.Site); e != nil {
 			if e.references++; e.references == 1 {
-				p.made(e.site)
+				p.made(e.pile())
 			}
 		}
 	case ring.Release:
 		p.release(r)
 	case ring.Flush:
-		cl.queue(r.Queue).flush(p.now)
+		p.queue(r.Queue).flush(p.now)
 	case ring.Backlog:
 		p.backlog(r)
 	case ring.UserEvent:
@@ -187,19 +148,19 @@ func (p *process) newEvent(handle uint64, s *site) *clEvent {
 	if p.cl.events.forget == nil {
 		p.cl.events.forget = func(e *clEvent) {
 			if e.references > 0 {
-				p.forget(e.site)
+				p.piles.forget(e.pile())
 			}
 		}
 	}
 	e := p.cl.events.put(handle)
 	e.site, e.references = s, 1
-	p.made(s)
+	p.made(p.pileAt(s, ring.Event))
 	return e
 }
 
 func (p *process) release(r *ring.Record) {
 	if p.cl.events.get(r.Event) == nil {
-		p.releasedUnknown()
+		p.piles.freeForgotten(ring.Event)
 		return
 	}
 	e := p.use(r.Event, r.Site)
@@ -209,7 +170,7 @@ func (p *process) release(r *ring.Record) {
 	if e.references--; e.references > 0 {
 		return
 	}
-	e.site.live--
+	e.pile().live--
 	e.releasedAt = p.site(r.Site)
 	if len(p.cl.polls) > 0 {
 		delete(p.cl.polls, r.Event)
@@ -222,31 +183,40 @@ func (p *process) release(r *ring.Record) {
 
 func (p *process) enqueue(r *ring.Record) {
 	cl, s := &p.cl, p.site(r.Site)
-	if r.Other != s.kernel || cl.renamed && r.Other != 0 {
-		s.kernel, s.name, cl.renamed = r.Other, p.texts[r.Other], false
+	p.names.launched(s, r.Other)
+	q, t := p.queue(r.Queue), p.thread(r.Thread)
+	cl.commands++
+	if r.Value <= 0 {
+		t.used = t.used[:0]
 	}
-	q := cl.queue(r.Queue)
-	if q.commands++; q.emptyAt == 0 {
+	p.addCommand(q, s, foreignWait(q, t.used))
+	if q.emptyAt == 0 {
 		q.emptyAt = p.now
+	}
+	if t.blocked.site == s { // the command itself blocks
+		t.blocked.targets = append(t.blocked.targets, q.end())
 	}
 
 	depth, since := int32(1), p.now
 	if r.Value > 0 {
 		p.Actions[ring.DroppedWait] += int(r.Value - 1)
-		for _, before := range cl.thread(r.Thread).used {
+		for _, before := range t.used {
 			if before.depth >= depth {
 				depth, since = min(before.depth, 1<<31-2)+1, before.chainSince
 			}
 			if user := before.user; user != nil && !user.set && user.gates[q] == 0 && len(user.gates) < maxQueues {
 				user.gates[q] = q.commands
 			} else if before.queue != nil && before.queue != q && len(q.needs) < maxQueues {
+				if q.needs == nil {
+					q.needs = map[*queue]edge{}
+				}
 				q.needs[before.queue] = edge{q.commands, before.command, s}
 			}
 		}
 	}
 	if r.Event != 0 {
 		e := p.newEvent(r.Event, s)
-		e.point, e.depth, e.chainSince = point{queue: q, command: q.commands}, depth, since
+		e.point, e.depth, e.chainSince = q.end(), depth, since
 	}
 	if depth < deepChain {
 		return
@@ -262,8 +232,42 @@ func (p *process) enqueue(r *ring.Record) {
 	p.chain.raise(int(depth), p.now)
 }
 
+// foreignWait returns the first of a command's waits that another queue has yet to satisfy.
+func foreignWait(q *queue, waits []clEvent) point {
+	for _, e := range waits {
+		if e.queue != nil && e.queue != q && e.command > e.queue.finished {
+			return e.point
+		}
+	}
+	return point{}
+}
+
+// findPinnedQueues reports events that keep released queues, and so their contexts, alive. A program that
+// is tidying up may leave a few, so only the queues count after whose release work went on.
+func (p *process) findPinnedQueues(reported map[*pile]bool) {
+	const leastQueues = 3
+	type pinned struct{ events, early int }
+	found, seen := map[*pile]pinned{}, map[*queue]bool{}
+	for _, e := range p.cl.events.all {
+		if q := e.queue; e.references > 0 && q != nil && q.releasedAt != 0 && !reported[e.pile()] {
+			count := found[e.pile()]
+			if count.events++; !seen[q] && q.releasedAt <= p.cl.commands {
+				count.early++
+			}
+			found[e.pile()], seen[q] = count, true
+		}
+	}
+	for pile, count := range found {
+		if count.early >= leastQueues {
+			var t tally
+			t.add(pile, count.events)
+			p.suspectPile(t, finding.HandleLeak, "outlive their released queues and contexts, which the driver cannot free until then")
+		}
+	}
+}
+
 func (p *process) backlog(r *ring.Record) {
-	q, count := p.cl.queue(r.Queue), int(r.Other)
+	q, count := p.queue(r.Queue), int(r.Other)
 	if count <= samplePeriod {
 		q.emptyAt = p.now
 	}

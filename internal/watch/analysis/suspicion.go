@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/tidemark/tidemark/internal/finding"
+	"github.com/tidemark/tidemark/internal/symbols"
 )
 
 // A caseKey identifies a fault. site is nil for those that a process has only one of.
@@ -17,13 +18,23 @@ type caseKey struct {
 // A suspicion is a finding in the making. It is put into words only when it is
 // shown, and is withdrawn if the program proves it wrong.
 type suspicion struct {
-	kind        finding.Kind
-	site        *site
-	count, code int
-	since, last int64 // when count began to grow, and last did
-	summary     func(count string) string
-	advice      string
-	user        *userEvent // whose being set would withdraw it
+	kind              finding.Kind
+	site              *site
+	count, code, peak int
+	since, last       int64 // when count began to grow, and last did
+	summary           func(count string) string
+	advice            string
+	user              *userEvent // whose being set would withdraw it
+
+	entry, kernel string
+	thread        uint32
+	stuckFor      int64
+}
+
+// A warning identifies what is warned of only once. Many stacks can lead to one line.
+type warning struct {
+	kind finding.Kind
+	line string
 }
 
 // suspect returns the suspicion for key, which it raises if it is new.
@@ -34,11 +45,20 @@ func (p *process) suspect(key caseKey, s suspicion) *suspicion {
 	s.kind, s.site = key.kind, cmp.Or(s.site, key.site)
 	s.since, s.last = cmp.Or(s.since, p.now), cmp.Or(s.last, p.now)
 	if len(p.cases) < maxFindings {
-		if p.cases[key] = &s; p.Warn != nil {
-			p.Warn(p.describe(&s))
-		}
+		p.cases[key] = &s
+		p.warn(&s)
 	}
 	return &s
+}
+
+func (p *process) warn(s *suspicion) {
+	if p.Warn == nil || len(p.warned) == maxFindings {
+		return
+	}
+	if key := (warning{s.kind, p.where(s.site)}); !p.warned[key] {
+		p.warned[key] = true
+		p.Warn(p.describe(s))
+	}
 }
 
 // repeat counts one more case of a fault.
@@ -65,19 +85,26 @@ func counts(format string) func(string) string {
 }
 
 func (p *process) describe(s *suspicion) *finding.Finding {
-	place := p.symbols.Locate(s.site.frames)
+	place, stack := p.symbols.Locate(s.site.stack)
 	f := &finding.Finding{
-		Kind: s.kind, Summary: s.summary(finding.Grouped(s.count)), Advice: s.advice, Count: s.count, Code: s.code,
-		Site: finding.Printable(place.String()), Library: finding.Printable(place.Library), Kernel: finding.Printable(s.site.name), Process: int(p.id),
+		Kind: s.kind, Summary: s.summary(finding.Grouped(s.count)), Advice: s.advice, Count: s.count, Code: s.code, Peak: s.peak,
+		Site: finding.Printable(place.String()), Library: finding.Printable(place.Library), Entry: s.entry,
+		Kernel: finding.Printable(symbols.Demangle(cmp.Or(s.kernel, s.site.name))), Process: int(p.id), Thread: int(s.thread),
+	}
+	for _, frame := range stack {
+		f.Stack = append(f.Stack, finding.Printable(frame.String()))
+	}
+	if s.stuckFor > 0 {
+		const maxDetails = 20
+		f.Seconds, f.Details = math.Round(seconds(s.stuckFor)*10)/10, p.state()
+		if more := len(f.Details) - maxDetails; more > 0 {
+			f.Details = append(f.Details[:maxDetails], fmt.Sprintf("and %d more, which --dump shows", more))
+		}
 	}
 	if s.last > s.since && s.count > 1 {
 		f.Rate = math.Round(float64(s.count)/seconds(s.last-s.since)*10) / 10
 	}
 	return f
-}
-
-func (p *process) where(s *site) string {
-	return finding.Printable(p.symbols.Locate(s.frames).String())
 }
 
 // withGuard ends advice with what --guard does about the fault.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/tidemark/tidemark/internal/symbols"
 	"github.com/tidemark/tidemark/internal/trace"
 	"github.com/tidemark/tidemark/internal/watch/ring"
 )
@@ -27,21 +28,27 @@ type Trace struct {
 var callNames = map[ring.Type]string{
 	ring.Flush: "flush", ring.Callback: "set callback", ring.UserEvent: "create user event", ring.SetUserEvent: "set user event",
 	ring.ACLRecord: "record event", ring.ACLWait: "stream waits for event", ring.ACLReset: "reset event", ring.ACLSync: "synchronized",
+	ring.CUDARecord: "record event", ring.CUDAWait: "stream waits for event", ring.CallbackBegan: "callback",
 }
 
+// add comes before the record is handled, while its thread is still in the call.
 func (t *Trace) add(p *process, r *ring.Record, payload []byte) {
 	name, began := callNames[r.Type], r.Time
 	switch {
 	case r.Type == ring.Enqueue && len(payload) == 8:
-		name, began = cmp.Or(p.site(r.Site).name, "command"), int64(wordsOf(payload)[0])
-	case r.Type == ring.Unblock:
-		name, began = "wait", cmp.Or(p.cl.thread(r.Thread).blockedSince, began)
-	case r.Type == ring.Called && r.Other != 0:
-		name = "callback"
+		s := p.site(r.Site)
+		p.names.launched(s, r.Other)
+		name, began = cmp.Or(s.name, "command"), int64(wordsOf(payload)[0])
+	case r.Type == ring.Queued:
+		s := p.site(r.Site)
+		p.names.launched(s, r.Other)
+		name, began = cmp.Or(symbols.Demangle(s.name), s.call), cmp.Or(p.thread(r.Thread).blocked.since, began)
+	case r.Type == ring.Unblock, r.Type == ring.Left && len(p.thread(r.Thread).blocked.targets) > 0:
+		name, began = "wait", cmp.Or(p.thread(r.Thread).blocked.since, began)
 	case r.Type == ring.ACLError:
 		name = fmt.Sprint("error ", r.Value)
 	case r.Type == ring.Backlog && t.written < MaxTraced:
-		t.Counter(int(p.id), fmt.Sprint("backlog of queue ", p.cl.queue(r.Queue).number), r.Time, int(r.Other))
+		t.Counter(int(p.id), fmt.Sprint("backlog of queue ", p.queue(r.Queue).number), r.Time, int(r.Other))
 	}
 	if name == "" {
 		return
@@ -54,8 +61,10 @@ func (t *Trace) add(p *process, r *ring.Record, payload []byte) {
 
 	if r.Time-t.countedAt >= counterPeriod {
 		live := 0
-		for _, s := range p.sites {
-			live += s.live
+		for key, call := range p.piles.byCall {
+			for i := 0; key.kind == ring.Event && i < len(call.piles); i++ {
+				live += call.piles[i].live
+			}
 		}
 		t.countedAt = r.Time
 		t.Counter(int(p.id), "live events", r.Time, live)

@@ -2,18 +2,31 @@
 package ring
 
 // Protocol changes with any change to this package's layouts, here and in shim.h.
-const Protocol = 1
+const Protocol = 2
 
 // A Type says what a Record reports, and what its fields mean.
 type Type uint16
 
-// The types of Record. Site is the address that the program called from.
+// The types of Record. Its Site is the key of the stack that the program called from.
 const (
 	Hello  Type = iota // a process has made its first call
-	Text               // the payload names the kernel or module Other, or with 0 the Ascend chip
-	Stack              // the payload is the frames from Site outwards: each a module and an offset
+	Exit               // it is ending in the usual way
+	Text               // the payload names the kernel Other, or with 0 the Ascend chip
+	Name               // the payload is the module's path, or the call's name, whose key is Other
+	Code               // the payload is the file and the name of the Python code Other, in UTF-32, each ended by a zero
+	Stack              // Site is of the call Other; the payload is Value pairs of a module and an offset, then pairs of Python code and a line
 	Opaque             // the program can make events that the shim does not see
 	Guard              // the guard took the Action Value, Other times; a flush was of Queue
+	Marker             // the marker Other is reached when the commands so far on Queue have finished
+
+	Entered       // the thread is in a call, in the context Other, which Awaits Value: Queue or Event
+	Left          // it has returned; if Value is 1, what it waited for has finished
+	Queued        // it has returned, and added a command with the kernel Other to Queue
+	Made          // the handle Event, of the Kind Value, in the context Other; Queue is 1 for a queue that keeps no order
+	Kept          // the handle Event has one more reference
+	Freed         // it has one less
+	CallbackBegan // the thread runs the function at the site Other, which was registered at Site
+	CallbackEnded // that has returned
 
 	Enqueue      // a command on Queue, with Event and the kernel Other; unless Value is 0 it waits for the thread's last Use, of which the guard dropped Value-1; the payload, if any, is when the call began
 	Use          // the payload is events that a call is about to be given
@@ -21,7 +34,7 @@ const (
 	Release      // of Event
 	Flush        // of Queue
 	Block        // the thread waits for Queue, and if Value is 1 for its last Use
-	Unblock      // it waits no more, and has flushed Queue
+	Unblock      // it waits no more; if Value is 1, what it waited for has finished
 	Poll         // Event has the status Value; Other is 1 if the status itself was asked for
 	Backlog      // Queue has at least Other unfinished commands
 	Callback     // the callback Other is registered for Event
@@ -37,6 +50,36 @@ const (
 	ACLSync      // the host has seen the end of what the Finished Value says
 	ACLAvailable // the device has Other event IDs left
 	ACLError     // a call returned Value
+
+	CUDARecord       // like Queued, for a record of Event
+	CUDAWait         // like Queued, for a wait for Event
+	CUDAPoll         // a query found Event, or without one Queue, unfinished; if Value is 1, it found the context Other in error
+	CUDADone         // a query found Event, or without one Queue, finished
+	CUDAContextEnded // the context Other, and all that was in it
+)
+
+// A Kind is a kind of handle.
+type Kind int32
+
+// The kinds of handle. On CUDA, a Kernel is a module or a library.
+const (
+	Event Kind = iota
+	Queue
+	Kernel
+	Graph
+	Context
+	Kinds // their number
+)
+
+// Awaits says what a call waits for.
+type Awaits int32
+
+// What a call can wait for. One that awaits nothing may still be held up by the driver.
+const (
+	ForNothing Awaits = iota
+	ForQueue
+	ForEvent
+	ForContext
 )
 
 // An Action is something that the guard does.

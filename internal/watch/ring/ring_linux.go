@@ -15,6 +15,7 @@ import (
 
 const (
 	slots    = 1 << 15
+	markers  = 1 << 13
 	slotSize = int(unsafe.Sizeof(Record{}))
 	// patience is how long a slot may stay half written before its writer is taken for dead.
 	patience = 500 * time.Millisecond
@@ -29,7 +30,8 @@ type shared struct {
 	head            atomic.Uint64
 	_               [56]byte
 	tail            atomic.Uint64
-	_               [56]byte
+	_               [1<<16 - 136]byte // the table is mapped by itself, so it begins a page
+	reached         [markers]atomic.Uint64
 	slots           [slots]Record
 }
 
@@ -78,6 +80,9 @@ func (r *Ring) Dropped() int { return int(r.dropped.Load()) }
 
 // Mismatched reports whether a shim of another protocol has tried to attach.
 func (r *Ring) Mismatched() bool { return r.mismatched.Load() != 0 }
+
+// Reached reports whether a marker has been reached. Thousands of later markers can undo that.
+func (r *Ring) Reached(marker uint64) bool { return r.reached[marker%markers].Load() == marker }
 
 // Close frees the ring.
 func (r *Ring) Close() error { return errors.Join(unix.Munmap(r.memory), unix.Close(r.file)) }

@@ -16,14 +16,32 @@ import (
 	"strings"
 )
 
-// Name is the library's file name.
-const Name = "libtidemark-shim.so"
+const (
+	// Name is the library's file name.
+	Name = "libtidemark-shim.so"
+	// CUDAName is that of the library which also wraps CUDA. It lies beside the other, and loads only with a driver.
+	CUDAName = "libtidemark-shim-cuda.so"
+	// driverName is what that library calls the driver, whose usual name it has taken.
+	driverName = "libtidemark-cuda-driver.so"
+)
 
 //go:embed csrc
 var embedded embed.FS
 
-// The library is never unloaded, since a driver may hold its callbacks.
-var flags = []string{"-O2", "-g", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete", "-Wl,-Bsymbolic", "-ldl"}
+// steps returns the arguments of each run of the compiler.
+func steps() [][]string {
+	common, _ := fs.Glob(embedded, "csrc/*.c") // embedded files cannot fail to be read
+	cuda, _ := fs.Glob(embedded, "csrc/cuda/*.c")
+	compile := []string{"-O2", "-g", "-fPIC", "-fvisibility=hidden", "-pthread"}
+	// The library is never unloaded, since a driver may hold its callbacks.
+	link := []string{"-shared", "-pthread", "common.o", "-Wl,-z,nodelete", "-Wl,-Bsymbolic", "-ldl"}
+	return [][]string{
+		slices.Concat(compile, common, []string{"-r", "-nostdlib", "-o", "common.o"}),
+		append(link, "-o", Name),
+		{"-shared", "-x", "c", os.DevNull, "-o", driverName}, // to link against
+		slices.Concat(compile, cuda, link, []string{"-Wl,-soname,libcuda.so.1,-rpath,$ORIGIN,--disable-new-dtags,--no-as-needed", driverName, "-o", CUDAName}),
+	}
+}
 
 // Path returns the copy beside the running program if there is one, and
 // otherwise one in the user's cache, which it builds the first time.
@@ -47,16 +65,17 @@ func Path() (string, error) {
 
 func fingerprint() string {
 	hash := sha256.New()
-	fmt.Fprintln(hash, runtime.GOARCH, flags)
-	names, _ := fs.Glob(embedded, "csrc/*") // embedded files cannot fail to be read
-	for _, name := range names {
+	fmt.Fprintln(hash, runtime.GOARCH, steps())
+	common, _ := fs.Glob(embedded, "csrc/*.[ch]")
+	cuda, _ := fs.Glob(embedded, "csrc/cuda/*")
+	for _, name := range slices.Concat(common, cuda) {
 		text, _ := embedded.ReadFile(name)
 		fmt.Fprintf(hash, "%s %d %s", name, len(text), text)
 	}
 	return fmt.Sprintf("shim-%x", hash.Sum(nil)[:8])
 }
 
-// Build compiles the library to path, which appears whole or not at all.
+// Build compiles the library to path, and the one for CUDA beside it. Each appears whole or not at all.
 func Build(path string) (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return fmt.Errorf("the shim cannot be built (%w): set XDG_CACHE_HOME to a writable folder", err)
@@ -70,12 +89,36 @@ func Build(path string) (err error) {
 		return err
 	}
 
-	sources, _ := fs.Glob(embedded, "csrc/*.c")
 	words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))
-	compiler := exec.Command(words[0], slices.Concat(words[1:], []string{"-o", Name}, sources, flags)...)
-	compiler.Dir = scratch
-	if out, err := compiler.CombinedOutput(); err != nil {
-		return fmt.Errorf("the shim must be built once with a C compiler (%w): install one or set CC, or put a built %s beside tidemark\n%s", err, Name, out)
+	for _, args := range steps() {
+		compiler := exec.Command(words[0], slices.Concat(words[1:], args)...)
+		compiler.Dir = scratch
+		if out, err := compiler.CombinedOutput(); err != nil {
+			return fmt.Errorf("the shim must be built once with a C compiler (%w): install one or set CC, or put a built %s and %s beside tidemark\n%s", err, Name, CUDAName, out)
+		}
+	}
+	if err := os.Rename(filepath.Join(scratch, CUDAName), filepath.Join(filepath.Dir(path), CUDAName)); err != nil {
+		return err
 	}
 	return os.Rename(filepath.Join(scratch, Name), path)
+}
+
+// LinkToDriver fills an empty folder with links, so that CUDAName there wraps the driver in the
+// given file. library is the result of Path.
+func LinkToDriver(folder, library, driver string) error {
+	library, err := filepath.Abs(filepath.Join(filepath.Dir(library), CUDAName))
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(library); err != nil {
+		return fmt.Errorf("%w: copy it from the archive that %s came in", err, Name)
+	}
+	if driver, err = filepath.Abs(driver); err != nil {
+		return err
+	}
+	return errors.Join(
+		os.Symlink(library, filepath.Join(folder, CUDAName)),
+		os.Symlink(library, filepath.Join(folder, "libcuda.so")),
+		os.Symlink(driver, filepath.Join(folder, driverName)),
+	)
 }

@@ -1,14 +1,14 @@
 // Reports a program's AscendCL calls, and retries records that find no event ID.
-#include "shim.h"
+#include "ascend.h"
 
-enum { NO_EVENT_ID = 207007, UNSUPPORTED = 207000, MAX_STREAMS = 2048, STEP = 64 };
+enum { NO_EVENT_ID = 207007, MAX_STREAMS = 2048, STEP = 64 };
 enum { KIND_DEFAULT, KIND_FIXED, KIND_EX, KIND_MARKER, WAITABLE = 1 };
 // What ACL_SYNC says has finished.
 enum { A_STREAM = 1, AN_EVENT, ITS_WAITS, THE_DEVICE, A_STREAM_FOR_GOOD };
 static const uint64_t PATIENCE = 30000000000;
 
 // The first call of all comes straight from an exported function, so its caller is the program's.
-static void *real(void *_Atomic *cache, const char *name, word caller) {
+void *find_ascend(void *_Atomic *cache, const char *name, word caller) {
 	static _Atomic word first_caller;
 	static char missing;
 	if (!*cache) {
@@ -18,13 +18,6 @@ static void *real(void *_Atomic *cache, const char *name, word caller) {
 	}
 	return *cache == &missing ? NULL : *cache;
 }
-
-#define FIND(name) ({ static void *_Atomic cache; real(&cache, #name, CALLER); })
-#define REAL(name, ...) ({ \
-	int (*function)(word, word, word) = FIND(name); \
-	word args[3] = {__VA_ARGS__}; \
-	function ? function(args[0], args[1], args[2]) : UNSUPPORTED; \
-})
 
 static int reported(int code, word site) {
 	if (code) EMIT(.type = ACL_ERROR, .site = site, .value = code);
@@ -65,21 +58,21 @@ static int created(int code, const word *event, int kind, word site) {
 	return 0;
 }
 
-EXPORT int aclrtCreateEvent(word *event) { return created(REAL(aclrtCreateEvent, (word)event), event, KIND_DEFAULT, CALLER); }
+EXPORT int aclrtCreateEvent(word *event) { return created(REAL(aclrtCreateEvent, (word)event), event, KIND_DEFAULT, HERE); }
 
 EXPORT int aclrtCreateEventWithFlag(word *event, uint32_t flags) {
 	enum { WAITABLE_BY_DEFAULT = 4 };
 	int kind = flags & WAITABLE ? KIND_FIXED : flags & WAITABLE_BY_DEFAULT ? KIND_DEFAULT : KIND_MARKER;
-	return created(REAL(aclrtCreateEventWithFlag, (word)event, flags), event, kind, CALLER);
+	return created(REAL(aclrtCreateEventWithFlag, (word)event, flags), event, kind, HERE);
 }
 
 EXPORT int aclrtCreateEventExWithFlag(word *event, uint32_t flags) {
-	return created(REAL(aclrtCreateEventExWithFlag, (word)event, flags), event, flags & WAITABLE ? KIND_EX : KIND_MARKER, CALLER);
+	return created(REAL(aclrtCreateEventExWithFlag, (word)event, flags), event, flags & WAITABLE ? KIND_EX : KIND_MARKER, HERE);
 }
 
 EXPORT int aclrtDestroyEvent(word event) {
 	events_alive--;
-	EMIT(.type = ACL_DESTROY, .site = CALLER, .event = event);
+	EMIT(.type = ACL_DESTROY, .site = HERE, .event = event);
 	return REAL(aclrtDestroyEvent, event);
 }
 
@@ -92,15 +85,17 @@ static int stream_made(int code, const word *stream, word site) {
 	pthread_mutex_lock(&streams_lock);
 	if (!code && stream_count < MAX_STREAMS) streams[stream_count++] = *stream;
 	pthread_mutex_unlock(&streams_lock);
+	if (!code) EMIT(.type = MADE, .value = QUEUE, .site = site, .event = *stream);
 	return reported(code, site);
 }
 
-static void stream_gone(word stream) {
+static void stream_gone(word stream, word site) {
 	pthread_mutex_lock(&streams_lock);
 	for (int i = 0; i < stream_count; i++)
 		if (streams[i] == stream) streams[i] = streams[--stream_count];
 	pthread_mutex_unlock(&streams_lock);
 	EMIT(.type = ACL_SYNC, .queue = stream, .value = A_STREAM_FOR_GOOD);
+	EMIT(.type = FREED, .value = QUEUE, .site = site, .event = stream);
 }
 
 static bool is_busy(word stream) {
@@ -116,14 +111,14 @@ static bool has_unfinished_work(void) {
 	return busy;
 }
 
-EXPORT int aclrtCreateStream(word *stream) { return stream_made(REAL(aclrtCreateStream, (word)stream), stream, CALLER); }
+EXPORT int aclrtCreateStream(word *stream) { return stream_made(REAL(aclrtCreateStream, (word)stream), stream, HERE); }
 
 EXPORT int aclrtCreateStreamWithConfig(word *stream, uint32_t priority, uint32_t flags) {
-	return stream_made(REAL(aclrtCreateStreamWithConfig, (word)stream, priority, flags), stream, CALLER);
+	return stream_made(REAL(aclrtCreateStreamWithConfig, (word)stream, priority, flags), stream, HERE);
 }
 
-EXPORT int aclrtDestroyStream(word stream) { return stream_gone(stream), REAL(aclrtDestroyStream, stream); }
-EXPORT int aclrtDestroyStreamForce(word stream) { return stream_gone(stream), REAL(aclrtDestroyStreamForce, stream); }
+EXPORT int aclrtDestroyStream(word stream) { return stream_gone(stream, HERE), REAL(aclrtDestroyStream, stream); }
+EXPORT int aclrtDestroyStreamForce(word stream) { return stream_gone(stream, HERE), REAL(aclrtDestroyStreamForce, stream); }
 
 EXPORT int aclrtRecordEvent(word event, word stream) {
 	int code = REAL(aclrtRecordEvent, event, stream);
@@ -135,10 +130,10 @@ EXPORT int aclrtRecordEvent(word event, word stream) {
 			pause_for(500);
 			code = REAL(aclrtRecordEvent, event, stream);
 		}
-		if (!code) EMIT(.type = GUARD, .site = CALLER, .value = RETRIED, .other = 1);
+		if (!code) EMIT(.type = GUARD, .site = HERE, .value = RETRIED, .other = 1);
 	}
-	if (code) return reported(code, CALLER);
-	EMIT(.type = ACL_RECORD, .site = CALLER, .event = event, .queue = stream);
+	if (code) return reported(code, HERE);
+	EMIT(.type = ACL_RECORD, .site = HERE, .event = event, .queue = stream);
 	report_supply();
 	return 0;
 }
@@ -148,20 +143,28 @@ static int queued(int code, enum type type, word event, word stream, word site) 
 	return reported(code, site);
 }
 
-EXPORT int aclrtStreamWaitEvent(word stream, word event) { return queued(REAL(aclrtStreamWaitEvent, stream, event), ACL_WAIT, event, stream, CALLER); }
-EXPORT int aclrtResetEvent(word event, word stream) { return queued(REAL(aclrtResetEvent, event, stream), ACL_RESET, event, stream, CALLER); }
+EXPORT int aclrtStreamWaitEvent(word stream, word event) { return queued(REAL(aclrtStreamWaitEvent, stream, event), ACL_WAIT, event, stream, HERE); }
+EXPORT int aclrtResetEvent(word event, word stream) { return queued(REAL(aclrtResetEvent, event, stream), ACL_RESET, event, stream, HERE); }
 
 static int synchronized(int code, int what, word stream, word event) {
 	if (!code) EMIT(.type = ACL_SYNC, .value = what, .queue = stream, .event = event);
 	return code;
 }
 
-EXPORT int aclrtSynchronizeStream(word stream) { return synchronized(REAL(aclrtSynchronizeStream, stream), A_STREAM, stream, 0); }
-EXPORT int aclrtSynchronizeEvent(word event) { return synchronized(REAL(aclrtSynchronizeEvent, event), AN_EVENT, 0, event); }
-EXPORT int aclrtSynchronizeDevice(void) { return synchronized(REAL(aclrtSynchronizeDevice, 0), THE_DEVICE, 0, 0); }
+EXPORT int aclrtSynchronizeStream(word stream) {
+	return synchronized(WAITING(FOR_QUEUE, stream, 0, aclrtSynchronizeStream, stream), A_STREAM, stream, 0);
+}
+
+EXPORT int aclrtSynchronizeEvent(word event) {
+	return synchronized(WAITING(FOR_EVENT, 0, event, aclrtSynchronizeEvent, event), AN_EVENT, 0, event);
+}
+
+EXPORT int aclrtSynchronizeDevice(void) {
+	return synchronized(WAITING(FOR_CONTEXT, 0, 0, aclrtSynchronizeDevice, 0), THE_DEVICE, 0, 0);
+}
 
 EXPORT int aclrtSynchronizeStreamWithTimeout(word stream, int32_t ms) {
-	return synchronized(REAL(aclrtSynchronizeStreamWithTimeout, stream, ms), A_STREAM, stream, 0);
+	return synchronized(WAITING(FOR_QUEUE, stream, 0, aclrtSynchronizeStreamWithTimeout, stream, ms), A_STREAM, stream, 0);
 }
 
 EXPORT int aclrtQueryEventWaitStatus(word event, int *status) {
@@ -170,10 +173,12 @@ EXPORT int aclrtQueryEventWaitStatus(word event, int *status) {
 }
 
 EXPORT int aclrtSynchronizeEventWithTimeout(word event, int32_t ms) {
-	return synchronized(REAL(aclrtSynchronizeEventWithTimeout, event, ms), AN_EVENT, 0, event);
+	return synchronized(WAITING(FOR_EVENT, 0, event, aclrtSynchronizeEventWithTimeout, event, ms), AN_EVENT, 0, event);
 }
 
-EXPORT int aclrtSynchronizeDeviceWithTimeout(int32_t ms) { return synchronized(REAL(aclrtSynchronizeDeviceWithTimeout, ms), THE_DEVICE, 0, 0); }
+EXPORT int aclrtSynchronizeDeviceWithTimeout(int32_t ms) {
+	return synchronized(WAITING(FOR_CONTEXT, 0, 0, aclrtSynchronizeDeviceWithTimeout, ms), THE_DEVICE, 0, 0);
+}
 
 // Here, unlike in the other queries, 1 means complete.
 EXPORT int aclrtQueryEventStatus(word event, int *status) {

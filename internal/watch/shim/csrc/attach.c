@@ -2,10 +2,7 @@
 // in front of a loader that has no layers. Both are always offered.
 #include "opencl.h"
 
-#include <stdarg.h>
 #include <string.h>
-
-typedef word (*function)(word, word, word, word, word, word, word, word, word, word, word, word, word, word);
 
 static void *const *below; // the table that a layer forwards to
 static uint32_t below_slots;
@@ -14,13 +11,10 @@ static _Atomic word first_caller;
 // A preloaded function knows the call's site better than the layer behind it.
 static THREAD_LOCAL word preloaded_site;
 
-#define NAME(name, slot, ...) [slot] = #name,
-static const char *const names[DISPATCH_SLOTS] = {ENQUEUES(NAME) OTHERS(NAME) HELPERS(NAME)};
+#define NAME_OF(name, slot, ...) [slot] = #name,
+static const char *const names[DISPATCH_SLOTS] = {ENQUEUES(NAME_OF) HANDLES(NAME_OF) OTHERS(NAME_OF) HELPERS(NAME_OF)};
 
-static word call(void *address, const word *a) {
-	if (!address) return INVALID_OPERATION;
-	return ((function)address)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12], a[13]);
-}
+static word call(void *address, const word *args) { return address ? call_with(address, args) : (word)INVALID_OPERATION; }
 
 static void *in_loader(enum slot slot) {
 	if (!loader[slot]) loader[slot] = find_real(names[slot], first_caller);
@@ -31,25 +25,17 @@ word forward(enum slot slot, const word args[MAX_ARGS]) {
 	return call(!below ? in_loader(slot) : slot < below_slots ? below[slot] : NULL, args);
 }
 
-// Variadic definitions read exactly the arguments that were passed, whatever their number.
-#define GATHER(count) \
-	word args[MAX_ARGS] = {first}; \
-	va_list rest; \
-	va_start(rest, first); \
-	for (int i = 1; i < (count); i++) args[i] = va_arg(rest, word); \
-	va_end(rest)
-
 #define ENTRIES(name, count, wrapped) \
 	static word layer_##name(word first, ...) { \
 		GATHER(count); \
-		word site = preloaded_site ? preloaded_site : CALLER; \
+		word site = preloaded_site ? preloaded_site : THIS_SITE(#name); \
 		preloaded_site = 0; \
 		return wrapped; \
 	} \
 	EXPORT word name(word first, ...) { \
 		GATHER(count); \
-		word site = CALLER; \
-		if (!first_caller) first_caller = site; \
+		word site = THIS_SITE(#name); \
+		if (!first_caller) first_caller = CALLER; \
 		if (!below || !in_loader(name##_)) return wrapped; \
 		preloaded_site = site; \
 		word result = call(in_loader(name##_), args); \
@@ -59,7 +45,9 @@ word forward(enum slot slot, const word args[MAX_ARGS]) {
 
 #define ENQUEUE_ENTRIES(name, slot, count, ...) ENTRIES(name, count, enqueue(slot, args, site, __VA_ARGS__))
 #define OTHER_ENTRIES(name, slot, count) ENTRIES(name, count, on_##name(args, site))
+#define HANDLE_ENTRIES(name, slot, count, deed, kind) ENTRIES(name, count, deed(slot, args, site, kind))
 ENQUEUES(ENQUEUE_ENTRIES)
+HANDLES(HANDLE_ENTRIES)
 OTHERS(OTHER_ENTRIES)
 
 enum { INVALID_VALUE = -30, LAYER_VERSION = 0x4240, LAYER_NAME = 0x4241 };
@@ -77,7 +65,7 @@ EXPORT int32_t clGetLayerInfo(uint32_t key, size_t room, void *out, size_t *size
 #define LAYER(name, slot, ...) [slot] = layer_##name,
 
 EXPORT int32_t clInitLayer(uint32_t slots, void *const *table, uint32_t *own_slots, void *const **own_table) {
-	static void *const own[DISPATCH_SLOTS] = {ENQUEUES(LAYER) OTHERS(LAYER)};
+	static void *const own[DISPATCH_SLOTS] = {ENQUEUES(LAYER) HANDLES(LAYER) OTHERS(LAYER)};
 	// Being a layer twice would make the shim forward to itself.
 	if (below || !table || !own_slots || !own_table) return INVALID_VALUE;
 	below_slots = slots, below = table;

@@ -10,13 +10,11 @@ enum {
 // gives up after PATIENCE, or once a callback, which may be waiting for one of
 // the thread's locks, has run for SLOW_CALLBACK.
 static const uint64_t PATIENCE = 5000000000, SLOW_CALLBACK = 50000000;
-static THREAD_LOCAL int in_callback;
 static _Atomic int callbacks_running;
 static _Atomic uint64_t callback_began;
 
 void guard_callback(int change) {
 	if (!guarding) return;
-	in_callback += change;
 	if (change > 0) callback_began = now();
 	callbacks_running += change;
 }

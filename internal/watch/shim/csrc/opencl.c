@@ -5,25 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define UNUSED __attribute__((unused))
-
-enum { KERNEL_NAME = 0x1190, PROFILING_NOT_READY = -7, QUEUED = 3, LOCAL_WAITS = 64 };
+enum { KERNEL_NAME = 0x1190, PROFILING_NOT_READY = -7, STATUS_QUEUED = 3, LOCAL_WAITS = 64 };
 static const uint64_t POLL_PERIOD = 10000000;
 
-// name_kernel sends a kernel's name, unless this thread has sent it lately.
 static void name_kernel(word kernel) {
-	static THREAD_LOCAL struct { word kernel; unsigned generation; } named[16];
-	size_t i = kernel * 0x9e3779b97f4a7c15 >> 60;
-	if (named[i].kernel == kernel && named[i].generation == generation) return;
-	named[i].kernel = kernel, named[i].generation = generation;
+	if (!needs_name(kernel)) return;
 	char name[512] = "";
 	NEXT(clGetKernelInfo, kernel, KERNEL_NAME, sizeof name - 1, (word)name);
 	emit_text(kernel, name);
-}
-
-word on_clReleaseKernel(word args[MAX_ARGS], word site UNUSED) {
-	generation++;
-	return forward(clReleaseKernel_, args);
 }
 
 // call_queueing makes the call, and returns its status in *status.
@@ -49,6 +38,10 @@ word enqueue(enum slot slot, word args[MAX_ARGS], word site, int waits_at, int e
 		args[waits_at] = guard_waits(q, slot, waits, count, kept), dropped = count - args[waits_at];
 		args[waits_at + 1] = args[waits_at] ? (word)kept : 0;
 	}
+	word kernel = slot == clEnqueueNDRangeKernel_ || slot == clEnqueueTask_ ? args[1] : 0, own_event = 0;
+	int markers = kernel ? markers_for(q, site, kernel) : 0;
+	if (markers & MARK_BEFORE) add_marker(handle);
+	if (markers & MARK_AFTER && !args[event_at]) args[event_at] = (word)&own_event;
 	if (blocks) EMIT(.type = BLOCK, .site = site, .queue = handle, .value = count > 0);
 	uint64_t began = tracing ? now() : 0;
 	int32_t status = 0;
@@ -56,14 +49,15 @@ word enqueue(enum slot slot, word args[MAX_ARGS], word site, int waits_at, int e
 	if (kept != local) free(kept);
 
 	if (status == 0) {
-		word kernel = slot == clEnqueueNDRangeKernel_ || slot == clEnqueueTask_ ? args[1] : 0;
 		word event = event_at && args[event_at] ? *(word *)args[event_at] : 0;
 		if (kernel) name_kernel(kernel);
-		emit_with((struct record){.type = ENQUEUE, .site = site, .queue = handle, .event = event, .other = kernel, .value = count ? 1 + dropped : 0},
+		emit_with((struct record){.type = ENQUEUE, .site = site, .queue = handle, .event = own_event ? 0 : event, .other = kernel, .value = count ? 1 + dropped : 0},
 		          &began, tracing ? sizeof began : 0);
+		if (markers & MARK_AFTER) add_marker_at(handle, event);
+		if (own_event) NEXT(clReleaseEvent, own_event);
 		if (q) count_command(q, site);
 	}
-	if (blocks) EMIT(.type = UNBLOCK, .queue = status == 0 ? handle : 0);
+	if (blocks) EMIT(.type = UNBLOCK, .value = status == 0 && q && q->in_order);
 	return result;
 }
 
@@ -84,24 +78,11 @@ word on_clFlush(word args[MAX_ARGS], word site UNUSED) {
 	return forward(clFlush_, args);
 }
 
-word on_clRetainCommandQueue(word args[MAX_ARGS], word site UNUSED) {
-	int32_t result = forward(clRetainCommandQueue_, args);
-	struct queue *q = result ? NULL : queue_of(args[0], true);
-	if (q) q->retained++;
-	return result;
-}
-
-word on_clReleaseCommandQueue(word args[MAX_ARGS], word site UNUSED) {
-	EMIT(.type = FLUSH, .queue = args[0]);
-	release_queue(args[0]);
-	return forward(clReleaseCommandQueue_, args);
-}
-
 word on_clFinish(word args[MAX_ARGS], word site) {
 	EMIT(.type = BLOCK, .site = site, .queue = args[0]);
 	guard_finish(queue_of(args[0], false));
 	word result = forward(clFinish_, args);
-	EMIT(.type = UNBLOCK, .queue = args[0]);
+	EMIT(.type = UNBLOCK, .value = (int32_t)result == 0);
 	return result;
 }
 
@@ -112,7 +93,7 @@ word on_clWaitForEvents(word args[MAX_ARGS], word site) {
 	for (uint32_t i = 0; i < count; i++) guard_flush_for(events[i]);
 	EMIT(.type = BLOCK, .site = site, .value = count > 0);
 	word result = forward(clWaitForEvents_, args);
-	EMIT(.type = UNBLOCK);
+	EMIT(.type = UNBLOCK, .value = (int32_t)result == 0);
 	return result;
 }
 
@@ -123,7 +104,7 @@ static word ask(enum slot slot, word args[MAX_ARGS], word site) {
 	bool is_due = event != last.event || !last.pending || now() - last.at > POLL_PERIOD;
 	if (is_due) emit_with((struct record){.type = USE, .site = site}, &event, sizeof event);
 
-	int32_t result = forward(slot, args), status = QUEUED;
+	int32_t result = forward(slot, args), status = STATUS_QUEUED;
 	if (slot == clGetEventInfo_ && (result || (uint32_t)args[1] != EVENT_STATUS || !args[3])) return result;
 	if (slot == clGetEventInfo_) status = *(int32_t *)args[3];
 	else if (result != PROFILING_NOT_READY) status = guarding ? safe_status_of(event) : COMPLETE; // some drivers answer too early
@@ -140,16 +121,18 @@ word on_clGetEventProfilingInfo(word args[MAX_ARGS], word site) { return ask(clG
 
 struct callback {
 	void (*function)(word event, int32_t status, word data);
-	word data, event;
+	word data, event, site, function_site;
 };
 
 static void run_callback(word event, int32_t status, struct callback *registered) {
 	struct callback c = *registered;
 	EMIT(.type = CALLED, .event = c.event, .other = (word)registered);
 	free(registered);
+	callback_begins(c.site, c.function_site);
 	guard_callback(1);
 	c.function(event, status, c.data);
 	guard_callback(-1);
+	callback_ends();
 	mark_callbacks(c.event, -1);
 	EMIT(.type = CALLED, .event = c.event);
 }
@@ -158,7 +141,7 @@ word on_clSetEventCallback(word args[MAX_ARGS], word site) {
 	struct callback *c = args[2] ? malloc(sizeof *c) : NULL;
 	if (!c) return forward(clSetEventCallback_, args);
 	word event = args[0], key = (word)c;
-	*c = (struct callback){(void *)args[2], args[3], event};
+	*c = (struct callback){(void *)args[2], args[3], event, site, site_of_function(args[2])};
 	EMIT(.type = CALLBACK, .site = site, .event = event, .other = key);
 
 	// The callback may release the event before the call has returned.

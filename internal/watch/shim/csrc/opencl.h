@@ -19,9 +19,19 @@
 	X(clEnqueueSVMFree, 128, 8, 5, 7, 0) X(clEnqueueSVMMemcpy, 129, 8, 5, 7, 1) X(clEnqueueSVMMemFill, 130, 8, 5, 7, 0) \
 	X(clEnqueueSVMMap, 131, 8, 5, 7, 1) X(clEnqueueSVMUnmap, 132, 5, 2, 4, 0) X(clEnqueueSVMMigrateMem, 139, 8, 5, 7, 0)
 
+// Functions that make, retain or release something other than an event: the name, the slot, the
+// number of arguments, the function that wraps it, and the kind of thing.
+#define HANDLES(X) \
+	X(clCreateContext, 4, 6, make, CONTEXT) X(clCreateContextFromType, 5, 5, make, CONTEXT) \
+	X(clRetainContext, 6, 1, retain, CONTEXT) X(clReleaseContext, 7, 1, release, CONTEXT) \
+	X(clCreateCommandQueue, 9, 4, make, QUEUE) X(clCreateCommandQueueWithProperties, 123, 4, make, QUEUE) \
+	X(clRetainCommandQueue, 10, 1, retain, QUEUE) X(clReleaseCommandQueue, 11, 1, release, QUEUE) \
+	X(clCreateKernel, 34, 3, make, KERNEL) X(clCloneKernel, 137, 2, make, KERNEL) \
+	X(clRetainKernel, 36, 1, retain, KERNEL) X(clReleaseKernel, 37, 1, release, KERNEL)
+
 // The other functions that are wrapped: the name, the slot and the number of arguments.
 #define OTHERS(X) \
-	X(clRetainCommandQueue, 10, 1) X(clReleaseCommandQueue, 11, 1) X(clReleaseKernel, 37, 1) X(clWaitForEvents, 41, 2) X(clGetEventInfo, 42, 5) \
+	X(clCreateKernelsInProgram, 35, 4) X(clWaitForEvents, 41, 2) X(clGetEventInfo, 42, 5) \
 	X(clRetainEvent, 43, 1) X(clReleaseEvent, 44, 1) X(clGetEventProfilingInfo, 45, 5) X(clFlush, 46, 1) X(clFinish, 47, 1) \
 	X(clGetExtensionFunctionAddress, 65, 1) X(clSetEventCallback, 81, 4) X(clCreateUserEvent, 84, 2) \
 	X(clSetUserEventStatus, 85, 2) X(clGetExtensionFunctionAddressForPlatform, 107, 2)
@@ -30,9 +40,10 @@
 #define HELPERS(X) X(clGetCommandQueueInfo, 12, 5) X(clGetKernelInfo, 39, 5)
 
 #define SLOT(name, slot, ...) name##_ = slot,
-enum slot { ENQUEUES(SLOT) OTHERS(SLOT) HELPERS(SLOT) DISPATCH_SLOTS = 140 };
+enum slot { ENQUEUES(SLOT) HANDLES(SLOT) OTHERS(SLOT) HELPERS(SLOT) DISPATCH_SLOTS = 140 };
 
-enum { MAX_ARGS = 14, COMPLETE = 0, EVENT_QUEUE = 0x11d0, EVENT_STATUS = 0x11d3, EVENT_CONTEXT = 0x11d4, INVALID_OPERATION = -59 };
+enum { COMPLETE = 0, EVENT_QUEUE = 0x11d0, EVENT_STATUS = 0x11d3, EVENT_CONTEXT = 0x11d4, INVALID_OPERATION = -59 };
+enum { QUEUE_CONTEXT = 0x1090, QUEUE_PROPERTIES = 0x1093, OUT_OF_ORDER = 1 };
 
 // forward calls the next layer, or the loader.
 word forward(enum slot, const word args[MAX_ARGS]);
@@ -41,6 +52,9 @@ static inline int32_t forward_for_status(enum slot slot, const word args[MAX_ARG
 
 // These wrap the program's calls.
 word enqueue(enum slot, word args[MAX_ARGS], word site, int waits_at, int event_at, int blocking_at);
+word make(enum slot, word args[MAX_ARGS], word site, enum kind);
+word retain(enum slot, word args[MAX_ARGS], word site, enum kind);
+word release(enum slot, word args[MAX_ARGS], word site, enum kind);
 #define DECLARE(name, ...) word on_##name(word args[MAX_ARGS], word site);
 OTHERS(DECLARE)
 
@@ -62,6 +76,11 @@ struct queue *queue_of(word handle, bool create);
 void release_queue(word handle);
 // count_command notes one more command on q, measures the backlog, and has the guard bound it.
 void count_command(struct queue *q, word site);
+// markers_for says which markers a command on q should have. The first is a command of its own,
+// and the second is a callback on the command's event, so that nothing is queued after the program's last.
+int markers_for(struct queue *q, word site, word kernel);
+void add_marker(word queue);
+void add_marker_at(word queue, word event);
 // status_of returns INT32_MAX if the event is not valid.
 int32_t status_of(word event);
 

@@ -2,7 +2,7 @@
 // No lock is ever held during a call of the driver, which may run callbacks.
 #include "opencl.h"
 
-enum { MAX_QUEUES = 256, SAMPLE_PERIOD = 2048, QUEUE_CONTEXT = 0x1090, QUEUE_PROPERTIES = 0x1093, OUT_OF_ORDER = 1 };
+enum { MAX_QUEUES = 256, SAMPLE_PERIOD = 2048 };
 
 static struct queue queues[MAX_QUEUES];
 static _Atomic int queues_used;
@@ -66,4 +66,25 @@ void count_command(struct queue *q, word site) {
 		q->sampled_at = commands;
 	}
 	q->sampling = false;
+}
+
+int markers_for(struct queue *q, word site, word kernel) {
+	// A callback takes some drivers tens of microseconds.
+	static struct budget markers = {.period = 2000000, .most_saved = 128, .spent_until = INT64_MIN};
+	if (!q || !q->in_order) return 0; // elsewhere a command's end says nothing of those before it
+	return plan_markers(&markers, now(), q->handle, site, kernel);
+}
+
+static void marker_reached(word event UNUSED, int32_t status UNUSED, word marker) { reach_marker(marker); }
+
+void add_marker_at(word queue, word event) {
+	uint64_t marker = new_marker();
+	if (NEXT(clSetEventCallback, event, COMPLETE, (word)marker_reached, marker) == 0) EMIT(.type = MARKER, .queue = queue, .other = marker);
+}
+
+void add_marker(word queue) {
+	word event;
+	if (NEXT(clEnqueueMarkerWithWaitList, queue, 0, 0, (word)&event)) return;
+	add_marker_at(queue, event);
+	NEXT(clReleaseEvent, event);
 }

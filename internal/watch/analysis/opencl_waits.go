@@ -20,26 +20,24 @@ const (
 	statusQueued = 3
 )
 
-// A vigil is the program waiting for news: in a call, for a callback, or by polling.
-type vigil struct {
-	what        string // as the subject of a sentence
-	site        *site
-	targets     []point
-	flushes     *queue // that the call flushes by itself
-	since, seen int64  // seen is the latest poll
-	accused     caseKey
+// clWait is the part of a wait that only OpenCL has.
+type clWait struct {
+	what    string // as the subject of a sentence
+	flushes *queue // that the call flushes by itself
+	accused caseKey
 }
 
 func (p *process) handleWaiting(r *ring.Record) {
 	cl := &p.cl
 	switch r.Type {
 	case ring.Block:
-		t := cl.thread(r.Thread)
-		v := &vigil{what: "a thread", site: p.site(r.Site), since: p.now}
-		if r.Queue != 0 {
-			v.flushes = cl.queue(r.Queue)
+		t := p.thread(r.Thread)
+		v := &t.blocked
+		v.begin(p.site(r.Site), p.now)
+		if v.what = "a thread"; r.Queue != 0 {
+			v.flushes, v.wholeQueues = p.queue(r.Queue), true
 			v.flushes.flush(p.now)
-			v.targets = append(v.targets, point{queue: v.flushes, command: v.flushes.commands})
+			v.targets = append(v.targets, v.flushes.end())
 		}
 		for i := 0; r.Value == 1 && i < len(t.used); i++ {
 			target := t.used[i].point
@@ -47,16 +45,16 @@ func (p *process) handleWaiting(r *ring.Record) {
 				target.queue.flush(p.now) // a wait flushes the queues of its own events
 			}
 		}
-		t.blocked, t.blockedSince = v, p.now
+		p.checkNotInCallback(t)
 	case ring.Unblock:
-		if t := cl.thread(r.Thread); t.blocked != nil {
-			p.unblock(t.blocked)
-			t.blocked = nil
+		if t := p.thread(r.Thread); t.blocked.site != nil {
+			p.unblock(&t.blocked)
+			p.leave(t, r.Value == 1)
 		}
 	case ring.Callback:
 		if e := p.use(r.Event, r.Site); e != nil {
 			if e.callbacks++; len(cl.callbacks) < maxPending {
-				cl.callbacks[r.Other] = &vigil{what: "a callback", site: p.site(r.Site), targets: []point{e.point}, since: p.now}
+				cl.callbacks[r.Other] = &wait{clWait: clWait{what: "a callback"}, site: p.site(r.Site), targets: []point{e.point}, since: p.now}
 			}
 		}
 	case ring.Called:
@@ -72,7 +70,7 @@ func (p *process) handleWaiting(r *ring.Record) {
 	}
 }
 
-func (p *process) unblock(v *vigil) {
+func (p *process) unblock(v *wait) {
 	if v.accused.kind == finding.UnflushedWait {
 		delete(p.cases, v.accused) // the work was only slow
 	}
@@ -83,8 +81,13 @@ func (p *process) unblock(v *vigil) {
 
 func (p *process) poll(r *ring.Record) {
 	cl := &p.cl
-	v := cl.polls[r.Event]
-	switch e := cl.events.get(r.Event); {
+	v, e := cl.polls[r.Event], cl.events.get(r.Event)
+	if e != nil && r.Value > 0 {
+		p.polled(p.thread(r.Thread), p.site(r.Site), e.point, 0)
+	} else if e != nil && r.Other == 1 {
+		e.finishInOrder(p.now)
+	}
+	switch {
 	case r.Value != statusQueued && v != nil:
 		delete(cl.polls, r.Event)
 		p.arrived(v)
@@ -93,13 +96,13 @@ func (p *process) poll(r *ring.Record) {
 	case v != nil:
 		v.seen = p.now
 	case e != nil && len(cl.polls) < maxPending:
-		cl.polls[r.Event] = &vigil{what: "a polling loop", site: p.site(r.Site), targets: []point{e.point}, since: p.now, seen: p.now}
+		cl.polls[r.Event] = &wait{clWait: clWait{what: "a polling loop"}, site: p.site(r.Site), targets: []point{e.point}, since: p.now, seen: p.now}
 	}
 }
 
-// arrived ends a callback's or a poll's vigil. It was starved only if the news
+// arrived ends a callback's or a poll's wait. It was starved only if the news
 // came late, and straight after a flush.
-func (p *process) arrived(v *vigil) {
+func (p *process) arrived(v *wait) {
 	target := v.targets[0]
 	if target.unflushed() {
 		p.cl.runsUnflushed = true
@@ -110,12 +113,15 @@ func (p *process) arrived(v *vigil) {
 	}
 }
 
-// findHangs accuses the causes of waits that have lasted for limit. Unless the
+// findStarvedWaits accuses the causes of waits that have lasted for limit. Unless the
 // process is idle, a driver may simply be at work.
-func (p *process) findHangs(limit int64) {
+func (p *process) findStarvedWaits(limit int64) {
+	if len(p.inSlowCallbacks(reportAfter)) > 0 {
+		return // it may be about to flush, or to set an event
+	}
 	cl, idle := &p.cl, !p.busy
-	for _, t := range cl.threads {
-		if v := t.blocked; v != nil && p.now-v.since >= limit {
+	for _, t := range p.threads {
+		if v := &t.blocked; v.site != nil && v.what != "" && p.now-v.since >= limit {
 			p.accuse(v, finding.UnflushedWait, idle && !cl.runsUnflushed)
 		}
 	}
@@ -131,29 +137,24 @@ func (p *process) findHangs(limit int64) {
 	}
 }
 
-// A lead is something that a vigil waits for, and how it comes to.
+// A lead is something that a wait waits for, and how it comes to.
 type lead struct {
 	point
 	story string
 }
 
-// accuse follows v through the queues that wait for each other, and reports an
-// unset user event, or failing that a queue that nobody has flushed.
-func (p *process) accuse(v *vigil, kind finding.Kind, flushMatters bool) {
-	if v.accused.kind != "" {
-		return
-	}
+// starvation follows targets through the queues that wait for each other. It returns an unset
+// user event and the lead to it, or failing that the lead to a queue that nobody has flushed, or nil.
+func (p *process) starvation(targets []point) (*userEvent, *lead) {
+	var unflushed *lead
 	var leads []lead
-	for _, target := range v.targets {
+	for _, target := range targets {
 		leads = append(leads, lead{point: target})
 	}
-	var unflushed *lead
 	for i := 0; i < len(leads); i++ {
 		l := &leads[i]
 		if user := p.gateOf(l.point); user != nil {
-			v.accused = caseKey{finding.UnsetUserEvent, user.site}
-			p.suspectUnset(user, fmt.Sprintf("%s at %s waits for %sa user event made here, which has not been set", v.what, p.where(v.site), l.through()))
-			return
+			return user, l
 		}
 		if l.queue == nil {
 			continue
@@ -168,10 +169,34 @@ func (p *process) accuse(v *vigil, kind finding.Kind, flushMatters bool) {
 			}
 		}
 	}
-	if unflushed != nil && flushMatters {
+	return nil, unflushed
+}
+
+// isStarved reports whether a wait is for work that need not have begun, and so is no hang.
+func (p *process) isStarved(w *wait) bool {
+	if w.accused.kind != "" {
+		return true
+	}
+	// A busy process that is blocked behind an unflushed queue is not accused, since its driver may need no flush.
+	user, unflushed := p.starvation(w.targets)
+	return user != nil || unflushed != nil && !p.cl.runsUnflushed && (w.what == "" || !p.busy)
+}
+
+// accuse reports what starves v, if anything does.
+func (p *process) accuse(v *wait, kind finding.Kind, flushMatters bool) {
+	if v.accused.kind != "" {
+		return
+	}
+	user, l := p.starvation(v.targets)
+	if user != nil {
+		v.accused = caseKey{finding.UnsetUserEvent, user.site}
+		p.suspectUnset(user, fmt.Sprintf("%s at %s waits for %sa user event made here, which has not been set", v.what, p.where(v.site), l.through()))
+		return
+	}
+	if l != nil && flushMatters {
 		v.accused = caseKey{kind, v.site}
 		p.repeat(v.accused, suspicion{
-			summary: says(fmt.Sprintf("%s waits here for %squeue %d, which has not been flushed, so its work need never start", v.what, unflushed.story, unflushed.queue.number)),
+			summary: says(fmt.Sprintf("%s waits here for %squeue %d, which has not been flushed, so its work need never start", v.what, l.story, l.queue.number)),
 			advice:  p.withGuard("Call clFlush on an event's queue before waiting for it, polling it, sleeping on its callback, or putting it in another queue's wait list."),
 		})
 	}
@@ -220,6 +245,9 @@ func (p *process) stranded(user *userEvent, how string) {
 }
 
 func (p *process) findUnsetUserEvents() {
+	if len(p.inSlowCallbacks(reportAfter)) > 0 {
+		return
+	}
 	for _, user := range p.cl.unset {
 		p.stranded(user, "was left")
 	}

@@ -1,0 +1,51 @@
+package analysis
+
+import "github.com/tidemark/tidemark/internal/watch/ring"
+
+// handleCUDA is the front end for CUDA, whose other records are those that all vendors share.
+func (p *process) handleCUDA(r *ring.Record) {
+	t := p.thread(r.Thread)
+	switch r.Type {
+	case ring.CUDARecord:
+		q := p.queueOfCall(t, r)
+		p.work++
+		if h := p.handles.get(r.Event); h != nil {
+			h.recorded = q.end()
+			h.pile.used(p.work)
+		}
+	case ring.CUDAWait:
+		p.addWait(p.queueOfCall(t, r), p.site(r.Site), p.recordOf(&cudaRules, r.Event))
+	case ring.CUDAPoll:
+		if r.Value == 1 {
+			p.cudaFailed(r.Other)
+		} else {
+			p.polled(t, p.site(r.Site), p.queried(r), r.Other)
+		}
+	case ring.CUDADone:
+		p.queried(r).finish(p.now)
+	case ring.CUDAContextEnded:
+		p.cudaFailed(r.Other)
+		p.contextEnded(r.Other)
+	}
+}
+
+func (p *process) queried(r *ring.Record) point {
+	if r.Event != 0 {
+		return p.recordOf(&cudaRules, r.Event)
+	}
+	return p.queue(r.Queue).end()
+}
+
+// addWait adds a stream's wait for an event, unless that cannot hold it up.
+func (p *process) addWait(q *queue, s *site, event point) {
+	if event.queue != nil && event.queue != q && event.command > event.queue.finished {
+		p.addCommand(q, s, event)
+	}
+}
+
+// cudaFailed gives up a context's work. After a fault, no marker is reached, and yet nothing hangs.
+func (p *process) cudaFailed(context uint64) {
+	for _, q := range p.queuesOf(&cudaRules, context) {
+		q.finished, q.runs, q.markers = q.commands, nil, nil
+	}
+}

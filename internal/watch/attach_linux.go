@@ -1,0 +1,69 @@
+package watch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tidemark/tidemark/internal/driver/cuda"
+	"github.com/tidemark/tidemark/internal/watch/shim"
+)
+
+// An attachment gets the shim into a program.
+type attachment struct {
+	library string
+	env     []string
+	notes   []string
+	// These must last as long as the program.
+	links  string
+	folder *os.File
+}
+
+func attach() (_ *attachment, err error) {
+	a := new(attachment)
+	if a.library, err = shim.Path(); err != nil {
+		return nil, err
+	}
+	// Without a driver, libcuda.so.1 must not load: programs take that for the sign of a GPU.
+	if driver := cuda.DriverFile(); driver != "" {
+		if err := a.wrapCUDA(driver); err != nil {
+			a.notes = append(a.notes, fmt.Sprint("CUDA was not watched: ", err))
+		}
+	}
+	path := a.library
+	if strings.ContainsAny(path, " :") { // which would split it in LD_PRELOAD
+		if a.folder, err = os.Open(filepath.Dir(path)); err != nil {
+			return nil, errors.Join(err, a.close())
+		}
+		path = fmt.Sprintf("/proc/%d/fd/%d/%s", os.Getpid(), a.folder.Fd(), filepath.Base(path))
+	}
+	a.env = append(a.env, appended("LD_PRELOAD", path), appended("OPENCL_LAYERS", path), appended("ASAN_OPTIONS", "verify_asan_link_order=0"))
+	return a, nil
+}
+
+func (a *attachment) wrapCUDA(driver string) (err error) {
+	if a.links, err = os.MkdirTemp("", "tidemark-watch"); err != nil {
+		return fmt.Errorf("%w: set TMPDIR to a writable folder", err)
+	}
+	if err := shim.LinkToDriver(a.links, a.library, driver); err != nil {
+		return err
+	}
+	if a.library, err = filepath.Abs(filepath.Join(a.links, shim.CUDAName)); os.Getenv("TIDEMARK_LIBCUDA") != "" {
+		a.env = append(a.env, "TIDEMARK_LIBCUDA=libcuda.so.1") // a path would lead past the shim
+	}
+	return err
+}
+
+func (a *attachment) close() error {
+	if a.folder != nil {
+		_ = a.folder.Close() // it was only read
+	}
+	return os.RemoveAll(a.links)
+}
+
+// appended returns a variable that is a list, with one more item after the user's own.
+func appended(name, item string) string {
+	return name + "=" + strings.TrimPrefix(os.Getenv(name)+":"+item, ":")
+}

@@ -1,0 +1,51 @@
+// A marker on CUDA is a write by the GPU to the table that the watcher reads. It needs no event,
+// and no thread that asks about one.
+#include "cuda.h"
+
+enum { MAX_CONTEXTS = 64, DEVICE_MAP = 2, RELAXED_CAPTURE = 2, NO_MEMORY_BARRIER = 1 };
+
+// A context's registration of the table ends with it. So each registers a mapping of its own.
+static struct mapping {
+	_Atomic word context;
+	void *table;
+	_Atomic bool is_registered;
+} mappings[MAX_CONTEXTS];
+
+static struct mapping *mapping_of(word context) {
+	for (int i = 0; i < MAX_CONTEXTS; i++)
+		if (mappings[i].context == context) return &mappings[i];
+	return NULL;
+}
+
+void prepare_markers(word context) {
+	static atomic_flag choosing = ATOMIC_FLAG_INIT; // whoever finds it taken goes without a marker
+	if (!context || mapping_of(context) || atomic_flag_test_and_set(&choosing)) return;
+	struct mapping *m = mapping_of(context) ? NULL : mapping_of(0);
+	if (m) m->context = context;
+	atomic_flag_clear(&choosing);
+	if (!m || (!m->table && !(m->table = map_markers()))) return;
+
+	// In the usual mode, registering would spoil a capture that some thread has open.
+	int mode = RELAXED_CAPTURE;
+	if (DRIVER(cuThreadExchangeStreamCaptureMode, (word)&mode)) return;
+	m->is_registered = DRIVER(cuMemHostRegister_v2, (word)m->table, MARKERS * sizeof(uint64_t), DEVICE_MAP) == 0;
+	DRIVER(cuThreadExchangeStreamCaptureMode, (word)&mode);
+}
+
+void forget_markers(word context) {
+	struct mapping *m = context ? mapping_of(context) : NULL;
+	if (!m) return;
+	m->is_registered = false;
+	m->context = 0;
+}
+
+void mark_stream(const struct call *c) {
+	struct mapping *m = mapping_of(c->context);
+	word context, table;
+	if (!m || !m->is_registered || DRIVER(cuStreamGetCtx, c->stream, (word)&context) || context != c->context) return;
+	// Asking each time also shows that the context has not ended in some way that the shim missed.
+	if (DRIVER(cuMemHostGetDevicePointer_v2, (word)&table, (word)m->table, 0)) return;
+	uint64_t marker = new_marker();
+	if (DRIVER(cuStreamWriteValue64_v2, c->stream, table + marker % MARKERS * sizeof marker, marker, NO_MEMORY_BARRIER) == 0)
+		EMIT(.type = MARKER, .queue = c->queue, .other = marker);
+}

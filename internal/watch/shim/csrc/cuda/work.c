@@ -1,0 +1,116 @@
+// Reports the work that a CUDA program queues, and its waits. Work that is being captured
+// does not run, so it is not reported, and nothing is added to its stream.
+#include "cuda.h"
+
+static _Atomic int open_captures;
+// finished is what the thread's latest call, if that was a query, found to be finished.
+static THREAD_LOCAL word finished;
+
+uint64_t enter(const struct call *c, enum awaits awaits) {
+	finished = 0;
+	return EMIT(.type = ENTERED, .value = awaits, .site = c->site, .queue = c->queue, .event = awaits == FOR_EVENT ? c->args[0] : 0, .other = c->context);
+}
+
+// The call fails for the legacy stream during another's capture, and then the stream cannot be used either.
+static bool is_capturing(word stream) {
+	int status = 0;
+	return open_captures && (DRIVER(cuStreamIsCapturing, stream, (word)&status) || status);
+}
+
+int begin_capture(struct call *c) {
+	open_captures++;
+	int result = await(c);
+	if (result) open_captures--;
+	return result;
+}
+
+// A call that fails may have ended the capture, or not.
+int end_capture(struct call *c) {
+	int before = 0, after = 0;
+	DRIVER(cuStreamIsCapturing, c->stream, (word)&before);
+	int result = await(c);
+	if (result && before) DRIVER(cuStreamIsCapturing, c->stream, (word)&after);
+	if (before && !after) open_captures--;
+	// A graph of the program's own, which it may have captured into, is then counted once.
+	if (result == 0 && c->args[1]) EMIT(.type = MADE, .value = GRAPH, .site = c->site, .event = *(word *)c->args[1], .other = c->context);
+	return result;
+}
+
+// queue makes the call, and reports it as the record given.
+static int queue(struct call *c, struct record r) {
+	int result = forward_call(c);
+	r.site = c->site, r.queue = c->queue;
+	if (result || is_capturing(c->stream)) r.type = LEFT;
+	emit_with(r, NULL, 0);
+	return result;
+}
+
+int command(struct call *c) { return enter(c, FOR_NOTHING), queue(c, (struct record){.type = QUEUED}); }
+int record_event(struct call *c) { return enter(c, FOR_NOTHING), queue(c, (struct record){.type = CUDA_RECORD, .event = c->args[0]}); }
+int wait_event(struct call *c) { return enter(c, FOR_NOTHING), queue(c, (struct record){.type = CUDA_WAIT, .event = c->args[1]}); }
+
+// A launch takes a function of one context, or a kernel, which stands for it in all.
+static void name_kernel(word kernel) {
+	const char *name = NULL;
+	if (DRIVER(cuFuncGetName, (word)&name, kernel) && DRIVER(cuKernelGetName, (word)&name, kernel)) name = NULL;
+	emit_text(kernel, name ? name : "");
+}
+
+// Its number is the position of the kernel, or -1 for other work that may never end.
+int launch(struct call *c) {
+	// A marker costs about as much as a launch, so this is about 1% of the time.
+	static struct budget markers = {.period = 300000, .most_saved = 512, .spent_until = INT64_MIN};
+	uint64_t time = enter(c, FOR_NOTHING);
+	word kernel = c->number < 0 ? 0 : c->args[c->number];
+	bool runs = time && !in_callback && !is_capturing(c->stream), is_unnamed = runs && kernel && needs_name(kernel);
+	int plan = runs ? plan_markers(&markers, time, c->queue, c->site, kernel) : 0;
+	if (plan) prepare_markers(c->context);
+	if (plan & MARK_BEFORE) mark_stream(c);
+
+	int result = forward_call(c);
+	if (is_unnamed) result ? forget_kernels() : name_kernel(kernel);
+	if (result || !runs) return EMIT(.type = LEFT), result;
+	EMIT(.type = QUEUED, .site = c->site, .queue = c->queue, .other = kernel);
+	if (plan & MARK_AFTER) {
+		enter(c, FOR_NOTHING); // the marker blocks if the stream is full
+		mark_stream(c);
+		EMIT(.type = LEFT);
+	}
+	return 0;
+}
+
+// Its number says whether the function is also given the stream and a status.
+int host_step(struct call *c) {
+	struct step *step = is_capturing(c->stream) ? NULL : new_step(c->args[1], c->args[2], c->site);
+	if (!step) return command(c);
+	c->args[1] = c->number ? (word)run_step_with_status : (word)run_step, c->args[2] = (word)step;
+	enter(c, FOR_NOTHING);
+	return queue_step(step, c->queue, c->real, c->args);
+}
+
+// Its number says what the call waits for. Any call may wait for the driver's own reasons.
+int await(struct call *c) {
+	enter(c, c->number);
+	int result = forward_call(c);
+	EMIT(.type = LEFT, .value = result == 0);
+	return result;
+}
+
+int await_context(struct call *c) {
+	if (c->args[0]) c->context = c->args[0];
+	return await(c);
+}
+
+// A loop that polls is reported only now and then.
+int query(struct call *c) {
+	static const uint64_t POLL_PERIOD = 50000000;
+	static THREAD_LOCAL uint64_t reported_at;
+	if (in_callback) return await(c);
+	int result = forward_call(c);
+	word event = c->number == FOR_EVENT ? c->args[0] : 0, asked = event ? event : c->queue;
+	if (result == 0 && asked != finished) EMIT(.type = CUDA_DONE, .queue = c->queue, .event = event);
+	finished = result == 0 ? asked : 0;
+	if (result && now() - reported_at > POLL_PERIOD)
+		reported_at = EMIT(.type = CUDA_POLL, .value = result != NOT_READY, .site = site_of(c->name, c->return_slot), .queue = c->queue, .event = event, .other = c->context);
+	return result;
+}

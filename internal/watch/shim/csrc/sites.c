@@ -1,0 +1,197 @@
+// Gives each call stack a key, and describes each to the watcher once.
+//
+// Unwinding takes microseconds a frame. So each thread remembers, for a return address at a
+// certain place in its stack, where the next one lay, and later calls only follow those links.
+#include "shim.h"
+
+#include <errno.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <unwind.h>
+
+enum { MAX_FRAMES = 32, LINKS = 4096, KERNELS = 1024, KNOWN = 1 << 16, LARGEST_FRAME = 1 << 20 };
+
+// On arm64, the upper bits of a saved return address may hold a signature.
+static word address_in(const word *slot) { return *slot << 16 >> 16; }
+
+// A link says that when slot holds address, the next return address is in next. That is null at the stack's end.
+struct link { const word *slot, *next; word address; };
+
+struct cache {
+	int link_count;
+	struct link links[LINKS];
+	word named[KERNELS];
+};
+
+static THREAD_LOCAL struct cache *cache;
+static pthread_key_t cache_key;
+THREAD_LOCAL bool saw_new;
+static _Atomic word generation; // of kernels' names
+static _Atomic word known[KNOWN];
+static _Atomic int known_count;
+// Unwinding and describing take some 50 microseconds each.
+static struct budget slow_work = {.period = 2000000, .most_saved = 8192, .spent_until = INT64_MIN};
+
+static void free_cache(void *own) { cache = NULL, free(own); }
+static void make_key(void) { pthread_key_create(&cache_key, free_cache); }
+
+static bool has_cache(void) {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	if (cache) return true;
+	pthread_once(&once, make_key);
+	if ((cache = calloc(1, sizeof *cache))) pthread_setspecific(cache_key, cache);
+	return cache;
+}
+
+bool needs_name(word kernel) {
+	if (!has_cache()) return false;
+	word entry = mix(kernel, generation), *place = &cache->named[mix(0, kernel) % KERNELS];
+	if (*place == entry) return false;
+	*place = entry;
+	return saw_new = true;
+}
+
+void forget_kernels(void) { generation++; }
+
+void forget_sites(void) {
+	forget_kernels();
+	if (atomic_exchange(&known_count, 0)) memset(known, 0, sizeof known);
+}
+
+static _Atomic word *place_of(word key) {
+	size_t i = key % KNOWN;
+	for (word found; (found = known[i]) && found != key;) i = (i + 1) % KNOWN;
+	return &known[i];
+}
+
+bool is_known(word key) { return *place_of(key) == key; }
+
+void remember(word key) {
+	word empty = 0;
+	if (known_count < KNOWN * 3 / 4 && atomic_compare_exchange_strong(place_of(key), &empty, key)) known_count++;
+}
+
+static struct link *link_of(const word *slot, word address) {
+	for (size_t i = mix((word)slot, address << 16);; i++) {
+		struct link *l = &cache->links[i % LINKS];
+		if (!l->slot || (l->slot == slot && l->address == address)) return l;
+	}
+}
+
+static void add_link(const word *slot, const word *next) {
+	struct link *l = link_of(slot, address_in(slot));
+	cache->link_count += !l->slot;
+	*l = (struct link){slot, next, address_in(slot)};
+}
+
+struct stack {
+	int count;
+	word addresses[MAX_FRAMES];
+};
+
+// follow_links returns false if it comes to a return address that has no link.
+static bool follow_links(const word *slot, struct stack *s) {
+	for (s->count = 0; slot;) {
+		word address = s->addresses[s->count] = address_in(slot);
+		if (++s->count == MAX_FRAMES) break;
+		const struct link *l = link_of(slot, address);
+		if (!l->slot) return false;
+		slot = l->next;
+	}
+	return true;
+}
+
+struct unwinding {
+	const word *slot;
+	const word *top; // of the frame that holds slot
+	int count;
+};
+
+// The unwinder gives each return address, and the top of the frame in which it is saved.
+static _Unwind_Reason_Code link_frame(struct _Unwind_Context *context, void *data) {
+	struct unwinding *u = data;
+	const word *top = (const word *)_Unwind_GetCFA(context), *next = top - 1;
+	word address = _Unwind_GetIP(context);
+	if (!u->top) {
+		if (top > u->slot) u->top = top;
+		return _URC_NO_REASON;
+	}
+	if (!address || top <= u->top || top - u->top > LARGEST_FRAME) return _URC_END_OF_STACK; // or on another stack
+	while (next >= u->top && address_in(next) != address) next--;
+	if (next < u->top) return _URC_END_OF_STACK;
+	add_link(u->slot, next);
+	u->slot = next, u->top = top;
+	return ++u->count == MAX_FRAMES ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+static void learn_links(const word *slot) {
+	if (cache->link_count > LINKS / 2) cache->link_count = 0, memset(cache->links, 0, sizeof cache->links);
+	struct unwinding u = {.slot = slot, .count = 1};
+	_Unwind_Backtrace(link_frame, &u);
+	if (u.count < MAX_FRAMES) add_link(u.slot, NULL);
+}
+
+static word send_name(word key, const char *text) {
+	if (!is_known(key)) emit_with((struct record){.type = NAME, .other = key}, text, strlen(text)), remember(key);
+	return key;
+}
+
+static word send_module(const struct dl_phdr_info *module) {
+	word key = mix(mix(1, module->dlpi_addr), (word)module->dlpi_name);
+	char path[1024] = "";
+	if (is_known(key) || *module->dlpi_name) return send_name(key, module->dlpi_name);
+	return readlink("/proc/self/exe", path, sizeof path - 1) < 0 ? 0 : send_name(key, path);
+}
+
+struct description {
+	const struct stack *stack;
+	struct frame frames[MAX_FRAMES + MAX_PYTHON_FRAMES];
+};
+
+static int find_frames(struct dl_phdr_info *module, size_t size UNUSED, void *data) {
+	struct description *d = data;
+	for (const ElfW(Phdr) *p = module->dlpi_phdr; p < module->dlpi_phdr + module->dlpi_phnum; p++)
+		for (int i = 0; p->p_type == PT_LOAD && p->p_flags & PF_X && i < d->stack->count; i++) {
+			word offset = d->stack->addresses[i] - module->dlpi_addr;
+			if (offset - p->p_vaddr <= p->p_memsz) d->frames[i] = (struct frame){send_module(module), offset};
+		}
+	return 0;
+}
+
+// It is apart so that the usual call needs little stack.
+__attribute__((noinline)) static void describe(word key, const char *call, const struct stack *s, bool with_python) {
+	struct description d = {.stack = s};
+	dl_iterate_phdr(find_frames, &d);
+	int count = s->count + (with_python ? describe_python(d.frames + s->count) : 0);
+	emit_with((struct record){.type = SITE, .site = key, .value = s->count, .other = send_name(mix(2, (word)call), call)}, d.frames, count * sizeof *d.frames);
+	remember(key);
+}
+
+static word site_at(const char *call, word address) {
+	word key = mix(mix(3, (word)call), address);
+	if (!is_known(key)) describe(key, call, &(struct stack){1, {address}}, false);
+	return key;
+}
+
+// A stack holds return addresses, which lie just past the code that they stand for.
+word site_of_function(word function) { return is_watched() ? site_at("", function + 1) : 0; }
+
+word site_of(const char *call, const word *return_slot) {
+	saw_new = false;
+	if (!is_watched() || !has_cache()) return 0;
+	int saved = errno;
+	struct stack s;
+	if (!follow_links(return_slot, &s) && spend(&slow_work, now(), 0)) learn_links(return_slot), follow_links(return_slot, &s);
+	word key = (word)call;
+	for (int i = 0; i < s.count; i++) key = mix(key, s.addresses[i]);
+	if (!is_known(key = mix_python(key))) {
+		// A program with endless different stacks gets only their first frames.
+		saw_new = known_count < KNOWN / 2 && spend(&slow_work, now(), 0);
+		if (saw_new) describe(key, call, &s, true);
+		else key = site_at(call, s.addresses[0]);
+	}
+	errno = saved;
+	return key;
+}
