@@ -119,6 +119,6 @@ func (h *hang) finding() *finding.Finding {
 
 	f.Advice = "A host stack cannot show why, or for how long: if a later backtrace differs, the wait has ended. The usual causes are " +
 		"a kernel that never ends, an event that is never signalled, and a callback that does not return. " +
-		"Wait after each launch to find the work that does not end."
+		"On CUDA, OpenCL and AscendCL, 'tidemark watch' names the work that does not end, and where it was launched."
 	return &f
 }

@@ -82,6 +82,9 @@ func (f *Finding) Print(out io.Writer, prefix string) {
 	}
 	detail("library", f.Library)
 	detail("kernel", f.Kernel)
+	if f.Peak > f.Count {
+		detail("peak", Grouped(f.Peak))
+	}
 	if f.Rate > 0 {
 		detail("rate", message.NewPrinter(language.English).Sprintf("%.1f a second", f.Rate))
 	}
