@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define OK(call) do { cl_int code = (call); if (code) fprintf(stderr, "%s: %d\n", #call, code), exit(3); } while (0)
@@ -80,7 +81,7 @@ SCENARIO healthy(void) {
 SCENARIO hoard(void) {
 	cl_event *events = calloc(count, sizeof *events);
 	for (int i = 0; i < count; i++) {
-		LAUNCH(queues[0], none, &events[i]);
+		LAUNCH(queues[0], none, &events[i]); // site: hoard
 		if (i % 1000 == 0) OK(clFinish(queues[0]));
 	}
 	for (int i = 0; i < count; i++) OK(clReleaseEvent(events[i]));
@@ -224,6 +225,172 @@ SCENARIO use_after_release(void) {
 	OK(clSetUserEventStatus(gate, CL_COMPLETE));
 }
 
+// Work that does not end.
+
+// The device must share the host's memory, as PoCL does, to see this change.
+static _Alignas(4096) volatile int may_end[1024];
+
+// The kernel ends once may_end is set, or after so many rounds if that is not zero.
+static cl_kernel new_spin(cl_uint rounds) {
+	const char *source = "__kernel void spin(volatile __global int *may_end, uint rounds) { for (uint i = 0; !*may_end && (!rounds || i < rounds); i++) {} }";
+	cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+	OK(clBuildProgram(program, 1, &device, "", NULL, NULL));
+	cl_kernel spin = clCreateKernel(program, "spin", NULL);
+	cl_mem flag = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof may_end, (void *)may_end, NULL);
+	OK(clSetKernelArg(spin, 0, sizeof flag, &flag) || clSetKernelArg(spin, 1, sizeof rounds, &rounds));
+	return spin;
+}
+
+// The kernel that is to blame is neither the first nor the last.
+SCENARIO queue_endless(cl_event *last) {
+	cl_kernel spin = new_spin(0);
+	LAUNCH(queues[0], none, NULL);
+	OK(clEnqueueNDRangeKernel(queues[0], spin, 1, NULL, &one, NULL, 0, NULL, NULL)); // site: queue_endless
+	LAUNCH(queues[0], none, last);
+	OK(clFlush(queues[0]));
+}
+
+SCENARIO wait_for_event(void) {
+	cl_event last;
+	queue_endless(&last);
+	OK(clWaitForEvents(1, &last)); // site: wait_for_event
+}
+
+SCENARIO wait_for_queue(void) {
+	queue_endless(NULL);
+	OK(clFinish(queues[0])); // site: wait_for_queue
+}
+
+SCENARIO wait_for_read(void) {
+	int ticks;
+	queue_endless(NULL);
+	OK(clEnqueueReadBuffer(queues[0], counter, CL_TRUE, 0, sizeof ticks, &ticks, 0, NULL, NULL)); // site: wait_for_read
+}
+
+SCENARIO wait_for_other_queue(void) {
+	cl_event last;
+	queue_endless(&last);
+	LAUNCH(queues[1], last, NULL);
+	OK(clFinish(queues[1])); // site: wait_for_other_queue
+}
+
+static void *end_with_input(void *unused) {
+	while (getchar() != EOF) {}
+	*may_end = 1;
+	return unused;
+}
+
+// The wait lasts until standard input is closed.
+SCENARIO long_wait(void) {
+	pthread_t thread;
+	OK(pthread_create(&thread, NULL, end_with_input, NULL));
+	wait_for_queue();
+}
+
+// Work that goes on. These say so after count milliseconds, and go on until they are killed.
+
+static void *say_busy(void *unused) {
+	nanosleep(&(struct timespec){count / 1000, count % 1000 * 1000000}, NULL);
+	fputs("the program is still busy\n", stderr);
+	return unused;
+}
+
+static void keep_busy(int launches_a_wait) {
+	pthread_t thread;
+	cl_kernel spin = new_spin(20000000); // some milliseconds
+	OK(pthread_create(&thread, NULL, say_busy, NULL));
+	for (;;) {
+		for (int i = 0; i < launches_a_wait; i++) OK(clEnqueueNDRangeKernel(queues[0], spin, 1, NULL, &one, NULL, 0, NULL, NULL));
+		OK(clFinish(queues[0]));
+	}
+}
+
+SCENARIO many_short_waits(void) { keep_busy(1); }
+SCENARIO one_wait_for_many(void) { keep_busy(1000); }
+
+// Callbacks that do not return, or call what they must not.
+
+// The callback is registered before its event can end, so it runs on a thread of the driver's.
+SCENARIO call_back(void (CL_CALLBACK *function)(cl_event, cl_int, void *), void *data) {
+	cl_event gate = clCreateUserEvent(context, NULL), e;
+	LAUNCH(queues[0], gate, &e);
+	OK(clSetEventCallback(e, CL_COMPLETE, function, data)); // site: call_back
+	OK(clSetUserEventStatus(gate, CL_COMPLETE) || clFlush(queues[0]) || clReleaseEvent(gate) || clReleaseEvent(e));
+}
+
+static void CL_CALLBACK open_gate_under_lock(cl_event e, cl_int status, void *gate) {
+	(void)e;
+	pthread_mutex_lock(&lock);
+	OK(clSetUserEventStatus(gate, status));
+	pthread_mutex_unlock(&lock);
+}
+
+// The unset user event and the wait both follow from the callback.
+SCENARIO deadlock_in_callback(void) {
+	cl_event gate = clCreateUserEvent(context, NULL);
+	pthread_mutex_lock(&lock);
+	call_back(open_gate_under_lock, gate);
+	LAUNCH(queues[1], gate, NULL);
+	OK(clFinish(queues[1]));
+}
+
+static void CL_CALLBACK finish_in_callback(cl_event e, cl_int status, void *queue) {
+	(void)e, (void)status;
+	if (queue == queues[0]) LAUNCH(queue, none, NULL);
+	OK(clFinish(queue)); // site: finish_in_callback
+	sem_post(&called);
+}
+
+SCENARIO finish_idle_queue(void) {
+	call_back(finish_in_callback, queues[1]);
+	while (sem_wait(&called)) {}
+}
+
+SCENARIO finish_own_queue(void) {
+	call_back(finish_in_callback, queues[0]);
+	while (sem_wait(&called)) {}
+}
+
+// Objects that pile up.
+
+static void tick_with(cl_command_queue queue, cl_kernel tick) {
+	OK(clSetKernelArg(tick, 0, sizeof counter, &counter));
+	OK(clEnqueueNDRangeKernel(queue, tick, 1, NULL, &one, NULL, 0, NULL, NULL) || clFinish(queue));
+}
+
+SCENARIO make_kernels(int releases) {
+	cl_program program;
+	OK(clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, NULL));
+	for (int i = 0; i < count; i++) {
+		cl_kernel tick = clCreateKernel(program, "tick", NULL); // site: make_kernels
+		tick_with(queues[0], tick);
+		if (releases) OK(clReleaseKernel(tick));
+	}
+}
+
+SCENARIO make_queues(int releases) {
+	for (int i = 0; i < count; i++) {
+		cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL); // site: make_queues
+		tick_with(queue, kernel);
+		if (releases) OK(clReleaseCommandQueue(queue));
+	}
+}
+
+// An event that a job forgets keeps the job's queue and context alive.
+SCENARIO run_jobs(int releases) {
+	for (int i = 0; i < count; i++) {
+		cl_context own = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+		cl_command_queue queue = clCreateCommandQueue(own, device, 0, NULL);
+		cl_mem cell = clCreateBuffer(own, CL_MEM_READ_WRITE, sizeof i, NULL, NULL);
+		cl_event filled;
+		OK(clEnqueueFillBuffer(queue, cell, &i, sizeof i, 0, sizeof i, 0, NULL, &filled)); // site: run_jobs
+		OK(clFinish(queue));
+		if (releases) OK(clReleaseEvent(filled));
+		OK(clReleaseMemObject(cell) || clReleaseCommandQueue(queue) || clReleaseContext(own));
+		tick_with(queues[0], kernel);
+	}
+}
+
 int main(int argc, char **argv) {
 	if (argc > 1 && strcmp(argv[1], "fork") == 0) {
 		int status;
@@ -237,6 +404,10 @@ int main(int argc, char **argv) {
 	RUN(chain) RUN(cross_chain) RUN(gated_chain) RUN(healthy) RUN(hoard) RUN(finish) RUN(leak_in_library) RUN(leak_in_threads) RUN(leak_then_kill)
 	RUN(callback) RUN(queue_in_callback) RUN(poll) RUN(wait_unflushed) RUN(forget_user_event) RUN(foreign_event)
 	RUN(failed_gate) RUN(locked_callback) RUN(copy_queue) RUN(use_after_release)
+	RUN(wait_for_event) RUN(wait_for_queue) RUN(wait_for_read) RUN(wait_for_other_queue) RUN(long_wait) RUN(many_short_waits) RUN(one_wait_for_many)
+	RUN(deadlock_in_callback) RUN(finish_idle_queue) RUN(finish_own_queue)
+#define RUN_BOTH_WAYS(name) if (strcmp(argv[1], #name) == 0) name(0); else if (strcmp(argv[1], #name "_and_release") == 0) name(1);
+	RUN_BOTH_WAYS(make_kernels) RUN_BOTH_WAYS(make_queues) RUN_BOTH_WAYS(run_jobs)
 
 	int *ticks = clEnqueueMapBuffer(queues[0], counter, CL_TRUE, CL_MAP_READ, 0, sizeof *ticks, 0, NULL, NULL, NULL), peak = 0;
 	printf("%d\n", *ticks);
