@@ -77,7 +77,7 @@ func TestWatchExcusesOpenCLWaitsThatProgress(t *testing.T) {
 	inParallel(t, "long_wait", func(t *testing.T) {
 		w.in(t).closeInputAt("warning: hang", subject, "long_wait").prints("2").finds()
 	})
-	for _, scenario := range []string{"many_short_waits"} {
+	for _, scenario := range []string{"many_short_waits", "one_wait_for_many"} {
 		inParallel(t, scenario, func(t *testing.T) {
 			r := w.in(t).interrupt("still busy", subject, scenario, fmt.Sprint(3*shortHang.Milliseconds()))
 			if r.finds(); strings.Contains(r.stderr, "warning: hang") {

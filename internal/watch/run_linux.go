@@ -154,6 +154,9 @@ func (w *watcher) tick() {
 	now := ring.Now()
 	w.system.survey(w.analysis.ProcessIDs())
 	w.drain(false)
+	for call := range w.records.Queueing {
+		w.analysis.Queueing(call)
+	}
 	w.analysis.Tick(now, w.system.condition)
 }
 

@@ -90,7 +90,7 @@ func (a *Analysis) Handle(r *ring.Record, payload []byte) {
 	if p == nil || p.id != r.Process || r.Type == ring.Hello {
 		p = a.processOf(r)
 	}
-	p.now, p.runningAt = r.Time, r.Time
+	p.now, p.runningAt = r.Time, max(p.runningAt, r.Time)
 	if a.Trace != nil {
 		a.Trace.add(p, r, payload)
 	}

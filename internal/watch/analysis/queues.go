@@ -23,10 +23,27 @@ type queue struct {
 	finished uint64 // the latest that is known to have
 	// movedAt is when a command was last seen to finish, or was added while all others had.
 	movedAt int64
+	pace    pace
 	runs    []run // the oldest unfinished commands
 	markers []marker
 
 	clQueue
+}
+
+// A pace is how long a queue's latest commands have taken.
+type pace struct{ latest, time, commands int64 }
+
+func (p *pace) note(time, commands int64) {
+	const remembered = 64
+	if p.commands > remembered {
+		p.time, p.commands = p.time*remembered/2/p.commands, remembered/2
+	}
+	p.latest, p.time, p.commands = time/commands, p.time+time, p.commands+commands
+}
+
+// allowance returns a generous time for so many more commands.
+func (p pace) allowance(commands uint64) int64 {
+	return 2 * int64(commands) * max(p.latest, p.time/max(1, p.commands))
 }
 
 // A run is consecutive commands that are alike.
@@ -136,6 +153,9 @@ func (a *Analysis) ReadMarkers(now int64, reached func(marker uint64) bool) {
 		for q := range p.marked {
 			for i, m := range slices.Backward(q.markers) {
 				if reached(m.id) {
+					if m.after > q.finished {
+						q.pace.note(now-q.movedAt, int64(m.after-q.finished))
+					}
 					q.markers, q.movedAt = q.markers[i+1:], now
 					point{queue: q, command: m.after}.finish(now)
 					break

@@ -18,6 +18,8 @@ type obstacle struct {
 	runs []run
 	// proven says that a marker shows the work to be unfinished. Otherwise nobody has seen it finish.
 	proven bool
+	// allowance is the time that its commands may well take, beyond one. Markers can be far apart.
+	allowance int64
 }
 
 // obstacleAt returns the oldest unfinished work up to a point in its own queue.
@@ -26,6 +28,9 @@ func obstacleAt(at point) obstacle {
 	o, last := obstacle{queue: q, proven: at.isHeldUp()}, at.command
 	if o.proven {
 		last = q.markers[0].after
+	}
+	if last > q.finished {
+		o.allowance = q.pace.allowance(last - q.finished - 1)
 	}
 	for _, r := range q.runs {
 		if r.first > last || last <= q.finished {
@@ -122,7 +127,7 @@ func (p *process) stalls(limit int64) (stalls []stall) {
 		} else if s.queue != nil {
 			s.since = max(s.since, s.queue.movedAt)
 		}
-		if s.since = max(s.since, p.runningSince); p.now-s.since >= limit {
+		if s.since = max(s.since, p.runningSince); p.now-s.since >= limit+s.allowance {
 			stalls = append(stalls, s)
 		}
 	}

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 
@@ -69,7 +70,7 @@ func (p *process) handleThread(r *ring.Record) {
 		p.leave(t, r.Value == 1)
 	case ring.Queued:
 		s := p.site(r.Site)
-		p.names.launched(s, r.Other)
+		p.names.launched(s, r.Event)
 		p.addCommand(p.queueOfCall(t, r), s, point{})
 	case ring.CallbackBegan:
 		const deepest = 64
@@ -79,6 +80,17 @@ func (p *process) handleThread(r *ring.Record) {
 	case ring.CallbackEnded:
 		t.callbacks = t.callbacks[:max(0, len(t.callbacks)-1)]
 		t.polled.site = nil
+	}
+}
+
+// Queueing takes in an Entered record for a call that a thread has been found in, perhaps not for the first time.
+func (a *Analysis) Queueing(r *ring.Record) {
+	if p := a.processes[r.Process]; p != nil {
+		if t := p.thread(r.Thread); t.blocked.site == nil {
+			t.blocked.begin(p.site(r.Site), r.Time)
+			t.blocked.context = r.Other
+			a.Calls++
+		}
 	}
 }
 
@@ -116,7 +128,10 @@ func (p *process) recordOf(v *vendor, event uint64) point {
 func (p *process) queueOfCall(t *thread, r *ring.Record) *queue {
 	q := p.queue(r.Queue)
 	if q.context == 0 {
-		q.context = t.blocked.context
+		q.context = cmp.Or(r.Other, t.blocked.context)
+	}
+	if t.blocked.site == nil {
+		p.Calls++
 	}
 	t.blocked.site = nil
 	return q

@@ -41,7 +41,7 @@ func (t *Trace) add(p *process, r *ring.Record, payload []byte) {
 		name, began = cmp.Or(s.name, "command"), int64(wordsOf(payload)[0])
 	case r.Type == ring.Queued:
 		s := p.site(r.Site)
-		p.names.launched(s, r.Other)
+		p.names.launched(s, r.Event)
 		name, began = cmp.Or(symbols.Demangle(s.name), s.call), cmp.Or(p.thread(r.Thread).blocked.since, began)
 	case r.Type == ring.Unblock, r.Type == ring.Left && len(p.thread(r.Thread).blocked.targets) > 0:
 		name, began = "wait", cmp.Or(p.thread(r.Thread).blocked.since, began)

@@ -21,7 +21,7 @@ const (
 
 	Entered       // the thread is in a call, in the context Other, which Awaits Value: Queue or Event
 	Left          // it has returned; if Value is 1, what it waited for has finished
-	Queued        // it has returned, and added a command with the kernel Other to Queue
+	Queued        // it has returned, and added a command with the kernel Event to Queue, in the context Other
 	Made          // the handle Event, of the Kind Value, in the context Other; Queue is 1 for a queue that keeps no order
 	Kept          // the handle Event has one more reference
 	Freed         // it has one less

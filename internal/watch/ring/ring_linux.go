@@ -16,6 +16,7 @@ import (
 const (
 	slots    = 1 << 15
 	markers  = 1 << 13
+	places   = 1 << 10
 	slotSize = int(unsafe.Sizeof(Record{}))
 	// patience is how long a slot may stay half written before its writer is taken for dead.
 	patience = 500 * time.Millisecond
@@ -32,7 +33,16 @@ type shared struct {
 	tail            atomic.Uint64
 	_               [1<<16 - 136]byte // the table is mapped by itself, so it begins a page
 	reached         [markers]atomic.Uint64
+	places          [places]place
 	slots           [slots]Record
+}
+
+// A place is where a thread notes the call that it is in, instead of sending an Entered record.
+type place struct {
+	site            atomic.Uint64
+	context         uint64
+	process, thread uint32
+	_               [40]byte
 }
 
 // A Ring is the reading end.
@@ -83,6 +93,17 @@ func (r *Ring) Mismatched() bool { return r.mismatched.Load() != 0 }
 
 // Reached reports whether a marker has been reached. Thousands of later markers can undo that.
 func (r *Ring) Reached(marker uint64) bool { return r.reached[marker%markers].Load() == marker }
+
+// Queueing yields an Entered record for each thread that is in a call which sends none.
+// The record that ends the call is still to be drained.
+func (r *Ring) Queueing(yield func(*Record) bool) {
+	for i := range r.places {
+		p := &r.places[i]
+		if site := p.site.Load(); site != 0 && !yield(&Record{Type: Entered, Time: Now(), Process: p.process, Thread: p.thread, Site: site, Other: p.context}) {
+			return
+		}
+	}
+}
 
 // Close frees the ring.
 func (r *Ring) Close() error { return errors.Join(unix.Munmap(r.memory), unix.Close(r.file)) }

@@ -15,7 +15,7 @@ EXPORT int aclrtBinaryGetFunction(word binary, const char *name, word *kernel) {
 		void *real = FIND(name); \
 		EMIT(.type = ENTERED, .site = site, .queue = args[stream_at]); \
 		int code = real ? (int)call_with(real, args) : UNSUPPORTED; \
-		EMIT(.type = code ? LEFT : QUEUED, .site = site, .queue = args[stream_at], .other = kernel); \
+		EMIT(.type = code ? LEFT : QUEUED, .site = site, .queue = args[stream_at], .event = kernel); \
 		return code; \
 	}
 

@@ -14,6 +14,12 @@
 enum { SLOTS = 1 << 15, MAX_PAYLOAD = 4096, LARGEST_PAGE = 1 << 16 };
 static const uint64_t PATIENCE = 1000000000;
 
+struct place {
+	_Alignas(64) _Atomic uint64_t site;
+	uint64_t context;
+	uint32_t process, thread;
+};
+
 struct ring {
 	uint32_t protocol, flags;
 	_Atomic uint32_t mismatched;
@@ -22,6 +28,7 @@ struct ring {
 	_Alignas(64) _Atomic uint64_t tail;
 	_Alignas(64) _Atomic uint64_t markers;
 	_Alignas(LARGEST_PAGE) _Atomic uint64_t reached[MARKERS];
+	struct place places[PLACES];
 	struct record slots[SLOTS];
 };
 
@@ -35,11 +42,14 @@ static _Atomic bool greeted;
 static _Atomic uint64_t stuck_at = UINT64_MAX; // the tail of a watcher that has stopped reading
 static THREAD_LOCAL uint32_t thread;
 
-uint64_t now(void) {
+static uint64_t time_of(clockid_t clock) {
 	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
+	clock_gettime(clock, &t);
 	return t.tv_sec * 1000000000ull + t.tv_nsec;
 }
+
+uint64_t now(void) { return time_of(CLOCK_MONOTONIC); }
+uint64_t rough_now(void) { return time_of(tracing ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE); }
 
 void pause_for(long microseconds) {
 	int saved = errno;
@@ -110,11 +120,15 @@ static uint64_t put(struct record r, const char *payload, size_t size) {
 
 	for (size_t done = 0; done < size; done += sizeof r)
 		memcpy(&ring->slots[(at + 1 + done / sizeof r) % SLOTS], payload + done, size - done < sizeof r ? size - done : sizeof r);
-	r.sequence = 0, r.time = now(), r.process = process, r.thread = thread_id(), r.payload = size;
+	r.sequence = 0, r.time = r.time ? r.time : now(), r.process = process, r.thread = thread_id(), r.payload = size;
 	ring->slots[at % SLOTS] = r;
 	__atomic_store_n(&ring->slots[at % SLOTS].sequence, at + 1, __ATOMIC_RELEASE);
 	// The watcher's core had the slots last, and the next record should not wait for them.
+#ifdef __x86_64__ // where the compiler would fetch them only for reading
+	__asm__("prefetchw %0" : : "m"(ring->slots[(at + 4) % SLOTS]));
+#else
 	__builtin_prefetch(&ring->slots[(at + 4) % SLOTS], 1);
+#endif
 	return r.time;
 }
 
@@ -122,13 +136,25 @@ static void greet(void) { put((struct record){.type = HELLO}, NULL, 0), greeted 
 
 uint64_t emit_with(struct record r, const void *payload, size_t size) {
 	if (!is_watched()) return 0;
-	pthread_once(&greeting, greet);
+	if (!greeted) pthread_once(&greeting, greet);
 	return put(r, payload, size);
 }
 
 // A process that ends without this was killed, or left in a hurry.
 __attribute__((destructor)) static void finish(void) {
 	if (ring && greeted) EMIT(.type = EXIT);
+}
+
+// Two threads that share a place can only hide each other's waits.
+void note_place(word site, word context) {
+	if (!ring) return;
+	struct place *p = &ring->places[thread_id() % PLACES];
+	p->context = context, p->process = process, p->thread = thread;
+	atomic_store_explicit(&p->site, site, memory_order_release);
+}
+
+void clear_place(void) {
+	if (ring) atomic_store_explicit(&ring->places[thread_id() % PLACES].site, 0, memory_order_release);
 }
 
 uint64_t new_marker(void) { return ring ? ++ring->markers : 0; }

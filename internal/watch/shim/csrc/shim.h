@@ -39,7 +39,7 @@ static inline word mix(word hash, word value) {
 // ring.c
 
 // ring/record.go has the same layout, and says what the fields mean.
-enum { PROTOCOL = 2, GUARDING = 1, TRACING = 2, MARKERS = 8192 };
+enum { PROTOCOL = 2, GUARDING = 1, TRACING = 2, MARKERS = 8192, PLACES = 1024 };
 
 enum type {
 	HELLO, EXIT, TEXT, NAME, CODE, SITE, OPAQUE, GUARD, MARKER,
@@ -68,7 +68,9 @@ bool is_watched(void);
 uint32_t thread_id(void);
 uint64_t now(void);
 void pause_for(long microseconds);
-// emit_with sends a record, and returns its time.
+// rough_now is cheaper than now, and up to a few milliseconds behind it, unless there is a trace.
+uint64_t rough_now(void);
+// emit_with sends a record, and returns its time. Unless the record has one, that is now.
 uint64_t emit_with(struct record, const void *payload, size_t size);
 #define EMIT(...) emit_with((struct record){__VA_ARGS__}, NULL, 0)
 void emit_text(word key, const char *text);
@@ -76,6 +78,11 @@ void emit_text(word key, const char *text);
 void catch_up(void);
 // find_real looks a function up in the library that the code at caller would have used.
 void *find_real(const char *name, word caller);
+
+// A call that queues work seldom blocks, and is too frequent for a record at each end. So the thread
+// only notes it in a place of its own, which the watcher looks at now and then. A record must follow clear_place.
+void note_place(word site, word context);
+void clear_place(void);
 
 // A marker is a number. Whoever finds that a queue has reached it writes it to its place in a
 // table of MARKERS words, which the watcher reads even after the program has been killed.

@@ -1,7 +1,7 @@
 // Device memory, page-locked host memory, copies and fills.
 #include "standin.h"
 
-enum { LOCKED = HOST_MEMORY | REGISTERED, ALIGNMENT = 256, PAGE = 4096, PORTABLE = 1, DEVICE_MAP = 2, NO_BARRIER = 1 };
+enum { LOCKED = HOST_MEMORY | REGISTERED, ALIGNMENT = 256, PAGE = 4096, PORTABLE = 1, DEVICE_MAP = 2 };
 
 static int lies_in(const void *base, size_t size, unsigned kinds) {
 	struct object o = overlapping(base, 1);
@@ -116,6 +116,7 @@ static void run_write(struct task *t) {
 
 int cuStreamWriteValue64_v2(struct stream *s, void *to, uint64_t value, unsigned flags) {
 	TRY(own_stream(s));
-	REQUIRE(flags <= NO_BARRIER && (uintptr_t)to % sizeof value == 0 && lies_in(to, sizeof value, DEVICE_MEMORY | LOCKED), INVALID_VALUE);
+	// Only the older form of the call allows a write without a barrier.
+	REQUIRE(flags == 0 && (uintptr_t)to % sizeof value == 0 && lies_in(to, sizeof value, DEVICE_MEMORY | LOCKED), INVALID_VALUE);
 	return push(s, (struct task){.run = run_write, .to = to, .pattern = value});
 }

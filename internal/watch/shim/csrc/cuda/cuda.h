@@ -127,11 +127,11 @@ typedef int wrapper(struct call *);
 wrapper launch, host_step, command, record_event, wait_event, query, await, await_context, begin_capture, end_capture;
 wrapper create, destroy, retain_primary, release_primary;
 
-// enter reports that the thread is in the driver, and returns the time.
-uint64_t enter(const struct call *, enum awaits);
+// enter reports that the thread is in the driver.
+void enter(const struct call *, enum awaits);
 
-// mark_stream queues a marker, if it can. The stream must not be in a capture.
-void mark_stream(const struct call *);
+// mark_stream queues a marker and returns it, or 0 if it cannot. The stream must not be in a capture.
+uint64_t mark_stream(const struct call *);
 // prepare_markers must come before a context's first launch, since it may wait for running kernels.
 void prepare_markers(word context);
 void forget_markers(word context);

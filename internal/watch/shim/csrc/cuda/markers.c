@@ -2,7 +2,7 @@
 // and no thread that asks about one.
 #include "cuda.h"
 
-enum { MAX_CONTEXTS = 64, DEVICE_MAP = 2, RELAXED_CAPTURE = 2, NO_MEMORY_BARRIER = 1 };
+enum { MAX_CONTEXTS = 64, DEVICE_MAP = 2, RELAXED_CAPTURE = 2 };
 
 // A context's registration of the table ends with it. So each registers a mapping of its own.
 static struct mapping {
@@ -39,13 +39,12 @@ void forget_markers(word context) {
 	m->context = 0;
 }
 
-void mark_stream(const struct call *c) {
+uint64_t mark_stream(const struct call *c) {
 	struct mapping *m = mapping_of(c->context);
 	word context, table;
-	if (!m || !m->is_registered || DRIVER(cuStreamGetCtx, c->stream, (word)&context) || context != c->context) return;
+	if (!m || !m->is_registered || DRIVER(cuStreamGetCtx, c->stream, (word)&context) || context != c->context) return 0;
 	// Asking each time also shows that the context has not ended in some way that the shim missed.
-	if (DRIVER(cuMemHostGetDevicePointer_v2, (word)&table, (word)m->table, 0)) return;
+	if (DRIVER(cuMemHostGetDevicePointer_v2, (word)&table, (word)m->table, 0)) return 0;
 	uint64_t marker = new_marker();
-	if (DRIVER(cuStreamWriteValue64_v2, c->stream, table + marker % MARKERS * sizeof marker, marker, NO_MEMORY_BARRIER) == 0)
-		EMIT(.type = MARKER, .queue = c->queue, .other = marker);
+	return DRIVER(cuStreamWriteValue64_v2, c->stream, table + marker % MARKERS * sizeof marker, marker, 0) ? 0 : marker;
 }

@@ -6,9 +6,9 @@ static _Atomic int open_captures;
 // finished is what the thread's latest call, if that was a query, found to be finished.
 static THREAD_LOCAL word finished;
 
-uint64_t enter(const struct call *c, enum awaits awaits) {
+void enter(const struct call *c, enum awaits awaits) {
 	finished = 0;
-	return EMIT(.type = ENTERED, .value = awaits, .site = c->site, .queue = c->queue, .event = awaits == FOR_EVENT ? c->args[0] : 0, .other = c->context);
+	EMIT(.type = ENTERED, .value = awaits, .site = c->site, .queue = c->queue, .event = awaits == FOR_EVENT ? c->args[0] : 0, .other = c->context);
 }
 
 // The call fails for the legacy stream during another's capture, and then the stream cannot be used either.
@@ -36,18 +36,28 @@ int end_capture(struct call *c) {
 	return result;
 }
 
-// queue makes the call, and reports it as the record given.
-static int queue(struct call *c, struct record r) {
+// begin_queueing and end_queueing enclose a call that adds to a stream. The record says what it added, or is LEFT.
+static void begin_queueing(const struct call *c) {
+	finished = 0;
+	if (tracing || in_callback) enter(c, FOR_NOTHING);
+	else note_place(c->site, c->context);
+}
+
+static void end_queueing(const struct call *c, enum type type, word event) {
+	clear_place();
+	EMIT(.type = type, .time = rough_now(), .site = c->site, .queue = c->queue, .event = event, .other = c->context);
+}
+
+static int queue(struct call *c, enum type type, word event) {
+	begin_queueing(c);
 	int result = forward_call(c);
-	r.site = c->site, r.queue = c->queue;
-	if (result || is_capturing(c->stream)) r.type = LEFT;
-	emit_with(r, NULL, 0);
+	end_queueing(c, result || is_capturing(c->stream) ? LEFT : type, event);
 	return result;
 }
 
-int command(struct call *c) { return enter(c, FOR_NOTHING), queue(c, (struct record){.type = QUEUED}); }
-int record_event(struct call *c) { return enter(c, FOR_NOTHING), queue(c, (struct record){.type = CUDA_RECORD, .event = c->args[0]}); }
-int wait_event(struct call *c) { return enter(c, FOR_NOTHING), queue(c, (struct record){.type = CUDA_WAIT, .event = c->args[1]}); }
+int command(struct call *c) { return queue(c, QUEUED, 0); }
+int record_event(struct call *c) { return queue(c, CUDA_RECORD, c->args[0]); }
+int wait_event(struct call *c) { return queue(c, CUDA_WAIT, c->args[1]); }
 
 // A launch takes a function of one context, or a kernel, which stands for it in all.
 static void name_kernel(word kernel) {
@@ -56,27 +66,27 @@ static void name_kernel(word kernel) {
 	emit_text(kernel, name ? name : "");
 }
 
+static void report_marker(const struct call *c, uint64_t marker) {
+	if (marker) EMIT(.type = MARKER, .queue = c->queue, .other = marker);
+}
+
 // Its number is the position of the kernel, or -1 for other work that may never end.
 int launch(struct call *c) {
-	// A marker costs about as much as a launch, so this is about 1% of the time.
-	static struct budget markers = {.period = 300000, .most_saved = 512, .spent_until = INT64_MIN};
-	uint64_t time = enter(c, FOR_NOTHING);
+	// A marker costs a quarter of a launch, so this is well under 1% of the time.
+	static struct budget markers = {.period = 300000, .most_saved = 1024, .spent_until = INT64_MIN};
+	begin_queueing(c);
 	word kernel = c->number < 0 ? 0 : c->args[c->number];
-	bool runs = time && !in_callback && !is_capturing(c->stream), is_unnamed = runs && kernel && needs_name(kernel);
-	int plan = runs ? plan_markers(&markers, time, c->queue, c->site, kernel) : 0;
+	bool runs = c->site && !in_callback && !is_capturing(c->stream), is_unnamed = runs && kernel && needs_name(kernel);
+	int plan = runs ? plan_markers(&markers, rough_now(), c->queue, c->site, kernel) : 0;
 	if (plan) prepare_markers(c->context);
-	if (plan & MARK_BEFORE) mark_stream(c);
+	if (plan & MARK_BEFORE) report_marker(c, mark_stream(c));
 
 	int result = forward_call(c);
 	if (is_unnamed) result ? forget_kernels() : name_kernel(kernel);
-	if (result || !runs) return EMIT(.type = LEFT), result;
-	EMIT(.type = QUEUED, .site = c->site, .queue = c->queue, .other = kernel);
-	if (plan & MARK_AFTER) {
-		enter(c, FOR_NOTHING); // the marker blocks if the stream is full
-		mark_stream(c);
-		EMIT(.type = LEFT);
-	}
-	return 0;
+	uint64_t marker = result == 0 && plan & MARK_AFTER ? mark_stream(c) : 0;
+	end_queueing(c, result || !runs ? LEFT : QUEUED, kernel);
+	report_marker(c, marker);
+	return result;
 }
 
 // Its number says whether the function is also given the stream and a status.
@@ -110,7 +120,7 @@ int query(struct call *c) {
 	word event = c->number == FOR_EVENT ? c->args[0] : 0, asked = event ? event : c->queue;
 	if (result == 0 && asked != finished) EMIT(.type = CUDA_DONE, .queue = c->queue, .event = event);
 	finished = result == 0 ? asked : 0;
-	if (result && now() - reported_at > POLL_PERIOD)
+	if (result && rough_now() > reported_at + POLL_PERIOD)
 		reported_at = EMIT(.type = CUDA_POLL, .value = result != NOT_READY, .site = site_of(c->name, c->return_slot), .queue = c->queue, .event = event, .other = c->context);
 	return result;
 }
