@@ -4,6 +4,9 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"github.com/tidemark/tidemark/internal/batch"
+	"github.com/tidemark/tidemark/internal/driver"
 )
 
 // spoilt is what commands seem to take while the host is busy.
@@ -100,5 +103,25 @@ func TestTheChoiceFollowsWorkThatChanges(t *testing.T) {
 	}, 0)
 	if ratio > 1.15 {
 		t.Errorf("the work took %.3f times the least", ratio)
+	}
+}
+
+func TestAShortBatchIsFusedOnlyIfThatPaysForItsList(t *testing.T) {
+	const apartTakes = 12 * time.Microsecond
+	for fusedTakes, want := range map[time.Duration]way{11500: apart, 9000: fused} {
+		f := New(driver.Traits{Fusion: driver.FusionTraits{LaunchTime: 500}}, driver.Info{}, true, instantBuilder{})
+		f.current, f.generation = new(Interpreter), 1
+		var went [2]int
+		for range 10_000 {
+			b, w, took := &batch.Batch{Records: make([]*batch.Record, 4)}, f.choices.of(1, 0).way, apartTakes
+			b.Mix = 1
+			if went[w]++; w == fused {
+				b.Fused, b.Interpreter, took = []batch.Run{{To: 4}}, 1, fusedTakes
+			}
+			f.Finish(b, took, took)
+		}
+		if went[want] < 9000 {
+			t.Errorf("if fused batches take %v, %v went apart and fused", fusedTakes, went)
+		}
 	}
 }

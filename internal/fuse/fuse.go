@@ -16,6 +16,9 @@ const (
 	// minRun is the fewest commands that are worth a list. Among others that could share
 	// a graph it takes minAmidGraphs, since each cut of a graph costs several launches.
 	minRun, minAmidGraphs = 4, 24
+	// A batch of fewer than shortBatch commands is mostly fixed cost, so it is judged apart from longer ones. Beside a
+	// graph, its list also costs the host about listLaunches launch times that no batch's time shows.
+	shortBatch, listLaunches = 16, 3
 	// Fusing cannot gain much on a command that would take this many times as long as a launch.
 	maxLaunchTimes = 32
 	// usualGroup is how many items a launch of its own gives each multiprocessor or core.
@@ -70,6 +73,9 @@ func (f *Fuser) Plan(b *batch.Batch, ops []*driver.Op) []batch.Run {
 	}
 	if len(f.runs) == 0 || always {
 		return f.runs
+	}
+	if f.hasGraphs && len(ops) < shortBatch {
+		mix = mix*stir + uint64(bits.Len(uint(len(ops))))
 	}
 	if b.Mix = mix; f.choices.of(mix, risk).way == apart {
 		return nil
@@ -257,6 +263,10 @@ func (f *Fuser) Finish(b *batch.Batch, least, most time.Duration) {
 			f.replaced.batches--
 			f.freeReplaced()
 		}
+	}
+	if w == fused && f.hasGraphs && len(b.Records) < shortBatch {
+		unseen := listLaunches * f.traits.Fusion.LaunchTime
+		least, most = least+unseen, most+unseen
 	}
 	if c := f.choices[b.Mix]; c != nil {
 		c.learn(w, len(b.Records), least, most, f.traits.Fusion.LaunchTime)
