@@ -280,3 +280,19 @@ func TestWatchOffersNoCUDAWithoutADriver(t *testing.T) {
 	}
 	w.run(program...).want(3, "there is no driver")
 }
+
+func TestWatchRefusesABadDump(t *testing.T) {
+	tidemark(t, nil, "watch", "--dump", "999999999").want(125, "there is no process")
+	tidemark(t, nil, "watch", "--dump", strconv.Itoa(os.Getpid())).want(125, "is not being watched")
+	tidemark(t, nil, "watch", "--dump", "1", "true").want(125, "leave out the program")
+	tidemark(t, nil, "watch", "--hang-after", "0s", "true").want(125, "above zero")
+}
+
+func TestWatchTracesCUDA(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "trace.json")
+	w := watcher{t: t, env: onStandIn(t, 1).env, flags: []string{"--trace", path}}
+	w.run(route{"lookup", "created"}.program(t, "healthy")...).finds()
+	if counts := tracedIn(t, path); counts["X count"] != 1000 || counts["X callback"] != 20 || counts["X wait"] < 10 {
+		t.Errorf("the trace has %v", counts)
+	}
+}

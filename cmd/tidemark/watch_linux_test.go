@@ -241,18 +241,24 @@ func TestWatchAttachesEitherWay(t *testing.T) {
 	wantSite(t, r.finds(finding.EventLeak), "opencl", "leak_some", "leak")
 }
 
-func TestWatchWritesATrace(t *testing.T) {
-	w, subject := on(t, testenv.PoCL)
-	path := filepath.Join(t.TempDir(), "trace.json")
-	w.flags = []string{"--trace", path}
-	w.run(subject, "healthy", "250").prints("250")
+// tracedIn counts the entries of a trace by phase and name.
+func tracedIn(t *testing.T, path string) map[string]int {
+	t.Helper()
 	text, err := os.ReadFile(path)
 	testenv.Must(t, err)
 	counts := map[string]int{}
 	for _, e := range decode[struct{ TraceEvents []struct{ Ph, Name string } }](t, string(text)).TraceEvents {
 		counts[e.Ph+" "+e.Name]++
 	}
-	if counts["X tick"] != 250 || counts["X wait"] != 4 || counts["C live events"] == 0 {
+	return counts
+}
+
+func TestWatchWritesATrace(t *testing.T) {
+	w, subject := on(t, testenv.PoCL)
+	path := filepath.Join(t.TempDir(), "trace.json")
+	w.flags = []string{"--trace", path}
+	w.run(subject, "healthy", "250").prints("250")
+	if counts := tracedIn(t, path); counts["X tick"] != 250 || counts["X wait"] != 4 || counts["C live events"] == 0 {
 		t.Errorf("the trace has %v", counts)
 	}
 }

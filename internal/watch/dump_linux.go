@@ -57,7 +57,7 @@ func Dump(process int) (*Report, error) {
 	}
 	for id := process; id > 0; {
 		if c, err := net.DialUnix("unix", nil, socketOf(id)); err == nil {
-			defer c.Close()
+			defer func() { _ = c.Close() }() // it is only read
 			return readDump(c, id)
 		}
 		s := readStat(id)

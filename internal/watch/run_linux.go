@@ -42,10 +42,10 @@ func Run(o Options) (_ *Report, err error) {
 	program.Stdin, program.Stdout, program.Stderr = os.Stdin, os.Stdout, os.Stderr
 	program.Env = append(append(os.Environ(), records.Env()), attached.env...)
 	requests, ended := make(chan chan<- *Report), make(chan struct{})
-	if listener, err := net.ListenUnix("unix", socketOf(os.Getpid())); err != nil {
-		attached.notes = append(attached.notes, fmt.Sprint("--dump did not work for this run: ", err))
+	if listener, refused := net.ListenUnix("unix", socketOf(os.Getpid())); refused != nil {
+		attached.notes = append(attached.notes, fmt.Sprint("--dump did not work for this run: ", refused))
 	} else {
-		defer listener.Close()
+		defer func() { err = errors.Join(err, listener.Close()) }()
 		go serveDumps(listener, requests, ended)
 	}
 	signals := catchSignals()

@@ -1,0 +1,112 @@
+package analysis
+
+import (
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/internal/watch/ring"
+)
+
+const stream, context = 10, 20
+
+// The keys of a CUDA script's sites.
+const (
+	launchSite = 1 + iota
+	waitSite
+	createSite
+)
+
+func newCUDAScript() *script {
+	s := newScript()
+	s.HangAfter = 10 * time.Second
+	for key, call := range map[uint64]string{launchSite: "cuLaunchKernel", waitSite: "cuStreamSynchronize", createSite: "cuEventCreate"} {
+		s.Handle(&ring.Record{Type: ring.Name, Process: 1, Other: key}, []byte(call))
+		s.send(ring.Record{Type: ring.Stack, Site: key, Other: key})
+	}
+	return s
+}
+
+// launch queues kernels, and after the last a marker, unless that is 0.
+func (s *script) launch(kernels int, marker uint64) {
+	for range kernels {
+		s.send(ring.Record{Type: ring.Queued, Site: launchSite, Queue: stream, Other: context})
+	}
+	if marker != 0 {
+		s.send(ring.Record{Type: ring.Marker, Queue: stream, Other: marker})
+	}
+}
+
+func (s *script) synchronize() {
+	s.send(ring.Record{Type: ring.Entered, Site: waitSite, Queue: stream, Value: int32(ring.ForQueue), Other: context})
+}
+
+func (s *script) reach(marker uint64) {
+	s.ReadMarkers(s.now, func(id uint64) bool { return id <= marker })
+}
+
+func TestAQueueGetsTheTimeThatItsPacePredicts(t *testing.T) {
+	for waited, hangs := range map[time.Duration]bool{3 * time.Minute: false, 4 * time.Minute: true} {
+		s := newCUDAScript()
+		s.launch(10, 1)
+		s.launch(1000, 2)
+		s.synchronize()
+		s.pass(time.Second)
+		s.reach(1)
+		if s.pass(waited); hangs {
+			s.want(t, 1, "has been in cuStreamSynchronize")
+		} else {
+			s.want(t, 0)
+		}
+	}
+}
+
+func TestWorkThatNobodyWaitsForCanHang(t *testing.T) {
+	s := newCUDAScript()
+	s.launch(1, 1)
+	s.pass(time.Minute)
+	s.want(t, 1, "stream 1 has finished nothing in 60.0 s")
+}
+
+func TestWorkBehindAFaultIsNoHang(t *testing.T) {
+	for _, failure := range []ring.Record{{Type: ring.Left}, {Type: ring.CUDAPoll, Value: 1, Other: context}} {
+		s := newCUDAScript()
+		if s.launch(1, 1); failure.Type == ring.Left {
+			s.synchronize()
+		}
+		s.send(failure)
+		s.pass(time.Minute)
+		s.want(t, 0)
+	}
+}
+
+func TestTimeSpentPausedOrEndingIsNoPartOfAWait(t *testing.T) {
+	for _, condition := range []Condition{{Paused: true}, {Ending: true}} {
+		s := newCUDAScript()
+		s.launch(1, 1)
+		s.synchronize()
+		s.now += int64(time.Minute)
+		if s.Tick(s.now, func(int) Condition { return condition }); condition.Paused {
+			s.pass(time.Millisecond)
+		}
+		s.End(1, s.now, "SIGKILL")
+		s.want(t, 0)
+	}
+}
+
+func TestEndingAContextHidesNoLeakAndInventsNone(t *testing.T) {
+	for _, jobs := range []int{1, 5} {
+		s := newCUDAScript()
+		for range jobs {
+			for event := range uint64(500 / jobs) {
+				s.launch(1, 0)
+				s.send(ring.Record{Type: ring.Made, Site: createSite, Event: 100 + event, Other: context})
+			}
+			s.send(ring.Record{Type: ring.CUDAContextEnded, Other: context})
+		}
+		if jobs == 1 {
+			s.want(t, 0, "500 events made here were never released")
+		} else {
+			s.want(t, 0)
+		}
+	}
+}
