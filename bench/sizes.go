@@ -23,8 +23,9 @@ func sizeRaces(device string) (races []race) {
 	without := sync.OnceValue(func() rig { return rig{Device: must(tm.Open(device, bothOff...))} })
 	add := func(items int, rounds uint32, burst int) {
 		name := fmt.Sprintf("%s/sizes/items=%d,rounds=%d", device, items, rounds)
+		turns := 2
 		if burst > 0 {
-			name += fmt.Sprint(",burst=", burst)
+			name, turns = fmt.Sprint(name, ",burst=", burst), 10 // the cost of a wait drifts by a tenth
 		}
 		on := func(name string, open func() rig) contender {
 			return contender{name, func() (taken []sample, err error) {
@@ -32,7 +33,7 @@ func sizeRaces(device string) (races []race) {
 				return taken, err
 			}}
 		}
-		races = append(races, race{name: name, unit: perKernel, device: device, turns: 2, contenders: []contender{on("Tidemark, both off", without), on("Tidemark", with)}})
+		races = append(races, race{name: name, unit: perKernel, device: device, turns: turns, contenders: []contender{on("Tidemark, both off", without), on("Tidemark", with)}})
 	}
 	for _, items := range []int{1, 32, 256, 1024, 2048, 4096, 16 << 10, 128 << 10, 1 << 20} {
 		for _, rounds := range []uint32{0, 30, 300, 3000} {
