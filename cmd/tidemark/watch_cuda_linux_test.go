@@ -167,7 +167,10 @@ func (s *driverSuite) piles(t *testing.T, scenario string, kind finding.Kind, co
 
 func getsStuck(want fault) func(w watcher, program []string) {
 	return func(w watcher, program []string) {
-		w.interrupt("warning: "+string(want.kind), program...).findsOnly(driverSource, want)
+		r := w.interrupt("warning: "+string(want.kind), program...)
+		if r.findsOnly(driverSource, want); strings.Contains(r.Findings[0].Summary, "(or ") {
+			w.t.Errorf("the markers should leave no doubt: %s", r.Findings[0].Summary)
+		}
 	}
 }
 
@@ -220,6 +223,26 @@ func TestWatchExcusesCUDAWaitsThatEnd(t *testing.T) {
 		r.want(0, "warning: hang")
 		r.finds()
 	})
+}
+
+func TestWatchLeavesUnusualCUDAProgramsAlone(t *testing.T) {
+	s := onStandIn(t, 1)
+	s.healthy(t, "coroutine", "1")
+	s.healthy(t, "fork_loaders", "0")
+	s.healthy(t, "probe_for_function", "missing, 0")
+}
+
+func TestWatchFollowsAProgramWhoseMainThreadHasEnded(t *testing.T) {
+	onStandIn(t, 1).run(t, "end_main_thread", getsStuck(endless("wait_in_last_thread", "cuStreamSynchronize")))
+}
+
+// The child waits for the watcher to end, and only then starts a program.
+func TestAChildMayOutliveWatch(t *testing.T) {
+	w := watcher{t: t, env: onStandIn(t, 1).env}
+	r := w.run("sh", "-c", `(while kill -0 $PPID 2>/dev/null && ! grep -q ') Z' /proc/$PPID/stat; do :; done; /bin/echo started) &`).prints("started")
+	if strings.Contains(r.stderr, "shim") {
+		t.Error(r.stderr)
+	}
 }
 
 func TestWatchFindsACUDACallInACallback(t *testing.T) {

@@ -226,6 +226,11 @@ func TestWatchFindsAUseAfterRelease(t *testing.T) {
 	wantSite(t, w.run(subject, "use_after_release").finds(finding.UseAfterRelease), "opencl", "use_after_release", "stale")
 }
 
+func TestWatchLetsAProgramCancelItsWork(t *testing.T) {
+	w, subject := on(t, testenv.PoCL)
+	w.run(subject, "cancel").prints("-14").finds()
+}
+
 func TestWatchAttachesEitherWay(t *testing.T) {
 	w, subject := on(t, testenv.PoCL)
 	both := w.run(subject, "leak_in_threads", "200")

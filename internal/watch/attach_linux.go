@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,9 +15,7 @@ type attachment struct {
 	library string
 	env     []string
 	notes   []string
-	// These must last as long as the program.
-	links  string
-	folder *os.File
+	folder  *os.File // that the program reaches the library through, if any
 }
 
 func attach() (_ *attachment, err error) {
@@ -26,16 +23,18 @@ func attach() (_ *attachment, err error) {
 	if a.library, err = shim.Path(); err != nil {
 		return nil, err
 	}
+	path := a.library
 	// Without a driver, libcuda.so.1 must not load: programs take that for the sign of a GPU.
-	if driver := cuda.DriverFile(); driver != "" {
-		if err := a.wrapCUDA(driver); err != nil {
+	if driver, has := cuda.DriverFile(); driver != "" {
+		if fitted, err := shim.ForDriver(a.library, driver, has); err != nil {
 			a.notes = append(a.notes, fmt.Sprint("CUDA was not watched: ", err))
+		} else if path = fitted; os.Getenv("TIDEMARK_LIBCUDA") != "" {
+			a.env = append(a.env, "TIDEMARK_LIBCUDA=libcuda.so.1") // a path would lead past the shim
 		}
 	}
-	path := a.library
 	if strings.ContainsAny(path, " :") { // which would split it in LD_PRELOAD
 		if a.folder, err = os.Open(filepath.Dir(path)); err != nil {
-			return nil, errors.Join(err, a.close())
+			return nil, err
 		}
 		path = fmt.Sprintf("/proc/%d/fd/%d/%s", os.Getpid(), a.folder.Fd(), filepath.Base(path))
 	}
@@ -43,24 +42,10 @@ func attach() (_ *attachment, err error) {
 	return a, nil
 }
 
-func (a *attachment) wrapCUDA(driver string) (err error) {
-	if a.links, err = os.MkdirTemp("", "tidemark-watch"); err != nil {
-		return fmt.Errorf("%w: set TMPDIR to a writable folder", err)
-	}
-	if err := shim.LinkToDriver(a.links, a.library, driver); err != nil {
-		return err
-	}
-	if a.library, err = filepath.Abs(filepath.Join(a.links, shim.CUDAName)); os.Getenv("TIDEMARK_LIBCUDA") != "" {
-		a.env = append(a.env, "TIDEMARK_LIBCUDA=libcuda.so.1") // a path would lead past the shim
-	}
-	return err
-}
-
-func (a *attachment) close() error {
+func (a *attachment) close() {
 	if a.folder != nil {
 		_ = a.folder.Close() // it was only read
 	}
-	return os.RemoveAll(a.links)
 }
 
 // appended returns a variable that is a list, with one more item after the user's own.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 
 	"github.com/tidemark/tidemark/internal/watch/analysis"
@@ -26,8 +27,10 @@ type stat [][]byte
 const stateField, parentField, flagsField, userTimeField, systemTimeField = 0, 1, 6, 11, 12
 
 // readStat returns nil if there is no such process.
-func readStat(id int) stat {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", id))
+func readStat(id int) stat { return statIn(fmt.Sprint("/proc/", id)) }
+
+func statIn(folder string) stat {
+	text, _ := os.ReadFile(folder + "/stat")
 	if fields := bytes.Fields(text[bytes.LastIndexByte(text, ')')+1:]); len(fields) > systemTimeField {
 		return fields
 	}
@@ -39,17 +42,32 @@ func (s stat) number(field int) int {
 	return n
 }
 
+// liveThread returns the first thread of a process that has not ended, or nil. The main one may end before the others.
+func liveThread(id int, main stat) stat {
+	if main == nil || main[stateField][0] != 'Z' {
+		return main
+	}
+	folders, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", id))
+	for _, folder := range folders {
+		if s := statIn(folder); s != nil && s[stateField][0] != 'Z' {
+			return s
+		}
+	}
+	return nil
+}
+
 func (p *procFS) survey(ids []int) {
 	states := map[int]processState{}
 	for _, id := range ids {
-		s := readStat(id)
-		if s == nil || s[stateField][0] == 'Z' {
+		whole := readStat(id)
+		s := liveThread(id, whole)
+		if s == nil {
 			states[id] = processState{Condition: analysis.Condition{Gone: id != p.main, Ending: true}}
 			continue
 		}
 		const exiting = 4
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", id))
-		ticks := s.number(userTimeField) + s.number(systemTimeField)
+		ticks := whole.number(userTimeField) + whole.number(systemTimeField)
 		states[id] = processState{ticks: ticks, Condition: analysis.Condition{
 			Ending: s.number(flagsField)&exiting != 0 || bytes.Contains(status, []byte("\nCoreDumping:\t1")),
 			Paused: bytes.ContainsAny(s[stateField], "Tt"),

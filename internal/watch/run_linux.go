@@ -31,7 +31,7 @@ func Run(o Options) (_ *Report, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, attached.close()) }()
+	defer attached.close()
 	records, err := ring.New(o.Guard, o.Trace != nil)
 	if err != nil {
 		return nil, err
@@ -108,6 +108,7 @@ type watcher struct {
 	records  *ring.Ring
 	analysis *analysis.Analysis
 	system   procFS
+	dropped  int // records, as of the latest drain
 }
 
 // follow analyses records until the program has ended.
@@ -142,10 +143,15 @@ func (w *watcher) follow(signals <-chan os.Signal, requests <-chan chan<- *Repor
 }
 
 func (w *watcher) drain(final bool) {
-	if w.records.Dropped() > 0 {
+	// The gap may lie before the records in the ring, among them or after them.
+	dropped := w.records.Dropped()
+	if dropped > w.dropped {
 		w.analysis.Lost()
 	}
-	w.records.Drain(final, w.analysis.Handle)
+	if w.records.Drain(final, w.analysis.Handle); w.records.Dropped() > w.dropped {
+		w.analysis.Lost()
+	}
+	w.dropped = dropped
 	w.analysis.ReadMarkers(ring.Now(), w.records.Reached)
 }
 
@@ -170,6 +176,7 @@ func (w *watcher) conclude() *Report {
 	// A shell or a launcher may have ended because its child was killed.
 	a.Tick(ring.Now(), w.system.condition)
 	r.Findings = a.Finish(ring.Now())
+	r.State = a.State
 	return r
 }
 

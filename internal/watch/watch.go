@@ -34,7 +34,7 @@ type Report struct {
 	Dropped   int      `json:"dropped_records"`
 	Guard     *Guard   `json:"guard,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
-	// State, in a dump, says what each thread and queue is doing.
+	// State, in a dump or after a kill, says what each thread and queue is doing.
 	State []string `json:"state,omitempty"`
 }
 

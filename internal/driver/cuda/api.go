@@ -133,15 +133,16 @@ func openLibrary(path string) (*dl.Library, error) {
 }
 
 // DriverFile returns the path of the driver's library, which it loads but does not start, or "" if there is none.
-func DriverFile() string {
+// has reports whether that exports a function.
+func DriverFile() (path string, has func(function string) bool) {
 	var driver struct {
 		init dl.Func `c:"cuInit"`
 	}
 	library, err := openLibrary(os.Getenv("TIDEMARK_LIBCUDA"))
 	if err != nil || dl.Bind(library, &driver) != nil {
-		return ""
+		return "", nil
 	}
-	return driver.init.File()
+	return driver.init.File(), func(function string) bool { return library.Address(function) != 0 }
 }
 
 func load(path string) (*api, error) {

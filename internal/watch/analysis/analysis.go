@@ -32,6 +32,9 @@ type Analysis struct {
 	// Interrupted says that the program has been asked to end.
 	Interrupted bool
 
+	// State says what the processes that were killed had been waiting for, where no finding does.
+	State []string
+
 	Calls     int
 	Processes int
 	Actions   [ring.Retried + 1]int
@@ -49,8 +52,13 @@ func New(guarded bool, warn func(*finding.Finding)) *Analysis {
 	return &Analysis{Warn: warn, guarded: guarded, processes: map[uint32]*process{}}
 }
 
-// Lost says that records were dropped, so that no use can be called a use after release.
-func (a *Analysis) Lost() { a.lossy = true }
+// Lost says that records were dropped. So no use can be called a use after release, and any call may have returned.
+func (a *Analysis) Lost() {
+	a.lossy = true
+	for _, p := range a.processes {
+		clear(p.threads)
+	}
+}
 
 const maxFindings = 200
 
@@ -78,7 +86,7 @@ type process struct {
 	// cases are the faults suspected so far.
 	cases  map[caseKey]*suspicion
 	chain  *suspicion // of cases, the one that grows with every command
-	warned map[warning]bool
+	warned map[warning]stallTimes
 
 	cl  openCL
 	acl ascend
@@ -86,6 +94,10 @@ type process struct {
 
 // Handle takes in one record.
 func (a *Analysis) Handle(r *ring.Record, payload []byte) {
+	if r.Type == ring.Started {
+		a.End(int(r.Process), r.Time, "")
+		return
+	}
 	p := a.latest
 	if p == nil || p.id != r.Process || r.Type == ring.Hello {
 		p = a.processOf(r)
@@ -121,17 +133,15 @@ func (a *Analysis) Handle(r *ring.Record, payload []byte) {
 }
 
 func (a *Analysis) processOf(r *ring.Record) *process {
-	p := a.processes[r.Process]
-	if p != nil && r.Type == ring.Hello {
-		p.exited = true // it has replaced its program
-		a.End(int(r.Process), r.Time, "")
-		p = nil
+	if r.Type == ring.Hello {
+		a.End(int(r.Process), r.Time, "") // an earlier process had its ID
 	}
+	p := a.processes[r.Process]
 	if p == nil {
 		p = &process{
 			Analysis: a, id: r.Process, names: newNames(), piles: newPiles(), cl: newOpenCL(), acl: newAscend(),
 			queues: map[uint64]*queue{}, marked: map[*queue]bool{}, threads: map[uint32]*thread{},
-			cases: map[caseKey]*suspicion{}, warned: map[warning]bool{},
+			cases: map[caseKey]*suspicion{}, warned: map[warning]stallTimes{},
 		}
 		p.handles.forget = func(h *handle) { p.piles.forget(h.pile) }
 		a.processes[r.Process] = p
@@ -177,7 +187,7 @@ func (a *Analysis) Tick(now int64, conditionOf func(process int) Condition) {
 			p.busy, p.runningAt = !c.Idle, max(p.runningAt, now)
 			p.findStarvedWaits(warnAfter)
 			for _, s := range p.findStalls(int64(a.HangAfter)) {
-				p.warn(s)
+				p.warnOfStall(s)
 			}
 		}
 	}
@@ -204,10 +214,14 @@ func (a *Analysis) end(p *process, now int64, death string, killed bool) {
 	// A driver can take a second to clean up after a process, which is no part of any wait.
 	p.now = p.runningAt
 	limit := int64(a.HangAfter)
-	if killed || a.Interrupted {
+	if killed = killed || a.Interrupted; killed {
 		limit = min(limit, reportAfter)
 	}
-	for _, f := range p.report(limit) {
+	findings := p.report(limit)
+	if killed && p.wasWaiting() && !slices.ContainsFunc(findings, func(f *finding.Finding) bool { return f.Details != nil }) && len(a.State) < maxFindings {
+		a.State = append(a.State, p.labelled(p.shortState())...)
+	}
+	for _, f := range findings {
 		if f.Kind == finding.LongChain && (death == "SIGSEGV" || death == "SIGBUS" || death == "SIGABRT") {
 			f.Summary += fmt.Sprintf("; the program then crashed with %s, as it does when a driver frees such a chain recursively", death)
 		}
@@ -240,9 +254,7 @@ func (a *Analysis) Dump() (findings []*finding.Finding, state []string) {
 		if len(lines) == 0 {
 			lines = []string{"no thread is in the driver, and no work is known to be unfinished"}
 		}
-		for _, line := range lines {
-			state = append(state, fmt.Sprintf("process %d: %s", id, line))
-		}
+		state = append(state, p.labelled(lines)...)
 	}
 	return findings, state
 }

@@ -15,25 +15,14 @@ func (p *process) handleCUDA(r *ring.Record) {
 		}
 	case ring.CUDAWait:
 		p.addWait(p.queueOfCall(t, r), p.site(r.Site), p.recordOf(&cudaRules, r.Event))
-	case ring.CUDAPoll:
-		if r.Value == 1 {
-			p.cudaFailed(r.Other)
-		} else {
-			p.polled(t, p.site(r.Site), p.queried(r), r.Other)
-		}
+	case ring.CUDAFailed:
+		p.cudaFailed(r.Other)
 	case ring.CUDADone:
-		p.queried(r).finish(p.now)
+		p.queried(&cudaRules, r).finish(p.now)
 	case ring.CUDAContextEnded:
 		p.cudaFailed(r.Other)
 		p.contextEnded(r.Other)
 	}
-}
-
-func (p *process) queried(r *ring.Record) point {
-	if r.Event != 0 {
-		return p.recordOf(&cudaRules, r.Event)
-	}
-	return p.queue(r.Queue).end()
 }
 
 // addWait adds a stream's wait for an event, unless that cannot hold it up.
@@ -45,6 +34,9 @@ func (p *process) addWait(q *queue, s *site, event point) {
 
 // cudaFailed gives up a context's work. After a fault, no marker is reached, and yet nothing hangs.
 func (p *process) cudaFailed(context uint64) {
+	if context == 0 { // the thread had none, and that was the failure
+		return
+	}
 	for _, q := range p.queuesOf(&cudaRules, context) {
 		q.finished, q.runs, q.markers = q.commands, nil, nil
 	}

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -68,7 +69,7 @@ func TestWorkThatNobodyWaitsForCanHang(t *testing.T) {
 }
 
 func TestWorkBehindAFaultIsNoHang(t *testing.T) {
-	for _, failure := range []ring.Record{{Type: ring.Left}, {Type: ring.CUDAPoll, Value: 1, Other: context}} {
+	for _, failure := range []ring.Record{{Type: ring.Left}, {Type: ring.CUDAFailed, Other: context}} {
 		s := newCUDAScript()
 		if s.launch(1, 1); failure.Type == ring.Left {
 			s.synchronize()
@@ -108,5 +109,49 @@ func TestEndingAContextHidesNoLeakAndInventsNone(t *testing.T) {
 		} else {
 			s.want(t, 0)
 		}
+	}
+}
+
+func TestAWaitThatEndedDoesNotUseUpItsLinesWarning(t *testing.T) {
+	s := newCUDAScript()
+	for i, lasts := range []time.Duration{15 * time.Second, 16 * time.Second, time.Minute} {
+		s.launch(1, uint64(1+i))
+		s.synchronize()
+		s.pass(lasts)
+		s.send(ring.Record{Type: ring.Left, Value: 1})
+	}
+	s.want(t, 2)
+}
+
+func TestACallWhoseEndMayHaveBeenLostIsNoHang(t *testing.T) {
+	s := newCUDAScript()
+	s.synchronize()
+	s.Lost()
+	s.pass(time.Minute)
+	s.want(t, 0)
+}
+
+func TestALargeLeakNeedsFewSteps(t *testing.T) {
+	s := newCUDAScript()
+	for event := range uint64(20_000) {
+		if s.send(ring.Record{Type: ring.Made, Site: createSite, Event: 100 + event}); event%5000 == 4999 {
+			s.synchronize()
+			s.send(ring.Record{Type: ring.Left, Value: 1})
+		}
+	}
+	s.want(t, 1, "20,000 events")
+}
+
+func TestAKillShowsAWaitThatIsNoHang(t *testing.T) {
+	s := newCUDAScript()
+	s.launch(1, 1)
+	s.launch(100, 2)
+	s.synchronize()
+	s.pass(time.Second)
+	s.reach(1)
+	s.pass(time.Second)
+	s.End(1, s.now, "SIGKILL")
+	if s.want(t, 0); len(s.State) != 2 || !strings.Contains(s.State[0], "in cuStreamSynchronize") {
+		t.Errorf("the state is %q", s.State)
 	}
 }

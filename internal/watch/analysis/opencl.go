@@ -206,7 +206,7 @@ func (p *process) enqueue(r *ring.Record) {
 			}
 			if user := before.user; user != nil && !user.set && user.gates[q] == 0 && len(user.gates) < maxQueues {
 				user.gates[q] = q.commands
-			} else if before.queue != nil && before.queue != q && len(q.needs) < maxQueues {
+			} else if before.queue != nil && before.queue != q && before.command > before.queue.finished && len(q.needs) < maxQueues {
 				if q.needs == nil {
 					q.needs = map[*queue]edge{}
 				}

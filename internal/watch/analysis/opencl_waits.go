@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/tidemark/tidemark/internal/finding"
@@ -140,19 +139,33 @@ func (p *process) findStarvedWaits(limit int64) {
 // A lead is something that a wait waits for, and how it comes to.
 type lead struct {
 	point
-	story string
+	from *lead // the one that waits for it, if any
+	site *site // of the command that does
+}
+
+// story tells the way from the wait to l.
+func (p *process) story(l *lead) (story string) {
+	const mostSteps = 8
+	for steps := 0; l.from != nil; l, steps = l.from, steps+1 {
+		if steps == mostSteps {
+			return "further queues, and then " + story
+		}
+		story = fmt.Sprintf("queue %d, where a command from %s waits for %s", l.from.queue.number, p.where(l.site), story)
+	}
+	return story
 }
 
 // starvation follows targets through the queues that wait for each other. It returns an unset
 // user event and the lead to it, or failing that the lead to a queue that nobody has flushed, or nil.
 func (p *process) starvation(targets []point) (*userEvent, *lead) {
 	var unflushed *lead
-	var leads []lead
+	var leads []*lead
+	followed := map[*queue]uint64{}
 	for _, target := range targets {
-		leads = append(leads, lead{point: target})
+		leads = append(leads, &lead{point: target})
 	}
 	for i := 0; i < len(leads); i++ {
-		l := &leads[i]
+		l := leads[i]
 		if user := p.gateOf(l.point); user != nil {
 			return user, l
 		}
@@ -163,9 +176,8 @@ func (p *process) starvation(targets []point) (*userEvent, *lead) {
 			unflushed = l
 		}
 		for other, e := range l.queue.needs {
-			if e.from <= l.command && !slices.ContainsFunc(leads, func(known lead) bool { return known.queue == other && known.command >= e.to }) {
-				story := fmt.Sprintf("%squeue %d, where a command from %s waits for ", l.story, l.queue.number, p.where(e.site))
-				leads = append(leads, lead{point: point{queue: other, command: e.to}, story: story})
+			if e.from <= l.command && e.to > max(other.finished, followed[other]) {
+				leads, followed[other] = append(leads, &lead{point{queue: other, command: e.to}, l, e.site}), e.to
 			}
 		}
 	}
@@ -174,7 +186,7 @@ func (p *process) starvation(targets []point) (*userEvent, *lead) {
 
 // isStarved reports whether a wait is for work that need not have begun, and so is no hang.
 func (p *process) isStarved(w *wait) bool {
-	if w.accused.kind != "" {
+	if p.cases[w.accused] != nil {
 		return true
 	}
 	// A busy process that is blocked behind an unflushed queue is not accused, since its driver may need no flush.
@@ -190,23 +202,23 @@ func (p *process) accuse(v *wait, kind finding.Kind, flushMatters bool) {
 	user, l := p.starvation(v.targets)
 	if user != nil {
 		v.accused = caseKey{finding.UnsetUserEvent, user.site}
-		p.suspectUnset(user, fmt.Sprintf("%s at %s waits for %sa user event made here, which has not been set", v.what, p.where(v.site), l.through()))
+		p.suspectUnset(user, fmt.Sprintf("%s at %s waits for %sa user event made here, which has not been set", v.what, p.where(v.site), p.through(l)))
 		return
 	}
 	if l != nil && flushMatters {
 		v.accused = caseKey{kind, v.site}
 		p.repeat(v.accused, suspicion{
-			summary: says(fmt.Sprintf("%s waits here for %squeue %d, which has not been flushed, so its work need never start", v.what, l.story, l.queue.number)),
+			summary: says(fmt.Sprintf("%s waits here for %squeue %d, which has not been flushed, so its work need never start", v.what, p.story(l), l.queue.number)),
 			advice:  p.withGuard("Call clFlush on an event's queue before waiting for it, polling it, sleeping on its callback, or putting it in another queue's wait list."),
 		})
 	}
 }
 
-func (l *lead) through() string {
+func (p *process) through(l *lead) string {
 	if l.queue == nil {
-		return l.story
+		return p.story(l)
 	}
-	return fmt.Sprintf("%squeue %d, which waits for ", l.story, l.queue.number)
+	return fmt.Sprintf("%squeue %d, which waits for ", p.story(l), l.queue.number)
 }
 
 // gateOf returns an unset user event that holds up at, or nil.

@@ -17,8 +17,8 @@ var (
 	suspiciouslyMany = [...]int{ring.Event: 10_000, ring.Queue: 1000, ring.Kernel: 10_000, ring.Graph: 10_000, ring.Context: 50}
 )
 
-// leastSteps tells growth from a pool that is made all at once.
-const leastSteps = 10
+// These tell growth from a pool that is made all at once. The second is for suspiciously many.
+const leastSteps, leastLargeSteps = 10, 3
 
 // A pile is the live handles of one kind that were made from one stack, or by one line of Python.
 type pile struct {
@@ -129,7 +129,7 @@ func (pile *pile) used(work uint64) {
 // grewUntil reports whether the pile grew step by step, and was still short of
 // three quarters of its peak halfway to end. A pool fills early, and then stays.
 func (pile *pile) grewUntil(end uint64) bool {
-	if pile.steps < leastSteps {
+	if pile.steps < leastSteps && (pile.steps < leastLargeSteps || pile.peak < suspiciouslyMany[pile.kind]) {
 		return false
 	}
 	began := pile.history[0].work

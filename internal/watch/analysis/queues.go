@@ -122,6 +122,9 @@ func (at point) finish(now int64) {
 		return
 	}
 	q.finished, q.movedAt = at.command, now
+	if len(q.needs) > 0 {
+		maps.DeleteFunc(q.needs, func(_ *queue, e edge) bool { return e.from <= at.command })
+	}
 	for len(q.runs) > 0 && q.runs[0].last <= at.command {
 		waits := q.runs[0].waits
 		q.runs[0], q.runs = run{}, q.runs[1:]

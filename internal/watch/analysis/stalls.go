@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tidemark/tidemark/internal/finding"
-	"github.com/tidemark/tidemark/internal/symbols"
 )
+
+// mostAllowances bounds an allowance, in multiples of HangAfter: one long kernel can make a pace far too slow.
+const mostAllowances = 30
 
 // An obstacle is the oldest unfinished work of a queue.
 type obstacle struct {
@@ -124,10 +125,10 @@ func (p *process) stalls(limit int64) (stalls []stall) {
 		}
 		if s.obstacle = p.obstacleOf(v, w); s.proven {
 			s.since = max(s.queue.movedAt, s.queue.markedSince())
-		} else if s.queue != nil {
+		} else if s.queue != nil && (w.wholeQueues || !s.queue.outOfOrder) { // where other commands can pass the one awaited
 			s.since = max(s.since, s.queue.movedAt)
 		}
-		if s.since = max(s.since, p.runningSince); p.now-s.since >= limit+s.allowance {
+		if s.since = max(s.since, p.runningSince); p.now-s.since >= limit+min(s.allowance, mostAllowances*int64(p.HangAfter)) {
 			stalls = append(stalls, s)
 		}
 	}
@@ -248,60 +249,4 @@ func (p *process) hang(s stall) *suspicion {
 	}
 	h.advice += " If it is only slow, raise --hang-after."
 	return h
-}
-
-func (q *queue) name() string { return fmt.Sprint(q.vendor.queue, " ", q.number) }
-
-func (p *process) ago(since int64) string { return fmt.Sprintf("%.1f s", seconds(max(0, p.now-since))) }
-
-// doing says what a thread is waiting in.
-func (p *process) doing(t *thread, w *wait, where string) string {
-	verb := "in"
-	if w == &t.polled {
-		verb = "polling"
-	}
-	return fmt.Sprintf("thread %d has been %s %s %s for %s", t.id, verb, w.site.call, where, p.ago(w.since))
-}
-
-// workOf names an obstacle that has runs.
-func (p *process) workOf(o obstacle) string {
-	r := o.likeliest()
-	what := cmp.Or(r.site.call, "a command")
-	if r.kernel != "" {
-		what = "kernel " + finding.Printable(symbols.Demangle(r.kernel))
-	}
-	what += " from " + p.where(r.site)
-	others := slices.DeleteFunc(slices.Clone(o.runs), func(other run) bool { return other.site == r.site && other.kernel == r.kernel })
-	if len(others) > 0 {
-		what += fmt.Sprintf(" (or one of %s other commands)", finding.Grouped(len(others)))
-	}
-	return strings.Replace(what, "one of 1 other commands", "the command next to it", 1)
-}
-
-// state says what each thread in the driver, each callback and each queue with unfinished work is doing.
-func (p *process) state() (lines []string) {
-	for _, t := range p.sortedThreads() {
-		for _, c := range t.callbacks {
-			lines = append(lines, fmt.Sprintf("thread %d has been running %s for %s", t.id, p.callbackName(c), p.ago(c.since)))
-		}
-		if w := &t.blocked; w.site != nil {
-			lines = append(lines, p.doing(t, w, "at "+p.where(w.site)))
-		} else if w := p.polling(t); w != nil {
-			lines = append(lines, p.doing(t, w, "at "+p.where(w.site)))
-		}
-	}
-	for _, q := range p.sortedQueues() {
-		o := obstacleAt(q.end())
-		line := fmt.Sprintf("%s has %s of %s commands unfinished, and last moved %s ago", q.name(), finding.Grouped(int(q.commands-q.finished)), finding.Grouped(int(q.commands)), p.ago(q.movedAt))
-		if !o.proven {
-			line = strings.Replace(line, " has ", " may have ", 1)
-		}
-		if len(o.runs) > 0 {
-			line += "; the oldest is " + p.workOf(o)
-		} else if o.proven {
-			line += "; the oldest has not begun"
-		}
-		lines = append(lines, line)
-	}
-	return lines
 }

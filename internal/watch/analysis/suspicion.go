@@ -55,8 +55,24 @@ func (p *process) warn(s *suspicion) {
 	if p.Warn == nil || len(p.warned) == maxFindings {
 		return
 	}
-	if key := (warning{s.kind, p.where(s.site)}); !p.warned[key] {
-		p.warned[key] = true
+	key := warning{s.kind, p.where(s.site)}
+	if _, ok := p.warned[key]; !ok {
+		p.warned[key] = stallTimes{}
+		p.Warn(p.describe(s))
+	}
+}
+
+// stallTimes are when the latest stall at a line began, and the longest that one has lasted.
+type stallTimes struct{ since, longest int64 }
+
+// warnOfStall warns again at a line whose earlier stalls ended, once this one has lasted twice as long as they did.
+func (p *process) warnOfStall(s *suspicion) {
+	key := warning{s.kind, p.where(s.site)}
+	before, ok := p.warned[key]
+	if !ok && len(p.warned) == maxFindings || before.since != s.since && s.stuckFor <= 2*before.longest {
+		return
+	}
+	if p.warned[key] = (stallTimes{s.since, s.stuckFor}); before.since != s.since && p.Warn != nil {
 		p.Warn(p.describe(s))
 	}
 }
@@ -95,11 +111,7 @@ func (p *process) describe(s *suspicion) *finding.Finding {
 		f.Stack = append(f.Stack, finding.Printable(frame.String()))
 	}
 	if s.stuckFor > 0 {
-		const maxDetails = 20
-		f.Seconds, f.Details = math.Round(seconds(s.stuckFor)*10)/10, p.state()
-		if more := len(f.Details) - maxDetails; more > 0 {
-			f.Details = append(f.Details[:maxDetails], fmt.Sprintf("and %d more, which --dump shows", more))
-		}
+		f.Seconds, f.Details = math.Round(seconds(s.stuckFor)*10)/10, p.shortState()
 	}
 	if s.last > s.since && s.count > 1 {
 		f.Rate = math.Round(float64(s.count)/seconds(s.last-s.since)*10) / 10

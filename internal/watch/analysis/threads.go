@@ -23,6 +23,7 @@ type wait struct {
 	// wholeQueues says that it is for all commands up to its targets, and not only for their events.
 	wholeQueues bool
 	context     uint64
+	awaits      ring.Awaits
 
 	clWait
 }
@@ -72,6 +73,9 @@ func (p *process) handleThread(r *ring.Record) {
 		s := p.site(r.Site)
 		p.names.launched(s, r.Event)
 		p.addCommand(p.queueOfCall(t, r), s, point{})
+	case ring.Polled:
+		s := p.site(r.Site)
+		p.polled(t, s, p.queried(s.vendor, r), r.Other)
 	case ring.CallbackBegan:
 		const deepest = 64
 		if len(t.callbacks) < deepest {
@@ -85,7 +89,8 @@ func (p *process) handleThread(r *ring.Record) {
 
 // Queueing takes in an Entered record for a call that a thread has been found in, perhaps not for the first time.
 func (a *Analysis) Queueing(r *ring.Record) {
-	if p := a.processes[r.Process]; p != nil {
+	// A place with an unknown site was left by an earlier program of the process.
+	if p := a.processes[r.Process]; p != nil && p.names.sites[r.Site] != nil {
 		if t := p.thread(r.Thread); t.blocked.site == nil {
 			t.blocked.begin(p.site(r.Site), r.Time)
 			t.blocked.context = r.Other
@@ -97,7 +102,7 @@ func (a *Analysis) Queueing(r *ring.Record) {
 func (p *process) enter(t *thread, r *ring.Record) {
 	w, awaits := &t.blocked, ring.Awaits(r.Value)
 	w.begin(p.site(r.Site), p.now)
-	w.context = r.Other
+	w.context, w.awaits = r.Other, awaits
 	switch awaits {
 	case ring.ForQueue:
 		w.targets = append(w.targets, p.queue(r.Queue).end())
@@ -124,6 +129,13 @@ func (p *process) recordOf(v *vendor, event uint64) point {
 	return point{}
 }
 
+func (p *process) queried(v *vendor, r *ring.Record) point {
+	if r.Event != 0 {
+		return p.recordOf(v, r.Event)
+	}
+	return p.queue(r.Queue).end()
+}
+
 // queueOfCall ends a call that has added to a queue, and returns the queue.
 func (p *process) queueOfCall(t *thread, r *ring.Record) *queue {
 	q := p.queue(r.Queue)
@@ -139,7 +151,7 @@ func (p *process) queueOfCall(t *thread, r *ring.Record) *queue {
 
 func (p *process) leave(t *thread, finished bool) {
 	w := &t.blocked
-	if w.site != nil && finished && len(w.targets) > 0 {
+	if w.site != nil && finished && (len(w.targets) > 0 || w.awaits != ring.ForNothing) {
 		p.work++
 		for _, target := range w.targets {
 			if w.wholeQueues {

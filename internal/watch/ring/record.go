@@ -9,19 +9,21 @@ type Type uint16
 
 // The types of Record. Its Site is the key of the stack that the program called from.
 const (
-	Hello  Type = iota // a process has made its first call
-	Exit               // it is ending in the usual way
-	Text               // the payload names the kernel Other, or with 0 the Ascend chip
-	Name               // the payload is the module's path, or the call's name, whose key is Other
-	Code               // the payload is the file and the name of the Python code Other, in UTF-32, each ended by a zero
-	Stack              // Site is of the call Other; the payload is Value pairs of a module and an offset, then pairs of Python code and a line
-	Opaque             // the program can make events that the shim does not see
-	Guard              // the guard took the Action Value, Other times; a flush was of Queue
-	Marker             // the marker Other is reached when the commands so far on Queue have finished
+	Started Type = iota // a process has begun to run a program, perhaps in place of another
+	Hello               // it has made its first call
+	Exit                // it is ending in the usual way
+	Text                // the payload names the kernel Other, or with 0 the Ascend chip
+	Name                // the payload is the module's path, or the call's name, whose key is Other
+	Code                // the payload is the file and the name of the Python code Other, in UTF-32, each ended by a zero
+	Stack               // Site is of the call Other; the payload is Value pairs of a module and an offset, then pairs of Python code and a line
+	Opaque              // the program can make events that the shim does not see
+	Guard               // the guard took the Action Value, Other times; a flush was of Queue
+	Marker              // the marker Other is reached when the commands so far on Queue have finished
 
 	Entered       // the thread is in a call, in the context Other, which Awaits Value: Queue or Event
 	Left          // it has returned; if Value is 1, what it waited for has finished
 	Queued        // it has returned, and added a command with the kernel Event to Queue, in the context Other
+	Polled        // a query found Event, or without one Queue, unfinished, in the context Other
 	Made          // the handle Event, of the Kind Value, in the context Other; Queue is 1 for a queue that keeps no order
 	Kept          // the handle Event has one more reference
 	Freed         // it has one less
@@ -53,7 +55,7 @@ const (
 
 	CUDARecord       // like Queued, for a record of Event
 	CUDAWait         // like Queued, for a wait for Event
-	CUDAPoll         // a query found Event, or without one Queue, unfinished; if Value is 1, it found the context Other in error
+	CUDAFailed       // a query failed in the context Other
 	CUDADone         // a query found Event, or without one Queue, finished
 	CUDAContextEnded // the context Other, and all that was in it
 )

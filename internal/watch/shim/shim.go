@@ -19,7 +19,7 @@ import (
 const (
 	// Name is the library's file name.
 	Name = "libtidemark-shim.so"
-	// CUDAName is that of the library which also wraps CUDA. It lies beside the other, and loads only with a driver.
+	// CUDAName is that of the library which also wraps CUDA. It lies beside the other, and ForDriver fits it to a driver.
 	CUDAName = "libtidemark-shim-cuda.so"
 	// driverName is what that library calls the driver, whose usual name it has taken.
 	driverName = "libtidemark-cuda-driver.so"
@@ -101,24 +101,4 @@ func Build(path string) (err error) {
 		return err
 	}
 	return os.Rename(filepath.Join(scratch, Name), path)
-}
-
-// LinkToDriver fills an empty folder with links, so that CUDAName there wraps the driver in the
-// given file. library is the result of Path.
-func LinkToDriver(folder, library, driver string) error {
-	library, err := filepath.Abs(filepath.Join(filepath.Dir(library), CUDAName))
-	if err != nil {
-		return err
-	}
-	if _, err := os.Stat(library); err != nil {
-		return fmt.Errorf("%w: copy it from the archive that %s came in", err, Name)
-	}
-	if driver, err = filepath.Abs(driver); err != nil {
-		return err
-	}
-	return errors.Join(
-		os.Symlink(library, filepath.Join(folder, CUDAName)),
-		os.Symlink(library, filepath.Join(folder, "libcuda.so")),
-		os.Symlink(driver, filepath.Join(folder, driverName)),
-	)
 }

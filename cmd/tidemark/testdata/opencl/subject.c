@@ -216,6 +216,16 @@ SCENARIO failed_gate(void) {
 	exit(0);
 }
 
+// PoCL aborts if a command fails whose event nobody holds, so watch must add none here.
+SCENARIO cancel(void) {
+	cl_event gate = clCreateUserEvent(context, NULL), fill, last;
+	OK(clEnqueueFillBuffer(queues[0], counter, &count, sizeof count, 0, sizeof count, 1, &gate, &fill));
+	LAUNCH(queues[0], none, &last);
+	OK(clSetUserEventStatus(gate, -1));
+	printf("%d\n", clWaitForEvents(1, &last));
+	exit(0);
+}
+
 // The gate keeps the event alive inside the driver, so the misuse does no harm here.
 SCENARIO use_after_release(void) {
 	cl_event gate = clCreateUserEvent(context, NULL), e;
@@ -403,7 +413,7 @@ int main(int argc, char **argv) {
 #define RUN(name) if (strcmp(argv[1], #name) == 0) name();
 	RUN(chain) RUN(cross_chain) RUN(gated_chain) RUN(healthy) RUN(hoard) RUN(finish) RUN(leak_in_library) RUN(leak_in_threads) RUN(leak_then_kill)
 	RUN(callback) RUN(queue_in_callback) RUN(poll) RUN(wait_unflushed) RUN(forget_user_event) RUN(foreign_event)
-	RUN(failed_gate) RUN(locked_callback) RUN(copy_queue) RUN(use_after_release)
+	RUN(failed_gate) RUN(cancel) RUN(locked_callback) RUN(copy_queue) RUN(use_after_release)
 	RUN(wait_for_event) RUN(wait_for_queue) RUN(wait_for_read) RUN(wait_for_other_queue) RUN(long_wait) RUN(many_short_waits) RUN(one_wait_for_many)
 	RUN(deadlock_in_callback) RUN(finish_idle_queue) RUN(finish_own_queue)
 #define RUN_BOTH_WAYS(name) if (strcmp(argv[1], #name) == 0) name(0); else if (strcmp(argv[1], #name "_and_release") == 0) name(1);

@@ -183,10 +183,12 @@ EXPORT int aclrtSynchronizeDeviceWithTimeout(int32_t ms) {
 // Here, unlike in the other queries, 1 means complete.
 EXPORT int aclrtQueryEventStatus(word event, int *status) {
 	int code = REAL(aclrtQueryEventStatus, event, (word)status);
+	if (!code && *status != 1 && is_poll_due()) EMIT(.type = POLLED, .site = HERE, .event = event);
 	return code || *status != 1 ? code : synchronized(0, AN_EVENT, 0, event);
 }
 
 EXPORT int aclrtStreamQuery(word stream, int *status) {
 	int code = REAL(aclrtStreamQuery, stream, (word)status);
+	if (!code && *status && is_poll_due()) EMIT(.type = POLLED, .site = HERE, .queue = stream);
 	return code || *status ? code : synchronized(0, A_STREAM, stream, 0);
 }

@@ -10,11 +10,24 @@ bool spend(struct budget *b, uint64_t time, int64_t reserve) {
 	return true;
 }
 
+// last is the thread's latest command that could have markers.
+static THREAD_LOCAL struct { word queue, command; bool is_marked; } last;
+
+void forget_marker(void) { last.is_marked = false; }
+
+bool is_poll_due(void) {
+	static const uint64_t POLL_PERIOD = 50000000;
+	static THREAD_LOCAL uint64_t due_at;
+	uint64_t time = rough_now();
+	if (time < due_at) return false;
+	due_at = time + POLL_PERIOD;
+	return true;
+}
+
 // Work that hangs lies between the last marker that was reached and the next. So markers matter most
 // where the work changes, and a command of a kind that is new may use all the savings. A loop of one
 // command leaves most of them to what follows it.
 int plan_markers(struct budget *b, uint64_t time, word queue, word site, word kernel) {
-	static THREAD_LOCAL struct { word queue, command; bool is_marked; } last;
 	word command = mix(site, kernel);
 	bool repeats = queue == last.queue && command == last.command, follows_marker = queue == last.queue && last.is_marked;
 	int plan = 0;

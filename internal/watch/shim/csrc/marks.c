@@ -14,7 +14,7 @@ struct mark {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // guards marks
 static void *marks;
 static _Atomic int mark_count;
-_Atomic int gates;
+_Atomic int gates, unsure_user_events;
 _Atomic bool has_failed;
 
 static int by_event(const void *left, const void *right) {

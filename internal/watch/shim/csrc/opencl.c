@@ -39,7 +39,7 @@ word enqueue(enum slot slot, word args[MAX_ARGS], word site, int waits_at, int e
 		args[waits_at + 1] = args[waits_at] ? (word)kept : 0;
 	}
 	word kernel = slot == clEnqueueNDRangeKernel_ || slot == clEnqueueTask_ ? args[1] : 0, own_event = 0;
-	int markers = kernel ? markers_for(q, site, kernel) : 0;
+	int markers = markers_for(q, site, kernel);
 	if (markers & MARK_BEFORE) add_marker(handle);
 	if (markers & MARK_AFTER && !args[event_at]) args[event_at] = (word)&own_event;
 	if (blocks) EMIT(.type = BLOCK, .site = site, .queue = handle, .value = count > 0);
@@ -160,7 +160,10 @@ word on_clSetEventCallback(word args[MAX_ARGS], word site) {
 
 word on_clCreateUserEvent(word args[MAX_ARGS], word site) {
 	word event = forward(clCreateUserEvent_, args);
-	if (event) EMIT(.type = USER_EVENT, .site = site, .event = event), mark_unset(event);
+	if (!event) return 0;
+	unsure_user_events++;
+	EMIT(.type = USER_EVENT, .site = site, .event = event);
+	mark_unset(event);
 	return event;
 }
 
@@ -170,8 +173,10 @@ word on_clSetUserEventStatus(word args[MAX_ARGS], word site) {
 	EMIT(.type = SET_USER_EVENT, .site = site, .event = args[0]);
 	if (status < COMPLETE) mark_set(args[0], status); // before anything can be seen to fail
 	int32_t result = forward(clSetUserEventStatus_, args);
-	if (status == COMPLETE && result == 0) mark_set(args[0], status);
-	return result;
+	if (status != COMPLETE || result) return result;
+	unsure_user_events--;
+	mark_set(args[0], status);
+	return 0;
 }
 
 // An extension's function can make events that the shim does not see.

@@ -84,6 +84,9 @@ void add_marker_at(word queue, word event);
 // status_of returns INT32_MAX if the event is not valid.
 int32_t status_of(word event);
 
+// unsure_user_events counts those that are unset, or have failed. Behind one, a marker may fail
+// too: its callback then never comes, and PoCL aborts if nobody holds its event.
+extern _Atomic int unsure_user_events;
 // gates counts the unset user events that commands wait for. While there is
 // one, nothing may block, and since it may yet fail, no unfinished wait may be dropped.
 extern _Atomic int gates;

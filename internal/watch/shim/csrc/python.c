@@ -13,16 +13,17 @@ struct layout {
 	int caller, code;         // in a frame
 	int instruction, owner;   // in a frame. From 3.11 on, the first is an address, and before that an index
 	int file, name, bytecode; // in a code object
+	int characters;           // in a compact string of ASCII
 };
 
 static const struct layout layouts[] = {
-	{"3.8.", 24, -1, 24, 32, 104, 0, 104, 112, 0},
-	{"3.9.", 24, -1, 24, 32, 104, 0, 104, 112, 0},
-	{"3.10.", 24, -1, 24, 32, 96, 0, 104, 112, 0},
-	{"3.11.", 56, 8, 48, 32, 56, 69, 112, 120, 184},
-	{"3.12.", 56, 0, 8, 0, 56, 70, 112, 120, 192},
-	{"3.13.", 72, -1, 8, 0, 56, 70, 112, 120, 200},
-	{"3.14.", 72, -1, 8, 0, 56, 74, 112, 120, 208},
+	{"3.8.", 24, -1, 24, 32, 104, 0, 104, 112, 0, 48},
+	{"3.9.", 24, -1, 24, 32, 104, 0, 104, 112, 0, 48},
+	{"3.10.", 24, -1, 24, 32, 96, 0, 104, 112, 0, 48},
+	{"3.11.", 56, 8, 48, 32, 56, 69, 112, 120, 184, 48},
+	{"3.12.", 56, 0, 8, 0, 56, 70, 112, 120, 192, 40},
+	{"3.13.", 72, -1, 8, 0, 56, 70, 112, 120, 200, 40},
+	{"3.14.", 72, -1, 8, 0, 56, 74, 112, 120, 208, 40},
 };
 
 // Frames with such an owner mark where C has entered the interpreter, and have no code of their own.
@@ -42,7 +43,8 @@ static struct {
 
 #define FIND(field, name) (*(void **)&python.field = dlsym(RTLD_DEFAULT, name))
 
-static void find_python(void) {
+// Later, the loader's lock could be held by a thread that waits for this one.
+__attribute__((constructor)) static void find_python(void) {
 	const char *(*describe)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
 	bool is_whole = describe && FIND(is_initialized, "Py_IsInitialized") && FIND(thread_state, "PyGILState_GetThisThreadState") &&
 	                FIND(line_of_frame, "PyFrame_GetLineNumber") && FIND(line_of_offset, "PyCode_Addr2Line") &&
@@ -76,18 +78,25 @@ static word first_from(word frame) {
 static word caller_of(word frame) { return first_from(field(frame, python.at->caller)); }
 
 static word innermost_frame(void) {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	pthread_once(&once, find_python);
 	// An interpreter that is shutting down frees the frames of other threads.
 	word thread = python.at && python.is_initialized() ? python.thread_state() : 0;
 	word frame = thread ? field(thread, python.at->thread_frame) : 0;
 	return first_from(frame && python.at->c_frame >= 0 ? field(frame, python.at->c_frame) : frame);
 }
 
+// identity_of tells code apart from earlier code at its address, as of a notebook's cells, by the end of its file's name.
+static word identity_of(word code) {
+	enum { LENGTH = 16, STATE = 32, COMPACT_ASCII = 0x60 };
+	word file = field(code, python.at->file), length = field(file, LENGTH), end = 0;
+	if ((*(const char *)(file + STATE) & COMPACT_ASCII) == COMPACT_ASCII && length >= sizeof end)
+		memcpy(&end, (const char *)file + python.at->characters + length - sizeof end, sizeof end);
+	return mix(mix(code, field(code, python.at->name)), end + length);
+}
+
 word mix_python(word hash) {
 	int count = 0;
 	for (word frame = innermost_frame(); frame && count++ < MAX_PYTHON_FRAMES; frame = caller_of(frame))
-		hash = mix(mix(hash, code_of(frame)), instruction_of(frame));
+		hash = mix(mix(hash, identity_of(code_of(frame))), instruction_of(frame));
 	return hash;
 }
 
@@ -100,7 +109,7 @@ static uint32_t *append(uint32_t *out, word text) {
 }
 
 static word send_code(word code) {
-	word file = field(code, python.at->file), name = field(code, python.at->name), key = mix(mix(mix(4, code), file), name);
+	word file = field(code, python.at->file), name = field(code, python.at->name), key = mix(identity_of(code), file);
 	if (is_known(key)) return key;
 	uint32_t characters[2 * (MAX_TEXT + 1)], *end = append(append(characters, file), name);
 	emit_with((struct record){.type = CODE, .other = key}, characters, (end - characters) * sizeof *end);

@@ -71,7 +71,8 @@ void count_command(struct queue *q, word site) {
 int markers_for(struct queue *q, word site, word kernel) {
 	// A callback takes some drivers tens of microseconds.
 	static struct budget markers = {.period = 2000000, .most_saved = 128, .spent_until = INT64_MIN};
-	if (!q || !q->in_order) return 0; // elsewhere a command's end says nothing of those before it
+	// Out of order, a command's end says nothing of those before it.
+	if (!kernel || !q || !q->in_order || unsure_user_events > 0) return forget_marker(), 0;
 	return plan_markers(&markers, now(), q->handle, site, kernel);
 }
 

@@ -90,8 +90,6 @@ bool is_watched(void) {
 	return ring;
 }
 
-__attribute__((constructor)) static void start(void) { is_watched(); }
-
 uint32_t thread_id(void) { return thread ? thread : (thread = syscall(SYS_gettid)); }
 
 // await_tail waits for the watcher to read up to position, unless it has stopped.
@@ -138,6 +136,10 @@ uint64_t emit_with(struct record r, const void *payload, size_t size) {
 	if (!is_watched()) return 0;
 	if (!greeted) pthread_once(&greeting, greet);
 	return put(r, payload, size);
+}
+
+__attribute__((constructor)) static void start(void) {
+	if (is_watched() && !greeted) put((struct record){.type = STARTED}, NULL, 0);
 }
 
 // A process that ends without this was killed, or left in a hurry.

@@ -42,11 +42,11 @@ static inline word mix(word hash, word value) {
 enum { PROTOCOL = 2, GUARDING = 1, TRACING = 2, MARKERS = 8192, PLACES = 1024 };
 
 enum type {
-	HELLO, EXIT, TEXT, NAME, CODE, SITE, OPAQUE, GUARD, MARKER,
-	ENTERED, LEFT, QUEUED, MADE, KEPT, FREED, CALLBACK_BEGAN, CALLBACK_ENDED,
+	STARTED, HELLO, EXIT, TEXT, NAME, CODE, SITE, OPAQUE, GUARD, MARKER,
+	ENTERED, LEFT, QUEUED, POLLED, MADE, KEPT, FREED, CALLBACK_BEGAN, CALLBACK_ENDED,
 	ENQUEUE, USE, RETAIN, RELEASE, FLUSH, BLOCK, UNBLOCK, POLL, BACKLOG, CALLBACK, CALLED, USER_EVENT, SET_USER_EVENT,
 	ACL_CREATE, ACL_DESTROY, ACL_RECORD, ACL_WAIT, ACL_RESET, ACL_SYNC, ACL_AVAILABLE, ACL_ERROR,
-	CUDA_RECORD, CUDA_WAIT, CUDA_POLL, CUDA_DONE, CUDA_CONTEXT_ENDED,
+	CUDA_RECORD, CUDA_WAIT, CUDA_FAILED, CUDA_DONE, CUDA_CONTEXT_ENDED,
 };
 
 enum action { FLUSHED, DROPPED_WAIT, CUT_CHAIN, HELD_BACK, RETRIED };
@@ -105,6 +105,10 @@ bool spend(struct budget *, uint64_t time, int64_t reserve);
 enum { MARK_BEFORE = 1, MARK_AFTER = 2 };
 // plan_markers says which markers the thread's next command should have.
 int plan_markers(struct budget *, uint64_t time, word queue, word site, word kernel);
+// forget_marker is for a command that can have none, and so comes between the last marker and the next command.
+void forget_marker(void);
+// is_poll_due says whether to report a query that found work unfinished. A loop is reported only now and then.
+bool is_poll_due(void);
 
 // sites.c
 

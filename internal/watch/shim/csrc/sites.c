@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-enum { MAX_FRAMES = 32, LINKS = 4096, KERNELS = 1024, KNOWN = 1 << 16, LARGEST_FRAME = 1 << 20 };
+enum { MAX_FRAMES = 32, LINKS = 4096, KERNELS = 1024, KNOWN = 1 << 16 };
 
 // On arm64, the upper bits of a saved return address may hold a signature.
 static word address_in(const word *slot) { return *slot << 16 >> 16; }
@@ -20,6 +20,8 @@ static word address_in(const word *slot) { return *slot << 16 >> 16; }
 struct link { const word *slot, *next; word address; };
 
 struct cache {
+	// Only the thread's own stack is read. A coroutine's or a signal handler's may end in anything, or be freed.
+	const word *bottom, *top;
 	int link_count;
 	struct link links[LINKS];
 	word named[KERNELS];
@@ -34,6 +36,13 @@ static _Atomic int known_count;
 // Unwinding and describing take some 50 microseconds each.
 static struct budget slow_work = {.period = 2000000, .most_saved = 8192, .spent_until = INT64_MIN};
 
+// Both take a lock of the loader's, which a child would inherit as taken. So a fork waits for them.
+static pthread_rwlock_t forking = PTHREAD_RWLOCK_INITIALIZER;
+static void before_fork(void) { pthread_rwlock_wrlock(&forking); }
+static void in_parent(void) { pthread_rwlock_unlock(&forking); }
+static void in_child(void) { forking = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER; }
+__attribute__((constructor)) static void guard_forks(void) { pthread_atfork(before_fork, in_parent, in_child); }
+
 static void free_cache(void *own) { cache = NULL, free(own); }
 static void make_key(void) { pthread_key_create(&cache_key, free_cache); }
 
@@ -41,8 +50,15 @@ static bool has_cache(void) {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	if (cache) return true;
 	pthread_once(&once, make_key);
-	if ((cache = calloc(1, sizeof *cache))) pthread_setspecific(cache_key, cache);
-	return cache;
+	if (!(cache = calloc(1, sizeof *cache))) return false;
+	pthread_setspecific(cache_key, cache);
+	pthread_attr_t attributes;
+	void *bottom;
+	size_t size;
+	if (pthread_getattr_np(pthread_self(), &attributes)) return true;
+	if (pthread_attr_getstack(&attributes, &bottom, &size) == 0) cache->bottom = bottom, cache->top = cache->bottom + size / sizeof(word);
+	pthread_attr_destroy(&attributes);
+	return true;
 }
 
 bool needs_name(word kernel) {
@@ -118,7 +134,7 @@ static _Unwind_Reason_Code link_frame(struct _Unwind_Context *context, void *dat
 		if (top > u->slot) u->top = top;
 		return _URC_NO_REASON;
 	}
-	if (!address || top <= u->top || top - u->top > LARGEST_FRAME) return _URC_END_OF_STACK; // or on another stack
+	if (!address || top <= u->top || top > cache->top) return _URC_END_OF_STACK; // or on another stack
 	while (next >= u->top && address_in(next) != address) next--;
 	if (next < u->top) return _URC_END_OF_STACK;
 	add_link(u->slot, next);
@@ -129,7 +145,9 @@ static _Unwind_Reason_Code link_frame(struct _Unwind_Context *context, void *dat
 static void learn_links(const word *slot) {
 	if (cache->link_count > LINKS / 2) cache->link_count = 0, memset(cache->links, 0, sizeof cache->links);
 	struct unwinding u = {.slot = slot, .count = 1};
+	pthread_rwlock_rdlock(&forking);
 	_Unwind_Backtrace(link_frame, &u);
+	pthread_rwlock_unlock(&forking);
 	if (u.count < MAX_FRAMES) add_link(u.slot, NULL);
 }
 
@@ -163,7 +181,9 @@ static int find_frames(struct dl_phdr_info *module, size_t size UNUSED, void *da
 // It is apart so that the usual call needs little stack.
 __attribute__((noinline)) static void describe(word key, const char *call, const struct stack *s, bool with_python) {
 	struct description d = {.stack = s};
+	pthread_rwlock_rdlock(&forking);
 	dl_iterate_phdr(find_frames, &d);
+	pthread_rwlock_unlock(&forking);
 	int count = s->count + (with_python ? describe_python(d.frames + s->count) : 0);
 	emit_with((struct record){.type = SITE, .site = key, .value = s->count, .other = send_name(mix(2, (word)call), call)}, d.frames, count * sizeof *d.frames);
 	remember(key);
@@ -180,10 +200,11 @@ word site_of_function(word function) { return is_watched() ? site_at("", functio
 
 word site_of(const char *call, const word *return_slot) {
 	saw_new = false;
-	if (!is_watched() || !has_cache()) return 0;
 	int saved = errno;
+	if (!is_watched() || !has_cache()) return 0;
 	struct stack s;
-	if (!follow_links(return_slot, &s) && spend(&slow_work, now(), 0)) learn_links(return_slot), follow_links(return_slot, &s);
+	if (return_slot < cache->bottom || return_slot >= cache->top) s.count = 1, s.addresses[0] = address_in(return_slot);
+	else if (!follow_links(return_slot, &s) && spend(&slow_work, now(), 0)) learn_links(return_slot), follow_links(return_slot, &s);
 	word key = (word)call;
 	for (int i = 0; i < s.count; i++) key = mix(key, s.addresses[i]);
 	if (!is_known(key = mix_python(key))) {

@@ -2,8 +2,11 @@
 //   subject WAY legacy|per_thread|created SCENARIO
 // driver.c lists the ways. If the scenario ends, it prints how often the counting kernel ran.
 // Tests find lines by their "site" comments.
+#include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "driver.h"
@@ -162,6 +165,58 @@ static void capture(void) {
 	CHECK(cu.GraphDestroy(graph));
 }
 
+static uint64_t *coroutine_top;
+
+// Some libraries of coroutines end a stack with a return address that leads nowhere.
+NAMED void in_coroutine(void) {
+	uint64_t *slot = coroutine_top;
+	while (*--slot != (uint64_t)__builtin_return_address(0)) {}
+	uint64_t saved = *slot;
+	*(volatile uint64_t *)slot = 0xdeaddeaddeaddead;
+	COUNT(stream);
+	*(volatile uint64_t *)slot = saved;
+}
+
+static void coroutine(void) {
+	enum { WORDS = 1 << 17 };
+	ucontext_t caller, callee;
+	CHECK(getcontext(&callee));
+	callee.uc_stack = (stack_t){.ss_sp = calloc(WORDS, 8), .ss_size = WORDS * 8}, callee.uc_link = &caller;
+	coroutine_top = (uint64_t *)callee.uc_stack.ss_sp + WORDS;
+	makecontext(&callee, in_coroutine, 0);
+	CHECK(swapcontext(&caller, &callee));
+}
+
+// Each path has a stack of its own.
+NAMED void descend(int depth, unsigned path) {
+	static volatile int turn;
+	if (depth == 0) CHECK(cu.StreamSynchronize(stream));
+	else if (path & 1) descend(depth - 1, path >> 1), turn += 1;
+	else descend(depth - 1, path >> 1), turn += 2;
+}
+
+static void *call_from_new_stacks(void *done) {
+	CHECK(cu.CtxSetCurrent(context));
+	for (unsigned path = 0; path < 8000; path++) descend(13, path);
+	*(_Atomic int *)done = 1;
+	return NULL;
+}
+
+// As a data loader does, it forks children that load libraries, while another thread uses the driver.
+static void fork_loaders(void) {
+	pthread_t thread;
+	_Atomic int done = 0;
+	CHECK(pthread_create(&thread, NULL, call_from_new_stacks, &done));
+	for (int status; !done;) {
+		if (fork() == 0) alarm(20), _exit(!dlopen("libm.so.6", RTLD_NOW));
+		CHECK(wait(&status) < 0 || status);
+	}
+	CHECK(pthread_join(thread, NULL));
+}
+
+// The stand-in lacks this function, which watch can wrap.
+static void probe_for_function(void) { printf("%s, ", dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemcpy3D_v2") ? "found" : "missing"); }
+
 // Objects that pile up.
 
 NAMED void leak_events(void) {
@@ -229,6 +284,7 @@ static void load_kernels(void) {
 NAMED void queue_endless(void) {
 	load_kernels();
 	COUNT(stream);
+	for (int i = 0; i < 50; i++) CHECK(cu.MemsetD32Async(counter, 0, 1, stream)); // these get no markers
 	SPIN(stream, ENDLESS); // site: queue_endless
 	COUNT(stream);
 	fprintf(stderr, "process %d has queued the endless kernel\n", getpid());
@@ -307,6 +363,19 @@ NAMED void wait_until_killed(void) {
 	CHECK(cu.StreamSynchronize(stream)); // site: wait_until_killed
 }
 
+NAMED void *wait_in_last_thread(void *unused) {
+	CHECK(cu.CtxSetCurrent(context));
+	queue_endless();
+	CHECK(cu.StreamSynchronize(stream)); // site: wait_in_last_thread
+	return unused;
+}
+
+static void end_main_thread(void) {
+	pthread_t thread;
+	CHECK(pthread_create(&thread, NULL, wait_in_last_thread, NULL));
+	pthread_exit(NULL);
+}
+
 // Callbacks that go wrong.
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -355,6 +424,7 @@ static const struct scenario { const char *name; void (*run)(void); } scenarios[
 	SCENARIO(wait_for_stream), SCENARIO(wait_for_event), SCENARIO(wait_for_context), SCENARIO(poll_stream), SCENARIO(poll_event),
 	SCENARIO(wait_for_other_stream), SCENARIO(wait_behind_legacy_stream), SCENARIO(fill_queue), SCENARIO(wait_for_graph), SCENARIO(wait_until_killed),
 	SCENARIO(deadlock_in_host_function), SCENARIO(deadlock_in_callback), SCENARIO(call_in_callback),
+	SCENARIO(coroutine), SCENARIO(fork_loaders), SCENARIO(probe_for_function), SCENARIO(end_main_thread),
 	{NULL, NULL},
 };
 

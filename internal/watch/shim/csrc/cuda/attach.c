@@ -19,6 +19,7 @@ struct function {
 };
 
 static wrapper look_up;
+struct helpers helpers;
 
 void *find_in_driver(void *_Atomic *cache, const char *symbol) {
 	static char missing;
@@ -79,6 +80,13 @@ static int look_up(struct call *c) {
 		break;
 	}
 	return result;
+}
+
+// A later look-up would need the loader's lock, which a library's constructor holds while it may wait for the caller.
+__attribute__((constructor)) static void find_all(void) {
+	for (struct function *const *each = functions; *each; each++) find_in_driver(&(*each)->real, (*each)->symbol);
+#define FIND_HELPER(name) find_in_driver(&helpers.name, #name);
+	HELPERS(FIND_HELPER)
 }
 
 // Some programs ask for libcuda.so. A link of that name lies beside this library, and once it

@@ -28,6 +28,8 @@ enum { NO_STREAM = -1, DEFAULT_STREAM = -2, IN_CONFIG = -3 };
 	TWO(_ptsz, 7000, cuMemcpy3DAsync, _v2, 3020, 2, command, 1, 0) \
 	TWO(_ptsz, 7000, cuMemsetD8Async, , 3020, 4, command, 3, 0) \
 	TWO(_ptsz, 7000, cuMemsetD32Async, , 3020, 4, command, 3, 0) \
+	TWO(_ptsz, 8000, cuStreamWaitValue32, , 8000, 4, launch, 0, -1) \
+	TWO(_ptsz, 9000, cuStreamWaitValue64, , 9000, 4, launch, 0, -1) \
 	TWO(_ptsz, 11070, cuStreamWaitValue32, _v2, 11070, 4, launch, 0, -1) \
 	TWO(_ptsz, 11070, cuStreamWaitValue64, _v2, 11070, 4, launch, 0, -1) \
 	\
@@ -114,10 +116,16 @@ struct call {
 
 static inline int forward_call(const struct call *c) { return call_with(c->real, c->args); }
 
-// DRIVER calls the driver for the shim's own ends.
+// The functions that the shim calls for its own ends.
+#define HELPERS(X) \
+	X(cuCtxGetCurrent) X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuThreadExchangeStreamCaptureMode) X(cuFuncGetName) X(cuKernelGetName) \
+	X(cuMemHostRegister_v2) X(cuMemHostGetDevicePointer_v2) X(cuStreamWriteValue64_v2) X(cuDevicePrimaryCtxGetState)
+#define HELPER_FIELD(name) void *_Atomic name;
+extern struct helpers { HELPERS(HELPER_FIELD) } helpers;
+
+// DRIVER calls one of them.
 #define DRIVER(name, ...) ({ \
-	static void *_Atomic cache; \
-	void *function = find_in_driver(&cache, #name); \
+	void *function = find_in_driver(&helpers.name, #name); \
 	function ? (int)call_with(function, (word[MAX_ARGS]){__VA_ARGS__}) : NOT_FOUND; \
 })
 void *find_in_driver(void *_Atomic *cache, const char *symbol);

@@ -40,7 +40,7 @@ int retain_primary(struct call *c) {
 int release_primary(struct call *c) {
 	int result = await(c), is_active;
 	unsigned device = c->args[0], flags;
-	if (result == 0 && device < MAX_DEVICES && DRIVER(cuDevicePrimaryCtxGetState, device, (word)&flags, (word)&is_active) == 0 && !is_active)
+	if (result == 0 && device < MAX_DEVICES && DRIVER(cuDevicePrimaryCtxGetState, device, (word)&flags, (word)&is_active) == 0 && !is_active && primary_contexts[device])
 		context_ended(primary_contexts[device]);
 	return result;
 }

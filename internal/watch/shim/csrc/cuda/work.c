@@ -12,10 +12,12 @@ void enter(const struct call *c, enum awaits awaits) {
 }
 
 // The call fails for the legacy stream during another's capture, and then the stream cannot be used either.
-static bool is_capturing(word stream) {
+static bool asks_if_capturing(word stream) {
 	int status = 0;
-	return open_captures && (DRIVER(cuStreamIsCapturing, stream, (word)&status) || status);
+	return DRIVER(cuStreamIsCapturing, stream, (word)&status) || status;
 }
+
+static bool is_capturing(word stream) { return open_captures && asks_if_capturing(stream); }
 
 int begin_capture(struct call *c) {
 	open_captures++;
@@ -50,6 +52,7 @@ static void end_queueing(const struct call *c, enum type type, word event) {
 
 static int queue(struct call *c, enum type type, word event) {
 	begin_queueing(c);
+	if (type != CUDA_RECORD) forget_marker();
 	int result = forward_call(c);
 	end_queueing(c, result || is_capturing(c->stream) ? LEFT : type, event);
 	return result;
@@ -78,7 +81,7 @@ int launch(struct call *c) {
 	word kernel = c->number < 0 ? 0 : c->args[c->number];
 	bool runs = c->site && !in_callback && !is_capturing(c->stream), is_unnamed = runs && kernel && needs_name(kernel);
 	int plan = runs ? plan_markers(&markers, rough_now(), c->queue, c->site, kernel) : 0;
-	if (plan) prepare_markers(c->context);
+	if (runs) prepare_markers(c->context);
 	if (plan & MARK_BEFORE) report_marker(c, mark_stream(c));
 
 	int result = forward_call(c);
@@ -91,7 +94,8 @@ int launch(struct call *c) {
 
 // Its number says whether the function is also given the stream and a status.
 int host_step(struct call *c) {
-	struct step *step = is_capturing(c->stream) ? NULL : new_step(c->args[1], c->args[2], c->site);
+	// A step runs once, so it must not get into a graph, even by a capture that the shim has missed.
+	struct step *step = in_callback || asks_if_capturing(c->stream) ? NULL : new_step(c->args[1], c->args[2], c->site);
 	if (!step) return command(c);
 	c->args[1] = c->number ? (word)run_step_with_status : (word)run_step, c->args[2] = (word)step;
 	enter(c, FOR_NOTHING);
@@ -111,16 +115,14 @@ int await_context(struct call *c) {
 	return await(c);
 }
 
-// A loop that polls is reported only now and then.
 int query(struct call *c) {
-	static const uint64_t POLL_PERIOD = 50000000;
-	static THREAD_LOCAL uint64_t reported_at;
 	if (in_callback) return await(c);
 	int result = forward_call(c);
 	word event = c->number == FOR_EVENT ? c->args[0] : 0, asked = event ? event : c->queue;
 	if (result == 0 && asked != finished) EMIT(.type = CUDA_DONE, .queue = c->queue, .event = event);
 	finished = result == 0 ? asked : 0;
-	if (result && rough_now() > reported_at + POLL_PERIOD)
-		reported_at = EMIT(.type = CUDA_POLL, .value = result != NOT_READY, .site = site_of(c->name, c->return_slot), .queue = c->queue, .event = event, .other = c->context);
+	if (result == NOT_READY && is_poll_due())
+		EMIT(.type = POLLED, .site = site_of(c->name, c->return_slot), .queue = c->queue, .event = event, .other = c->context);
+	if (result && result != NOT_READY) EMIT(.type = CUDA_FAILED, .other = c->context);
 	return result;
 }
