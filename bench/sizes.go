@@ -21,6 +21,8 @@ func sizeRaces(device string) (races []race) {
 		return r
 	})
 	without := sync.OnceValue(func() rig { return rig{Device: must(tm.Open(device, bothOff...))} })
+	// A third, like the second, shows how far two devices differ by chance.
+	control := sync.OnceValue(func() rig { return rig{Device: must(tm.Open(device, bothOff...))} })
 	add := func(items int, rounds uint32, burst int) {
 		name := fmt.Sprintf("%s/sizes/items=%d,rounds=%d", device, items, rounds)
 		turns := 2
@@ -33,7 +35,11 @@ func sizeRaces(device string) (races []race) {
 				return taken, err
 			}}
 		}
-		races = append(races, race{name: name, unit: perKernel, device: device, turns: turns, contenders: []contender{on("Tidemark, both off", without), on("Tidemark", with)}})
+		contenders := []contender{on("Tidemark, both off", without), on("Tidemark", with)}
+		if burst > 0 {
+			contenders = append(contenders, on("Tidemark, both off, again", control))
+		}
+		races = append(races, race{name: name, unit: perKernel, device: device, turns: turns, contenders: contenders})
 	}
 	for _, items := range []int{1, 32, 256, 1024, 2048, 4096, 16 << 10, 128 << 10, 1 << 20} {
 		for _, rounds := range []uint32{0, 30, 300, 3000} {

@@ -15,10 +15,10 @@ func openCLWatchRace() race {
 	}}
 }
 
-// cudaWatchRace does the same on CUDA. Starting the driver takes most of a turn, so there are few, with many runs.
+// cudaWatchRace does the same on CUDA. Processes differ by more than watching costs, so there are many turns.
 func cudaWatchRace() race {
-	const kernels, runs = 20_000, 1 + 5
-	return race{name: "cuda/watch", unit: perKernel, device: "cuda", turns: *samples, contenders: []contender{
+	const kernels, runs = 20_000, 1 + 3
+	return race{name: "cuda/watch", unit: perKernel, device: "cuda", turns: 3 * *samples, contenders: []contender{
 		peer(cOneStream, cudaLaunches, kernelsCubin, runs, kernels),
 		peer("watched", tidemarkProgram, "watch", "--", cudaLaunches, kernelsCubin, runs, kernels),
 	}}

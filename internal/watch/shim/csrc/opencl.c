@@ -29,7 +29,7 @@ word enqueue(enum slot slot, word args[MAX_ARGS], word site, int waits_at, int e
 	uint32_t count = waits ? args[waits_at] : 0;
 	bool blocks = blocking_at && (uint32_t)args[blocking_at];
 	// The watcher gives these waits to the thread's next command.
-	if (count) emit_with((struct record){.type = USE, .site = site, .queue = handle}, waits, count * sizeof *waits);
+	if (count) emit_with(&(struct record){.type = USE, .site = site, .queue = handle}, waits, count * sizeof *waits);
 
 	struct queue *q = queue_of(handle, true);
 	word local[LOCAL_WAITS], *kept = !guarding || !q || !count ? NULL : count <= LOCAL_WAITS ? local : malloc(count * sizeof *kept);
@@ -51,7 +51,7 @@ word enqueue(enum slot slot, word args[MAX_ARGS], word site, int waits_at, int e
 	if (status == 0) {
 		word event = event_at && args[event_at] ? *(word *)args[event_at] : 0;
 		if (kernel) name_kernel(kernel);
-		emit_with((struct record){.type = ENQUEUE, .site = site, .queue = handle, .event = own_event ? 0 : event, .other = kernel, .value = count ? 1 + dropped : 0},
+		emit_with(&(struct record){.type = ENQUEUE, .site = site, .queue = handle, .event = own_event ? 0 : event, .other = kernel, .value = count ? 1 + dropped : 0},
 		          &began, tracing ? sizeof began : 0);
 		if (markers & MARK_AFTER) add_marker_at(handle, event);
 		if (own_event) NEXT(clReleaseEvent, own_event);
@@ -89,7 +89,7 @@ word on_clFinish(word args[MAX_ARGS], word site) {
 word on_clWaitForEvents(word args[MAX_ARGS], word site) {
 	const word *events = (word *)args[1];
 	uint32_t count = events ? args[0] : 0;
-	if (count) emit_with((struct record){.type = USE, .site = site}, events, count * sizeof *events);
+	if (count) emit_with(&(struct record){.type = USE, .site = site}, events, count * sizeof *events);
 	for (uint32_t i = 0; i < count; i++) guard_flush_for(events[i]);
 	EMIT(.type = BLOCK, .site = site, .value = count > 0);
 	word result = forward(clWaitForEvents_, args);
@@ -102,7 +102,7 @@ static word ask(enum slot slot, word args[MAX_ARGS], word site) {
 	static THREAD_LOCAL struct { word event; uint64_t at; bool pending; } last;
 	word event = args[0];
 	bool is_due = event != last.event || !last.pending || now() - last.at > POLL_PERIOD;
-	if (is_due) emit_with((struct record){.type = USE, .site = site}, &event, sizeof event);
+	if (is_due) emit_with(&(struct record){.type = USE, .site = site}, &event, sizeof event);
 
 	int32_t result = forward(slot, args), status = STATUS_QUEUED;
 	if (slot == clGetEventInfo_ && (result || (uint32_t)args[1] != EVENT_STATUS || !args[3])) return result;

@@ -112,7 +112,7 @@ static word send_code(word code) {
 	word file = field(code, python.at->file), name = field(code, python.at->name), key = mix(identity_of(code), file);
 	if (is_known(key)) return key;
 	uint32_t characters[2 * (MAX_TEXT + 1)], *end = append(append(characters, file), name);
-	emit_with((struct record){.type = CODE, .other = key}, characters, (end - characters) * sizeof *end);
+	emit_with(&(struct record){.type = CODE, .other = key}, characters, (end - characters) * sizeof *end);
 	remember(key);
 	return key;
 }

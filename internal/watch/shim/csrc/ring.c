@@ -49,7 +49,7 @@ static uint64_t time_of(clockid_t clock) {
 }
 
 uint64_t now(void) { return time_of(CLOCK_MONOTONIC); }
-uint64_t rough_now(void) { return time_of(tracing ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE); }
+uint64_t rough_now(void) { return time_of(CLOCK_MONOTONIC_COARSE); }
 
 void pause_for(long microseconds) {
 	int saved = errno;
@@ -106,40 +106,41 @@ void catch_up(void) {
 	if (ring) await_tail(ring->head);
 }
 
-static uint64_t put(struct record r, const char *payload, size_t size) {
+static void put(const struct record *r, const char *payload, size_t size) {
 	if (size > MAX_PAYLOAD) size = MAX_PAYLOAD;
-	uint64_t slots = 1 + (size + sizeof r - 1) / sizeof r, at = ring->head;
+	uint64_t slots = 1 + (size + sizeof *r - 1) / sizeof *r, at = ring->head;
 	do {
-		if (at + slots > SLOTS && !await_tail(at + slots - SLOTS)) {
+		if (at + slots > ring->tail + SLOTS && !await_tail(at + slots - SLOTS)) {
 			ring->dropped++;
-			return now();
+			return;
 		}
 	} while (!atomic_compare_exchange_weak(&ring->head, &at, at + slots));
 
-	for (size_t done = 0; done < size; done += sizeof r)
-		memcpy(&ring->slots[(at + 1 + done / sizeof r) % SLOTS], payload + done, size - done < sizeof r ? size - done : sizeof r);
-	r.sequence = 0, r.time = r.time ? r.time : now(), r.process = process, r.thread = thread_id(), r.payload = size;
-	ring->slots[at % SLOTS] = r;
-	__atomic_store_n(&ring->slots[at % SLOTS].sequence, at + 1, __ATOMIC_RELEASE);
+	for (size_t done = 0; done < size; done += sizeof *r)
+		memcpy(&ring->slots[(at + 1 + done / sizeof *r) % SLOTS], payload + done, size - done < sizeof *r ? size - done : sizeof *r);
+	// Field by field, since a wide load of what the caller has just stored would stall.
+	volatile struct record *slot = &ring->slots[at % SLOTS];
+	slot->time = r->time ? r->time : now(), slot->process = process, slot->thread = thread_id();
+	slot->type = r->type, slot->payload = size, slot->value = r->value;
+	slot->site = r->site, slot->queue = r->queue, slot->event = r->event, slot->other = r->other;
+	__atomic_store_n(&slot->sequence, at + 1, __ATOMIC_RELEASE);
 	// The watcher's core had the slots last, and the next record should not wait for them.
 #ifdef __x86_64__ // where the compiler would fetch them only for reading
 	__asm__("prefetchw %0" : : "m"(ring->slots[(at + 4) % SLOTS]));
 #else
 	__builtin_prefetch(&ring->slots[(at + 4) % SLOTS], 1);
 #endif
-	return r.time;
 }
 
-static void greet(void) { put((struct record){.type = HELLO}, NULL, 0), greeted = true; }
+static void greet(void) { put(&(struct record){.type = HELLO}, NULL, 0), greeted = true; }
 
-uint64_t emit_with(struct record r, const void *payload, size_t size) {
-	if (!is_watched()) return 0;
-	if (!greeted) pthread_once(&greeting, greet);
-	return put(r, payload, size);
+void emit_with(const struct record *r, const void *payload, size_t size) {
+	if (!greeted && (!is_watched() || pthread_once(&greeting, greet))) return;
+	put(r, payload, size);
 }
 
 __attribute__((constructor)) static void start(void) {
-	if (is_watched() && !greeted) put((struct record){.type = STARTED}, NULL, 0);
+	if (is_watched() && !greeted) put(&(struct record){.type = STARTED}, NULL, 0);
 }
 
 // A process that ends without this was killed, or left in a hurry.
@@ -167,7 +168,7 @@ void reach_marker(uint64_t marker) {
 
 void *map_markers(void) { return ring ? map(offsetof(struct ring, reached), sizeof ring->reached) : NULL; }
 
-void emit_text(word key, const char *text) { emit_with((struct record){.type = TEXT, .other = key}, text, strlen(text)); }
+void emit_text(word key, const char *text) { emit_with(&(struct record){.type = TEXT, .other = key}, text, strlen(text)); }
 
 void *find_real(const char *name, word caller) {
 	void *function = dlsym(RTLD_NEXT, name);

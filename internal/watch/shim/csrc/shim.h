@@ -19,11 +19,13 @@ typedef uintptr_t word;
 enum { MAX_ARGS = 14 };
 
 // Variadic definitions read exactly the arguments that were passed, whatever their number.
+// Unrolled, this is a few moves, where clearing the array first would be a slow string instruction.
 #define GATHER(count) \
-	word args[MAX_ARGS] = {first}; \
+	word args[MAX_ARGS]; \
+	args[0] = first; \
 	va_list rest; \
 	va_start(rest, first); \
-	for (int i = 1; i < (count); i++) args[i] = va_arg(rest, word); \
+	_Pragma("GCC unroll 16") for (int i = 1; i < MAX_ARGS; i++) args[i] = i < (count) ? va_arg(rest, word) : 0; \
 	va_end(rest)
 
 static inline word call_with(void *address, const word a[MAX_ARGS]) {
@@ -68,11 +70,11 @@ bool is_watched(void);
 uint32_t thread_id(void);
 uint64_t now(void);
 void pause_for(long microseconds);
-// rough_now is cheaper than now, and up to a few milliseconds behind it, unless there is a trace.
+// rough_now is cheaper than now, and up to a few milliseconds behind it.
 uint64_t rough_now(void);
-// emit_with sends a record, and returns its time. Unless the record has one, that is now.
-uint64_t emit_with(struct record, const void *payload, size_t size);
-#define EMIT(...) emit_with((struct record){__VA_ARGS__}, NULL, 0)
+// emit_with sends a record. Unless that has a time, it gets the present one.
+void emit_with(const struct record *, const void *payload, size_t size);
+#define EMIT(...) emit_with(&(struct record){__VA_ARGS__}, NULL, 0)
 void emit_text(word key, const char *text);
 // catch_up waits until the watcher has acted on all that was sent.
 void catch_up(void);

@@ -17,12 +17,17 @@ enum { MAX_FRAMES = 32, LINKS = 4096, KERNELS = 1024, KNOWN = 1 << 16 };
 static word address_in(const word *slot) { return *slot << 16 >> 16; }
 
 // A link says that when slot holds address, the next return address is in next. That is null at the stack's end.
-struct link { const word *slot, *next; word address; };
+struct link {
+	const word *slot, *next;
+	word address;
+	struct link *likely; // the link that came after it last time
+};
 
 struct cache {
 	// Only the thread's own stack is read. A coroutine's or a signal handler's may end in anything, or be freed.
 	const word *bottom, *top;
 	int link_count;
+	struct link *likely; // the first of the latest call
 	struct link links[LINKS];
 	word named[KERNELS];
 };
@@ -46,9 +51,9 @@ __attribute__((constructor)) static void guard_forks(void) { pthread_atfork(befo
 static void free_cache(void *own) { cache = NULL, free(own); }
 static void make_key(void) { pthread_key_create(&cache_key, free_cache); }
 
-static bool has_cache(void) {
+static bool make_cache(void) {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	if (cache) return true;
+	if (!is_watched()) return false;
 	pthread_once(&once, make_key);
 	if (!(cache = calloc(1, sizeof *cache))) return false;
 	pthread_setspecific(cache_key, cache);
@@ -62,7 +67,7 @@ static bool has_cache(void) {
 }
 
 bool needs_name(word kernel) {
-	if (!has_cache()) return false;
+	if (!cache && !make_cache()) return false;
 	word entry = mix(kernel, generation), *place = &cache->named[mix(0, kernel) % KERNELS];
 	if (*place == entry) return false;
 	*place = entry;
@@ -99,7 +104,7 @@ static struct link *link_of(const word *slot, word address) {
 static void add_link(const word *slot, const word *next) {
 	struct link *l = link_of(slot, address_in(slot));
 	cache->link_count += !l->slot;
-	*l = (struct link){slot, next, address_in(slot)};
+	*l = (struct link){slot, next, address_in(slot), NULL};
 }
 
 struct stack {
@@ -109,14 +114,18 @@ struct stack {
 
 // follow_links returns false if it comes to a return address that has no link.
 static bool follow_links(const word *slot, struct stack *s) {
-	for (s->count = 0; slot;) {
-		word address = s->addresses[s->count] = address_in(slot);
-		if (++s->count == MAX_FRAMES) break;
-		const struct link *l = link_of(slot, address);
-		if (!l->slot) return false;
-		slot = l->next;
+	struct link **likely = &cache->likely;
+	int count = 0;
+	while (slot) {
+		word address = s->addresses[count] = address_in(slot);
+		if (++count == MAX_FRAMES) break;
+		struct link *l = *likely;
+		if (!l || l->slot != slot || l->address != address) l = *likely = link_of(slot, address);
+		if (!l->slot) break;
+		slot = l->next, likely = &l->likely;
 	}
-	return true;
+	s->count = count;
+	return !slot || count == MAX_FRAMES;
 }
 
 struct unwinding {
@@ -152,7 +161,7 @@ static void learn_links(const word *slot) {
 }
 
 static word send_name(word key, const char *text) {
-	if (!is_known(key)) emit_with((struct record){.type = NAME, .other = key}, text, strlen(text)), remember(key);
+	if (!is_known(key)) emit_with(&(struct record){.type = NAME, .other = key}, text, strlen(text)), remember(key);
 	return key;
 }
 
@@ -185,7 +194,7 @@ __attribute__((noinline)) static void describe(word key, const char *call, const
 	dl_iterate_phdr(find_frames, &d);
 	pthread_rwlock_unlock(&forking);
 	int count = s->count + (with_python ? describe_python(d.frames + s->count) : 0);
-	emit_with((struct record){.type = SITE, .site = key, .value = s->count, .other = send_name(mix(2, (word)call), call)}, d.frames, count * sizeof *d.frames);
+	emit_with(&(struct record){.type = SITE, .site = key, .value = s->count, .other = send_name(mix(2, (word)call), call)}, d.frames, count * sizeof *d.frames);
 	remember(key);
 }
 
@@ -201,7 +210,7 @@ word site_of_function(word function) { return is_watched() ? site_at("", functio
 word site_of(const char *call, const word *return_slot) {
 	saw_new = false;
 	int saved = errno;
-	if (!is_watched() || !has_cache()) return 0;
+	if (!cache && !make_cache()) return 0;
 	struct stack s;
 	if (return_slot < cache->bottom || return_slot >= cache->top) s.count = 1, s.addresses[0] = address_in(return_slot);
 	else if (!follow_links(return_slot, &s) && spend(&slow_work, now(), 0)) learn_links(return_slot), follow_links(return_slot, &s);

@@ -38,7 +38,8 @@ static int dispatch(struct function *f, word *args, const word *return_slot) {
 	if (!c.real) return NOT_FOUND;
 	if (f->wrap == look_up) return look_up(&c);
 	if (f->wrap != query || in_callback) c.site = site_of(f->name, return_slot);
-	DRIVER(cuCtxGetCurrent, (word)&c.context);
+	int (*get_context)(word *) = find_in_driver(&helpers.cuCtxGetCurrent, "cuCtxGetCurrent"); // too frequent for DRIVER
+	if (get_context) get_context(&c.context);
 	if (f->stream_at != NO_STREAM) c.queue = c.stream = stream_of(f, args);
 	// A handle is aligned, so its low bits can tell the default streams apart from it.
 	if (c.stream == LEGACY_STREAM) c.queue |= c.context;

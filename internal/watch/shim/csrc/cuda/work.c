@@ -45,16 +45,16 @@ static void begin_queueing(const struct call *c) {
 	else note_place(c->site, c->context);
 }
 
-static void end_queueing(const struct call *c, enum type type, word event) {
+static void end_queueing(const struct call *c, enum type type, word event, uint64_t time) {
 	clear_place();
-	EMIT(.type = type, .time = rough_now(), .site = c->site, .queue = c->queue, .event = event, .other = c->context);
+	EMIT(.type = type, .time = tracing ? 0 : time, .site = c->site, .queue = c->queue, .event = event, .other = c->context);
 }
 
 static int queue(struct call *c, enum type type, word event) {
 	begin_queueing(c);
 	if (type != CUDA_RECORD) forget_marker();
 	int result = forward_call(c);
-	end_queueing(c, result || is_capturing(c->stream) ? LEFT : type, event);
+	end_queueing(c, result || is_capturing(c->stream) ? LEFT : type, event, rough_now());
 	return result;
 }
 
@@ -80,14 +80,15 @@ int launch(struct call *c) {
 	begin_queueing(c);
 	word kernel = c->number < 0 ? 0 : c->args[c->number];
 	bool runs = c->site && !in_callback && !is_capturing(c->stream), is_unnamed = runs && kernel && needs_name(kernel);
-	int plan = runs ? plan_markers(&markers, rough_now(), c->queue, c->site, kernel) : 0;
+	uint64_t time = rough_now();
+	int plan = runs ? plan_markers(&markers, time, c->queue, c->site, kernel) : 0;
 	if (runs) prepare_markers(c->context);
 	if (plan & MARK_BEFORE) report_marker(c, mark_stream(c));
 
 	int result = forward_call(c);
 	if (is_unnamed) result ? forget_kernels() : name_kernel(kernel);
 	uint64_t marker = result == 0 && plan & MARK_AFTER ? mark_stream(c) : 0;
-	end_queueing(c, result || !runs ? LEFT : QUEUED, kernel);
+	end_queueing(c, result || !runs ? LEFT : QUEUED, kernel, time);
 	report_marker(c, marker);
 	return result;
 }
