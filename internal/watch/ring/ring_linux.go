@@ -31,7 +31,8 @@ type shared struct {
 	head            atomic.Uint64
 	_               [56]byte
 	tail            atomic.Uint64
-	_               [1<<16 - 136]byte // the table is mapped by itself, so it begins a page
+	drainedAt       atomic.Int64
+	_               [1<<16 - 144]byte // the table is mapped by itself, so it begins a page
 	reached         [markers]atomic.Uint64
 	places          [places]place
 	slots           [slots]Record
@@ -72,6 +73,7 @@ func New(guarding, tracing bool) (*Ring, error) {
 	}
 	r.shared = (*shared)(unsafe.Pointer(&r.memory[0]))
 	r.protocol = Protocol
+	r.drainedAt.Store(Now())
 	for bit, on := range []bool{guarding, tracing} {
 		if on {
 			r.flags |= 1 << bit
@@ -136,6 +138,7 @@ func (r *Ring) Drain(final bool, f func(record *Record, payload []byte)) {
 		f(record, payload[:record.PayloadSize])
 	}
 	r.tail.Store(at)
+	r.drainedAt.Store(Now())
 }
 
 // Now reads the clock of Record.Time.

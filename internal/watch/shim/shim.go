@@ -30,16 +30,21 @@ var embedded embed.FS
 
 // steps returns the arguments of each run of the compiler.
 func steps() [][]string {
-	common, _ := fs.Glob(embedded, "csrc/*.c") // embedded files cannot fail to be read
-	cuda, _ := fs.Glob(embedded, "csrc/cuda/*.c")
-	compile := []string{"-O2", "-g", "-fPIC", "-fvisibility=hidden", "-pthread"}
+	// Compiled as one text, a launch's many small calls are inlined.
+	asOne := func(pattern string) (args []string) {
+		names, _ := fs.Glob(embedded, pattern) // embedded files cannot fail to be read
+		for _, name := range names {
+			args = append(args, "-include", name)
+		}
+		return args
+	}
+	empty := []string{"-shared", "-x", "c", os.DevNull, "-x", "none"}
 	// The library is never unloaded, since a driver may hold its callbacks.
-	link := []string{"-shared", "-pthread", "common.o", "-Wl,-z,nodelete", "-Wl,-Bsymbolic", "-ldl"}
+	common := slices.Concat(asOne("csrc/*.c"), empty, []string{"-O2", "-g", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete", "-Wl,-Bsymbolic", "-ldl"})
 	return [][]string{
-		slices.Concat(compile, common, []string{"-r", "-nostdlib", "-o", "common.o"}),
-		append(link, "-o", Name),
-		{"-shared", "-x", "c", os.DevNull, "-o", driverName}, // to link against
-		slices.Concat(compile, cuda, link, []string{"-Wl,-soname,libcuda.so.1,-rpath,$ORIGIN,--disable-new-dtags,--no-as-needed", driverName, "-o", CUDAName}),
+		slices.Concat(common, []string{"-o", Name}),
+		slices.Concat(empty, []string{"-o", driverName}), // to link against
+		slices.Concat(common, asOne("csrc/cuda/*.c"), []string{"-Wl,-soname,libcuda.so.1,-rpath,$ORIGIN,--disable-new-dtags,--no-as-needed", driverName, "-o", CUDAName}),
 	}
 }
 

@@ -5,7 +5,7 @@ enum { NO_EVENT_ID = 207007, MAX_STREAMS = 2048, STEP = 64 };
 enum { KIND_DEFAULT, KIND_FIXED, KIND_EX, KIND_MARKER, WAITABLE = 1 };
 // What ACL_SYNC says has finished.
 enum { A_STREAM = 1, AN_EVENT, ITS_WAITS, THE_DEVICE, A_STREAM_FOR_GOOD };
-static const uint64_t PATIENCE = 30000000000;
+static const uint64_t RETRY_PATIENCE = 30000000000;
 
 // The first call of all comes straight from an exported function, so its caller is the program's.
 void *find_ascend(void *_Atomic *cache, const char *name, word caller) {
@@ -125,7 +125,7 @@ EXPORT int aclrtRecordEvent(word event, word stream) {
 	if (guarding && code == NO_EVENT_ID) {
 		// With nothing left to finish, the IDs are leaked or are another process's.
 		bool busy = true;
-		for (uint64_t began = now(); code == NO_EVENT_ID && busy && now() - began < PATIENCE;) {
+		for (uint64_t began = now(); code == NO_EVENT_ID && busy && now() - began < RETRY_PATIENCE;) {
 			busy = has_unfinished_work();
 			pause_for(500);
 			code = REAL(aclrtRecordEvent, event, stream);

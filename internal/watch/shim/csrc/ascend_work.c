@@ -26,7 +26,7 @@ COMMAND(aclrtMemcpyAsync, 6, 5, 0)
 COMMAND(aclrtMemsetAsync, 5, 4, 0)
 
 // A stream that is being captured runs a callback once for each replay, but a step runs only once.
-static bool is_capturing(word stream) {
+static bool is_capturing_model(word stream) {
 	int status = 0;
 	word model;
 	return REAL(aclmdlRICaptureGetInfo, stream, (word)&status, (word)&model) == 0 && status != 0;
@@ -35,7 +35,7 @@ static bool is_capturing(word stream) {
 // The function's data follows it among the arguments.
 static int launch_callback(void *real, word args[MAX_ARGS], int function_at, word stream, word site) {
 	if (!real) return UNSUPPORTED;
-	struct step *step = is_capturing(stream) ? NULL : new_step(args[function_at], args[function_at + 1], site);
+	struct step *step = is_capturing_model(stream) ? NULL : new_step(args[function_at], args[function_at + 1], site);
 	if (!step) return call_with(real, args);
 	args[function_at] = (word)run_step, args[function_at + 1] = (word)step;
 	EMIT(.type = ENTERED, .site = site, .queue = stream);

@@ -7,9 +7,9 @@ enum {
 	CHAIN = 1021, CUT = 32,
 };
 // The work that the guard waits for may need the very thread that waits. So it
-// gives up after PATIENCE, or once a callback, which may be waiting for one of
+// gives up after GUARD_PATIENCE, or once a callback, which may be waiting for one of
 // the thread's locks, has run for SLOW_CALLBACK.
-static const uint64_t PATIENCE = 5000000000, SLOW_CALLBACK = 50000000;
+static const uint64_t GUARD_PATIENCE = 5000000000, SLOW_CALLBACK = 50000000;
 static _Atomic int callbacks_running;
 static _Atomic uint64_t callback_began;
 
@@ -52,11 +52,11 @@ void guard_flush_for(word event) {
 	if (guarding && event) guard_flush(queue_of(event_field(event, EVENT_QUEUE), false));
 }
 
-// await returns the event's status when it has ended, or when waiting is no longer safe.
-static int32_t await(word event) {
+// await_event returns the event's status when it has ended, or when waiting is no longer safe.
+static int32_t await_event(word event) {
 	int32_t status;
 	long pause = 20;
-	for (uint64_t began = now(); (status = safe_status_of(event)) > COMPLETE && may_block() && now() - began < PATIENCE;) {
+	for (uint64_t began = now(); (status = safe_status_of(event)) > COMPLETE && may_block() && now() - began < GUARD_PATIENCE;) {
 		pause_for(pause);
 		if (pause < 1000) pause *= 2;
 	}
@@ -67,7 +67,7 @@ void guard_hold_back(struct queue *q) {
 	if (!may_block() || status_of(q->sample) <= COMPLETE) return;
 	guard_flush(q);
 	EMIT(.type = GUARD, .value = HELD_BACK, .other = 1);
-	await(q->sample);
+	await_event(q->sample);
 }
 
 // Some drivers return from clFinish at once if the queue was flushed just before.
@@ -98,7 +98,7 @@ uint32_t guard_waits(struct queue *q, enum slot slot, const word *waits, uint32_
 		if (status > COMPLETE && source && !is_implied) {
 			if (!is_link) is_link = true, cuts = links++ % CHAIN >= CHAIN - CUT && may_drop && may_block();
 			if (source != q->handle || cuts) guard_flush(queue_of(source, false));
-			if (cuts && (status = await(event)) == COMPLETE) {
+			if (cuts && (status = await_event(event)) == COMPLETE) {
 				EMIT(.type = GUARD, .value = CUT_CHAIN, .other = 1);
 			} else if (cuts) { // once is enough to give up
 				cuts = false;

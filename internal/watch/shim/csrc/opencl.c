@@ -8,7 +8,7 @@
 enum { KERNEL_NAME = 0x1190, PROFILING_NOT_READY = -7, STATUS_QUEUED = 3, LOCAL_WAITS = 64 };
 static const uint64_t POLL_PERIOD = 10000000;
 
-static void name_kernel(word kernel) {
+static void name_opencl_kernel(word kernel) {
 	if (!needs_name(kernel)) return;
 	char name[512] = "";
 	NEXT(clGetKernelInfo, kernel, KERNEL_NAME, sizeof name - 1, (word)name);
@@ -50,7 +50,7 @@ word enqueue(enum slot slot, word args[MAX_ARGS], word site, int waits_at, int e
 
 	if (status == 0) {
 		word event = event_at && args[event_at] ? *(word *)args[event_at] : 0;
-		if (kernel) name_kernel(kernel);
+		if (kernel) name_opencl_kernel(kernel);
 		emit_with(&(struct record){.type = ENQUEUE, .site = site, .queue = handle, .event = own_event ? 0 : event, .other = kernel, .value = count ? 1 + dropped : 0},
 		          &began, tracing ? sizeof began : 0);
 		if (markers & MARK_AFTER) add_marker_at(handle, event);
@@ -180,16 +180,16 @@ word on_clSetUserEventStatus(word args[MAX_ARGS], word site) {
 }
 
 // An extension's function can make events that the shim does not see.
-static word look_up(enum slot slot, word args[MAX_ARGS], const char *name) {
+static word look_up_extension(enum slot slot, word args[MAX_ARGS], const char *name) {
 	word address = forward(slot, args);
 	if (address && name && (strncmp(name, "clEnqueue", 9) == 0 || strncmp(name, "clCreateEvent", 13) == 0)) EMIT(.type = OPAQUE);
 	return address;
 }
 
 word on_clGetExtensionFunctionAddress(word args[MAX_ARGS], word site UNUSED) {
-	return look_up(clGetExtensionFunctionAddress_, args, (char *)args[0]);
+	return look_up_extension(clGetExtensionFunctionAddress_, args, (char *)args[0]);
 }
 
 word on_clGetExtensionFunctionAddressForPlatform(word args[MAX_ARGS], word site UNUSED) {
-	return look_up(clGetExtensionFunctionAddressForPlatform_, args, (char *)args[1]);
+	return look_up_extension(clGetExtensionFunctionAddressForPlatform_, args, (char *)args[1]);
 }

@@ -41,14 +41,14 @@ static struct {
 	void *code_type;
 } python;
 
-#define FIND(field, name) (*(void **)&python.field = dlsym(RTLD_DEFAULT, name))
+#define FIND_IN_PYTHON(field, name) (*(void **)&python.field = dlsym(RTLD_DEFAULT, name))
 
 // Later, the loader's lock could be held by a thread that waits for this one.
 __attribute__((constructor)) static void find_python(void) {
 	const char *(*describe)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
-	bool is_whole = describe && FIND(is_initialized, "Py_IsInitialized") && FIND(thread_state, "PyGILState_GetThisThreadState") &&
-	                FIND(line_of_frame, "PyFrame_GetLineNumber") && FIND(line_of_offset, "PyCode_Addr2Line") &&
-	                FIND(length, "PyUnicode_GetLength") && FIND(character, "PyUnicode_ReadChar") && FIND(code_type, "PyCode_Type");
+	bool is_whole = describe && FIND_IN_PYTHON(is_initialized, "Py_IsInitialized") && FIND_IN_PYTHON(thread_state, "PyGILState_GetThisThreadState") &&
+	                FIND_IN_PYTHON(line_of_frame, "PyFrame_GetLineNumber") && FIND_IN_PYTHON(line_of_offset, "PyCode_Addr2Line") &&
+	                FIND_IN_PYTHON(length, "PyUnicode_GetLength") && FIND_IN_PYTHON(character, "PyUnicode_ReadChar") && FIND_IN_PYTHON(code_type, "PyCode_Type");
 	// A free-threaded build has larger objects.
 	bool is_usual = is_whole && !dlsym(RTLD_DEFAULT, "_Py_DecRefShared");
 	dlerror();

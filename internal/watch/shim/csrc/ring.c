@@ -26,6 +26,7 @@ struct ring {
 	_Atomic uint64_t dropped;
 	_Alignas(64) _Atomic uint64_t head;
 	_Alignas(64) _Atomic uint64_t tail;
+	_Atomic uint64_t drained_at;
 	_Alignas(64) _Atomic uint64_t markers;
 	_Alignas(LARGEST_PAGE) _Atomic uint64_t reached[MARKERS];
 	struct place places[PLACES];
@@ -42,14 +43,13 @@ static _Atomic bool greeted;
 static _Atomic uint64_t stuck_at = UINT64_MAX; // the tail of a watcher that has stopped reading
 static THREAD_LOCAL uint32_t thread;
 
-static uint64_t time_of(clockid_t clock) {
+uint64_t now(void) {
 	struct timespec t;
-	clock_gettime(clock, &t);
+	clock_gettime(CLOCK_MONOTONIC, &t);
 	return t.tv_sec * 1000000000ull + t.tv_nsec;
 }
 
-uint64_t now(void) { return time_of(CLOCK_MONOTONIC); }
-uint64_t rough_now(void) { return time_of(CLOCK_MONOTONIC_COARSE); }
+uint64_t rough_now(void) { return ring ? atomic_load_explicit(&ring->drained_at, memory_order_relaxed) : 0; }
 
 void pause_for(long microseconds) {
 	int saved = errno;

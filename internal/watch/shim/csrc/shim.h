@@ -1,5 +1,6 @@
 // The part of `tidemark watch` that lives in the watched program. It reports
 // calls through shared memory, and leaves the analysis to the watcher.
+// Its files are compiled as one, so no two may use the same name, even for something static.
 #pragma once
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -70,7 +71,7 @@ bool is_watched(void);
 uint32_t thread_id(void);
 uint64_t now(void);
 void pause_for(long microseconds);
-// rough_now is cheaper than now, and up to a few milliseconds behind it.
+// rough_now is the watcher's latest reading of that clock. It costs far less, and is usually a few milliseconds behind.
 uint64_t rough_now(void);
 // emit_with sends a record. Unless that has a time, it gets the present one.
 void emit_with(const struct record *, const void *payload, size_t size);

@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-enum { MAX_FRAMES = 32, LINKS = 4096, KERNELS = 1024, KNOWN = 1 << 16 };
+enum { MAX_FRAMES = 32, LINKS = 2048, KERNELS = 1024, KNOWN = 1 << 16 };
 
 // On arm64, the upper bits of a saved return address may hold a signature.
 static word address_in(const word *slot) { return *slot << 16 >> 16; }
@@ -29,11 +29,13 @@ struct cache {
 	int link_count;
 	struct link *likely; // the first of the latest call
 	struct link links[LINKS];
+	uint16_t indices[2 * LINKS]; // of links, by a hash
 	word named[KERNELS];
 };
 
 static THREAD_LOCAL struct cache *cache;
 static pthread_key_t cache_key;
+static THREAD_LOCAL word latest_site, latest_kernel; // which spare a look in the large tables
 THREAD_LOCAL bool saw_new;
 static _Atomic word generation; // of kernels' names
 static _Atomic word known[KNOWN];
@@ -67,8 +69,10 @@ static bool make_cache(void) {
 }
 
 bool needs_name(word kernel) {
-	if (!cache && !make_cache()) return false;
-	word entry = mix(kernel, generation), *place = &cache->named[mix(0, kernel) % KERNELS];
+	word entry = mix(kernel, generation);
+	if (entry == latest_kernel || (!cache && !make_cache())) return false;
+	word *place = &cache->named[mix(0, kernel) % KERNELS];
+	latest_kernel = entry;
 	if (*place == entry) return false;
 	*place = entry;
 	return saw_new = true;
@@ -78,6 +82,7 @@ void forget_kernels(void) { generation++; }
 
 void forget_sites(void) {
 	forget_kernels();
+	latest_site = 0;
 	if (atomic_exchange(&known_count, 0)) memset(known, 0, sizeof known);
 }
 
@@ -94,17 +99,22 @@ void remember(word key) {
 	if (known_count < KNOWN * 3 / 4 && atomic_compare_exchange_strong(place_of(key), &empty, key)) known_count++;
 }
 
-static struct link *link_of(const word *slot, word address) {
+// The links lie side by side, in the order in which they were learnt, so that one stack's share a few lines of the processor's cache.
+static uint16_t *index_of(const word *slot, word address) {
 	for (size_t i = mix((word)slot, address << 16);; i++) {
-		struct link *l = &cache->links[i % LINKS];
-		if (!l->slot || (l->slot == slot && l->address == address)) return l;
+		uint16_t *index = &cache->indices[i % (2 * LINKS)];
+		const struct link *l = &cache->links[*index];
+		if (!*index || (l->slot == slot && l->address == address)) return index;
 	}
 }
 
+// link_of returns the first link, which stays empty, if there is none.
+static struct link *link_of(const word *slot, word address) { return &cache->links[*index_of(slot, address)]; }
+
 static void add_link(const word *slot, const word *next) {
-	struct link *l = link_of(slot, address_in(slot));
-	cache->link_count += !l->slot;
-	*l = (struct link){slot, next, address_in(slot), NULL};
+	uint16_t *index = index_of(slot, address_in(slot));
+	if (!*index) *index = ++cache->link_count;
+	cache->links[*index] = (struct link){slot, next, address_in(slot), NULL};
 }
 
 struct stack {
@@ -152,7 +162,11 @@ static _Unwind_Reason_Code link_frame(struct _Unwind_Context *context, void *dat
 }
 
 static void learn_links(const word *slot) {
-	if (cache->link_count > LINKS / 2) cache->link_count = 0, memset(cache->links, 0, sizeof cache->links);
+	if (cache->link_count + MAX_FRAMES >= LINKS) {
+		cache->link_count = 0;
+		memset(cache->links, 0, sizeof cache->links);
+		memset(cache->indices, 0, sizeof cache->indices);
+	}
 	struct unwinding u = {.slot = slot, .count = 1};
 	pthread_rwlock_rdlock(&forking);
 	_Unwind_Backtrace(link_frame, &u);
@@ -191,7 +205,9 @@ static int find_frames(struct dl_phdr_info *module, size_t size UNUSED, void *da
 __attribute__((noinline)) static void describe(word key, const char *call, const struct stack *s, bool with_python) {
 	struct description d = {.stack = s};
 	pthread_rwlock_rdlock(&forking);
+	int saved = errno;
 	dl_iterate_phdr(find_frames, &d);
+	errno = saved;
 	pthread_rwlock_unlock(&forking);
 	int count = s->count + (with_python ? describe_python(d.frames + s->count) : 0);
 	emit_with(&(struct record){.type = SITE, .site = key, .value = s->count, .other = send_name(mix(2, (word)call), call)}, d.frames, count * sizeof *d.frames);
@@ -209,19 +225,17 @@ word site_of_function(word function) { return is_watched() ? site_at("", functio
 
 word site_of(const char *call, const word *return_slot) {
 	saw_new = false;
-	int saved = errno;
 	if (!cache && !make_cache()) return 0;
 	struct stack s;
 	if (return_slot < cache->bottom || return_slot >= cache->top) s.count = 1, s.addresses[0] = address_in(return_slot);
 	else if (!follow_links(return_slot, &s) && spend(&slow_work, now(), 0)) learn_links(return_slot), follow_links(return_slot, &s);
 	word key = (word)call;
 	for (int i = 0; i < s.count; i++) key = mix(key, s.addresses[i]);
-	if (!is_known(key = mix_python(key))) {
+	if ((key = mix_python(key)) != latest_site && !is_known(key)) {
 		// A program with endless different stacks gets only their first frames.
 		saw_new = known_count < KNOWN / 2 && spend(&slow_work, now(), 0);
 		if (saw_new) describe(key, call, &s, true);
 		else key = site_at(call, s.addresses[0]);
 	}
-	errno = saved;
-	return key;
+	return latest_site = key;
 }

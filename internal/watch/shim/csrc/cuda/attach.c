@@ -33,14 +33,23 @@ static word stream_of(const struct function *f, const word *args) {
 	return given ? given : f->default_stream;
 }
 
+// context_for returns the current context. A stream that the program has made is taken to be used from the same one as last time.
+static word context_for(word stream) {
+	static THREAD_LOCAL struct { word stream, context, streams_ended; } last;
+	if (stream > PER_THREAD_STREAM && stream == last.stream && last.streams_ended == streams_ended && last.context) return last.context;
+	int (*get_context)(word *) = find_in_driver(&helpers.cuCtxGetCurrent, "cuCtxGetCurrent"); // too frequent for DRIVER
+	last.stream = stream, last.context = 0, last.streams_ended = streams_ended;
+	if (get_context) get_context(&last.context);
+	return last.context;
+}
+
 static int dispatch(struct function *f, word *args, const word *return_slot) {
 	struct call c = {.real = find_in_driver(&f->real, f->symbol), .args = args, .number = f->number, .name = f->name, .return_slot = return_slot};
 	if (!c.real) return NOT_FOUND;
 	if (f->wrap == look_up) return look_up(&c);
 	if (f->wrap != query || in_callback) c.site = site_of(f->name, return_slot);
-	int (*get_context)(word *) = find_in_driver(&helpers.cuCtxGetCurrent, "cuCtxGetCurrent"); // too frequent for DRIVER
-	if (get_context) get_context(&c.context);
 	if (f->stream_at != NO_STREAM) c.queue = c.stream = stream_of(f, args);
+	c.context = context_for(c.stream);
 	// A handle is aligned, so its low bits can tell the default streams apart from it.
 	if (c.stream == LEGACY_STREAM) c.queue |= c.context;
 	if (c.stream == PER_THREAD_STREAM) c.queue |= mix(c.context, thread_id()) << 2;
@@ -87,7 +96,7 @@ static int look_up(struct call *c) {
 __attribute__((constructor)) static void find_all(void) {
 	for (struct function *const *each = functions; *each; each++) find_in_driver(&(*each)->real, (*each)->symbol);
 #define FIND_HELPER(name) find_in_driver(&helpers.name, #name);
-	HELPERS(FIND_HELPER)
+	DRIVER_HELPERS(FIND_HELPER)
 }
 
 // Some programs ask for libcuda.so. A link of that name lies beside this library, and once it

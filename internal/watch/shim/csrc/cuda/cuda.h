@@ -117,11 +117,11 @@ struct call {
 static inline int forward_call(const struct call *c) { return call_with(c->real, c->args); }
 
 // The functions that the shim calls for its own ends.
-#define HELPERS(X) \
+#define DRIVER_HELPERS(X) \
 	X(cuCtxGetCurrent) X(cuStreamGetCtx) X(cuStreamIsCapturing) X(cuThreadExchangeStreamCaptureMode) X(cuFuncGetName) X(cuKernelGetName) \
 	X(cuMemHostRegister_v2) X(cuMemHostGetDevicePointer_v2) X(cuStreamWriteValue64_v2) X(cuDevicePrimaryCtxGetState)
 #define HELPER_FIELD(name) void *_Atomic name;
-extern struct helpers { HELPERS(HELPER_FIELD) } helpers;
+extern struct helpers { DRIVER_HELPERS(HELPER_FIELD) } helpers;
 
 // DRIVER calls one of them.
 #define DRIVER(name, ...) ({ \
@@ -134,6 +134,9 @@ void *find_in_driver(void *_Atomic *cache, const char *symbol);
 typedef int wrapper(struct call *);
 wrapper launch, host_step, command, record_event, wait_event, query, await, await_context, begin_capture, end_capture;
 wrapper create, destroy, retain_primary, release_primary;
+
+// streams_ended changes when a stream's handle may come to mean another.
+extern _Atomic word streams_ended;
 
 // enter reports that the thread is in the driver.
 void enter(const struct call *, enum awaits);

@@ -4,6 +4,7 @@
 
 enum { MAX_DEVICES = 64 };
 static _Atomic word primary_contexts[MAX_DEVICES];
+_Atomic word streams_ended;
 
 int create(struct call *c) {
 	enter(c, FOR_NOTHING);
@@ -14,6 +15,7 @@ int create(struct call *c) {
 }
 
 static void context_ended(word context) {
+	streams_ended++;
 	forget_kernels();
 	forget_markers(context);
 	EMIT(.type = CUDA_CONTEXT_ENDED, .other = context);
@@ -24,6 +26,7 @@ int destroy(struct call *c) {
 	enter(c, FOR_NOTHING);
 	EMIT(.type = FREED, .value = c->number, .site = c->site, .event = c->args[0]);
 	int result = forward_call(c);
+	if (result == 0 && c->number == QUEUE) streams_ended++;
 	if (result == 0 && c->number == KERNEL) forget_kernels();
 	if (result == 0 && c->number == CONTEXT) context_ended(c->args[0]);
 	EMIT(.type = LEFT);
