@@ -143,3 +143,16 @@ func TestSettingAnotherUserEventDoesNotExcuseAStrandedOne(t *testing.T) {
 	}
 	s.want(t, 1, "was released unset")
 }
+
+func TestAStaleUseIsFoundAmongManyReleases(t *testing.T) {
+	s := newScript()
+	const events = generationSize * 3 / 2
+	for event := range uint64(events) {
+		s.enqueue(10, 1+event)
+		s.send(ring.Record{Type: ring.Release, Event: 1 + event})
+	}
+	s.enqueue(10, 0, events, events-generationSize+1)
+	if findings := s.Finish(s.now); len(findings) != 1 || findings[0].Kind != finding.UseAfterRelease || findings[0].Count != 2 {
+		t.Errorf("got %+v", findings)
+	}
+}

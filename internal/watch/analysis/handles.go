@@ -41,7 +41,7 @@ func (p *process) handleHandle(r *ring.Record) {
 
 func (p *process) free(address uint64, h *handle) {
 	h.pile.live--
-	p.handles.remove(address)
+	p.handles.remove(address, h)
 	if q := p.queues[address]; q != nil && h.pile.kind == ring.Queue {
 		q.releasedAt = p.cl.commands + 1
 		delete(p.queues, address)

@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tidemark/tidemark/internal/finding"
 	"github.com/tidemark/tidemark/internal/watch/ring"
@@ -20,7 +21,11 @@ const (
 
 // openCL is what a process has done with OpenCL.
 type openCL struct {
-	events table[clEvent]
+	events table[clEvent] // that are alive
+	// released holds the latest that are not, with the oldest at oldestReleased. It is searched
+	// only for a mistake, so that a sound program's events stay in the processor's cache.
+	released       []releasedEvent
+	oldestReleased int
 	// waits are the callbacks and polls that wait for news, by the shim's key or by event.
 	callbacks, polls map[uint64]*wait
 	unset            map[uint64]*userEvent
@@ -44,6 +49,11 @@ type clEvent struct {
 	callbacks        int32 // each keeps it alive until it has returned
 	depth            int32
 	chainSince       int64
+}
+
+type releasedEvent struct {
+	handle           uint64
+	site, releasedAt *site
 }
 
 func (e *clEvent) pile() *pile { return e.site.piles[ring.Event] }
@@ -124,12 +134,33 @@ func (p *process) handleOpenCL(r *ring.Record, payload []byte) {
 
 // use returns the event that a call was given, or nil if it is unknown or gone.
 func (p *process) use(handle, address uint64) *clEvent {
-	e := p.cl.events.get(handle)
-	if e == nil || e.references > 0 || e.callbacks > 0 {
+	cl := &p.cl
+	e := cl.events.get(handle)
+	if e != nil || p.lossy || cl.opaque || len(p.piles.forgetful[ring.Event]) > 0 {
 		return e
 	}
-	p.usedAfterRelease(p.site(address), e.site, e.releasedAt)
+	for _, part := range [][]releasedEvent{cl.released[:cl.oldestReleased], cl.released[cl.oldestReleased:]} {
+		for _, r := range slices.Backward(part) {
+			if r.handle == handle {
+				p.usedAfterRelease(p.site(address), r.site, r.releasedAt)
+				return nil
+			}
+		}
+	}
 	return nil
+}
+
+// retire moves an event to the released ones, if neither the program nor a callback holds it.
+func (cl *openCL) retire(handle uint64, e *clEvent) {
+	if e.references > 0 || e.callbacks > 0 {
+		return
+	}
+	cl.events.remove(handle, e)
+	if r := (releasedEvent{handle, e.site, e.releasedAt}); len(cl.released) < generationSize {
+		cl.released = append(cl.released, r)
+	} else {
+		cl.released[cl.oldestReleased], cl.oldestReleased = r, (cl.oldestReleased+1)%generationSize
+	}
 }
 
 func (p *process) usedAfterRelease(at, madeAt, releasedAt *site) {
@@ -159,11 +190,10 @@ func (p *process) newEvent(handle uint64, s *site) *clEvent {
 }
 
 func (p *process) release(r *ring.Record) {
-	if p.cl.events.get(r.Event) == nil {
-		p.piles.freeForgotten(ring.Event)
-		return
-	}
 	e := p.use(r.Event, r.Site)
+	if e == nil {
+		p.piles.freeForgotten(ring.Event)
+	}
 	if e == nil || e.references == 0 {
 		return
 	}
@@ -172,6 +202,7 @@ func (p *process) release(r *ring.Record) {
 	}
 	e.pile().live--
 	e.releasedAt = p.site(r.Site)
+	p.cl.retire(r.Event, e)
 	if len(p.cl.polls) > 0 {
 		delete(p.cl.polls, r.Event)
 	}

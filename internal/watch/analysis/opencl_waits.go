@@ -63,6 +63,7 @@ func (p *process) handleWaiting(r *ring.Record) {
 			}
 		} else if e := cl.events.get(r.Event); r.Other == 0 && e != nil && e.callbacks > 0 {
 			e.callbacks--
+			cl.retire(r.Event, e)
 		}
 	case ring.Poll:
 		p.poll(r)

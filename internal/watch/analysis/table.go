@@ -8,6 +8,7 @@ const generationSize = 100_000
 type table[E any] struct {
 	young, old map[uint64]*E
 	forget     func(*E)
+	spare      *E // the entry that was last removed, for the next put
 }
 
 func (t *table[E]) get(handle uint64) *E {
@@ -30,12 +31,18 @@ func (t *table[E]) put(handle uint64) *E {
 		}
 		t.old, t.young = t.young, map[uint64]*E{}
 	}
-	e := new(E)
+	e := t.spare
+	if t.spare = nil; e == nil {
+		e = new(E)
+	}
+	*e = *new(E)
 	t.young[handle] = e
 	return e
 }
 
-func (t *table[E]) remove(handle uint64) {
+// remove deletes the entry e of a handle. It stays valid until the next put.
+func (t *table[E]) remove(handle uint64, e *E) {
+	t.spare = e
 	delete(t.young, handle)
 	delete(t.old, handle)
 }

@@ -29,7 +29,7 @@ word enqueue(enum slot slot, word args[MAX_ARGS], word site, int waits_at, int e
 	uint32_t count = waits ? args[waits_at] : 0;
 	bool blocks = blocking_at && (uint32_t)args[blocking_at];
 	// The watcher gives these waits to the thread's next command.
-	if (count) emit_with(&(struct record){.type = USE, .site = site, .queue = handle}, waits, count * sizeof *waits);
+	if (count) emit_with(&(struct record){.type = USE, .time = rough_now(), .site = site, .queue = handle}, waits, count * sizeof *waits);
 
 	struct queue *q = queue_of(handle, true);
 	word local[LOCAL_WAITS], *kept = !guarding || !q || !count ? NULL : count <= LOCAL_WAITS ? local : malloc(count * sizeof *kept);
@@ -62,12 +62,12 @@ word enqueue(enum slot slot, word args[MAX_ARGS], word site, int waits_at, int e
 }
 
 word on_clRetainEvent(word args[MAX_ARGS], word site) {
-	EMIT(.type = RETAIN, .site = site, .event = args[0]);
+	EMIT(.type = RETAIN, .time = rough_now(), .site = site, .event = args[0]);
 	return forward(clRetainEvent_, args);
 }
 
 word on_clReleaseEvent(word args[MAX_ARGS], word site) {
-	EMIT(.type = RELEASE, .site = site, .event = args[0]);
+	EMIT(.type = RELEASE, .time = rough_now(), .site = site, .event = args[0]);
 	return forward(clReleaseEvent_, args);
 }
 

@@ -73,7 +73,7 @@ int markers_for(struct queue *q, word site, word kernel) {
 	static struct budget markers = {.period = 2000000, .most_saved = 128, .spent_until = INT64_MIN};
 	// Out of order, a command's end says nothing of those before it.
 	if (!kernel || !q || !q->in_order || unsure_user_events > 0) return forget_marker(), 0;
-	return plan_markers(&markers, now(), q->handle, site, kernel);
+	return plan_markers(&markers, rough_now(), q->handle, site, kernel);
 }
 
 static void marker_reached(word event UNUSED, int32_t status UNUSED, word marker) { reach_marker(marker); }
