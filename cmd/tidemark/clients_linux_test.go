@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -19,9 +18,7 @@ var measurement = regexp.MustCompile(`[\d.]+ us|0x[0-9a-f]+`)
 func behavesAlike(t *testing.T, findings []finding.Kind, client ...string) {
 	t.Helper()
 	w := watcher{t: t, env: testenv.PoCL.Env(t)}
-	c := exec.CommandContext(t.Context(), client[0], client[1:]...)
-	c.Env = append(os.Environ(), w.env...)
-	bare := finish(t, c)
+	bare := w.bare(client...)
 	for _, w := range []watcher{w, w.guarded()} {
 		r := w.run(client...)
 		if r.want(bare.code); measurement.ReplaceAllString(r.stdout, "") != measurement.ReplaceAllString(bare.stdout, "") {
@@ -31,6 +28,15 @@ func behavesAlike(t *testing.T, findings []finding.Kind, client ...string) {
 			r.finds(findings...)
 		}
 	}
+}
+
+func pythonWithOpenCL(t *testing.T) string {
+	t.Helper()
+	const python = "/usr/bin/python3"
+	if err := exec.Command(python, "-c", "import pyopencl").Run(); err != nil {
+		testenv.Missing(t, "needs python3-pyopencl: %v", err)
+	}
+	return python
 }
 
 func TestRealClients(t *testing.T) {
@@ -43,11 +49,7 @@ func TestRealClients(t *testing.T) {
 		behavesAlike(t, nil, "clblast_test_xaxpy", "-q")
 	})
 	t.Run("PyOpenCL", func(t *testing.T) {
-		const python = "/usr/bin/python3"
-		if err := exec.Command(python, "-c", "import pyopencl").Run(); err != nil {
-			testenv.Missing(t, "needs python3-pyopencl: %v", err)
-		}
-		behavesAlike(t, []finding.Kind{finding.LongChain}, python, "testdata/chain.py")
+		behavesAlike(t, []finding.Kind{finding.LongChain}, pythonWithOpenCL(t), "testdata/chain.py")
 	})
 }
 

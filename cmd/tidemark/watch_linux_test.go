@@ -63,11 +63,18 @@ func (w watcher) run(program ...string) watched {
 func (w watcher) interrupt(text string, program ...string) watched {
 	w.t.Helper()
 	c, report := w.command(program)
+	r := finishAfter(w.t, c, text, func() { _ = c.Process.Signal(syscall.SIGTERM) })
+	return report(r.want(128+int(syscall.SIGTERM), text))
+}
+
+// finishAfter runs a command that ends only after stop, which it calls once standard error shows text.
+func finishAfter(t *testing.T, c *exec.Cmd, text string, stop func()) run {
+	t.Helper()
+	var stdout, all bytes.Buffer
+	c.Stdout = &stdout
 	stderr, err := c.StderrPipe()
-	testenv.Must(w.t, errors.Join(err, c.Start()))
-	stop := func() { _ = c.Process.Signal(syscall.SIGTERM) }
+	testenv.Must(t, errors.Join(err, c.Start()))
 	defer time.AfterFunc(testenv.Patience/4, stop).Stop()
-	var all bytes.Buffer
 	seen := false
 	for lines := bufio.NewScanner(io.TeeReader(stderr, &all)); lines.Scan(); {
 		if !seen && strings.Contains(lines.Text(), text) {
@@ -75,8 +82,8 @@ func (w watcher) interrupt(text string, program ...string) watched {
 			stop()
 		}
 	}
-	_ = c.Wait() // the exit code is checked below
-	return report(run{w.t, "", all.String(), c.ProcessState.ExitCode()}.want(128+int(syscall.SIGTERM), text))
+	_ = c.Wait() // the caller checks the exit code
+	return run{t, stdout.String(), all.String(), c.ProcessState.ExitCode()}
 }
 
 // finds checks the kinds of finding, less a backlog, which depends on the

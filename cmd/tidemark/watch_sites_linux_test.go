@@ -31,10 +31,8 @@ func TestWatchLooksPastWrappers(t *testing.T) {
 }
 
 func TestWatchSpeaksOfPythonToPyOpenCL(t *testing.T) {
-	const python, script = "/usr/bin/python3", source("../python/hoard.py")
-	if err := exec.Command(python, "-c", "import pyopencl").Run(); err != nil {
-		testenv.Missing(t, "needs python3-pyopencl: %v", err)
-	}
+	const script source = "../python/hoard.py"
+	python := pythonWithOpenCL(t)
 	r := watcher{t: t, env: testenv.PoCL.Env(t)}.run(python, script.path()).prints("11000")
 	r.findsOnly(script, fault{kind: finding.EventHoard, at: "keep_event", count: 11_000})
 	if advice := r.finds(finding.EventHoard).Advice; !strings.Contains(advice, "Python") || strings.Contains(advice, "clReleaseEvent") {

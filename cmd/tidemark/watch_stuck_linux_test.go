@@ -1,11 +1,7 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,20 +38,9 @@ func (w watcher) in(t *testing.T) watcher {
 func (w watcher) closeInputAt(text string, program ...string) watched {
 	w.t.Helper()
 	c, report := w.command(program)
-	var stdout, all bytes.Buffer
-	c.Stdout = &stdout
-	stdin, inErr := c.StdinPipe()
-	stderr, err := c.StderrPipe()
-	testenv.Must(w.t, errors.Join(inErr, err, c.Start()))
-	closeInput := func() { _ = stdin.Close() }
-	defer time.AfterFunc(testenv.Patience/4, closeInput).Stop()
-	for lines := bufio.NewScanner(io.TeeReader(stderr, &all)); lines.Scan(); {
-		if strings.Contains(lines.Text(), text) {
-			closeInput()
-		}
-	}
-	_ = c.Wait() // the exit code is checked below
-	return report(run{w.t, stdout.String(), all.String(), c.ProcessState.ExitCode()}.want(0, text))
+	stdin, err := c.StdinPipe()
+	testenv.Must(w.t, err)
+	return report(finishAfter(w.t, c, text, func() { _ = stdin.Close() }).want(0, text))
 }
 
 func TestWatchExplainsOpenCLHangs(t *testing.T) {

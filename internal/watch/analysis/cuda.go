@@ -25,13 +25,6 @@ func (p *process) handleCUDA(r *ring.Record) {
 	}
 }
 
-// addWait adds a stream's wait for an event, unless that cannot hold it up.
-func (p *process) addWait(q *queue, s *site, event point) {
-	if event.queue != nil && event.queue != q && event.command > event.queue.finished {
-		p.addCommand(q, s, event)
-	}
-}
-
 // cudaFailed gives up a context's work. After a fault, no marker is reached, and yet nothing hangs.
 func (p *process) cudaFailed(context uint64) {
 	if context == 0 { // the thread had none, and that was the failure

@@ -237,7 +237,7 @@ func (p *process) enqueue(r *ring.Record) {
 			}
 			if user := before.user; user != nil && !user.set && user.gates[q] == 0 && len(user.gates) < maxQueues {
 				user.gates[q] = q.commands
-			} else if before.queue != nil && before.queue != q && before.command > before.queue.finished && len(q.needs) < maxQueues {
+			} else if before.canHoldUp(q) && len(q.needs) < maxQueues {
 				if q.needs == nil {
 					q.needs = map[*queue]edge{}
 				}
@@ -266,7 +266,7 @@ func (p *process) enqueue(r *ring.Record) {
 // foreignWait returns the first of a command's waits that another queue has yet to satisfy.
 func foreignWait(q *queue, waits []clEvent) point {
 	for _, e := range waits {
-		if e.queue != nil && e.queue != q && e.command > e.queue.finished {
+		if e.canHoldUp(q) {
 			return e.point
 		}
 	}

@@ -69,6 +69,12 @@ type point struct {
 
 func (q *queue) end() point { return point{queue: q, command: q.commands} }
 
+// isPending reports whether at is a command that has not been seen to finish.
+func (at point) isPending() bool { return at.queue != nil && at.command > at.queue.finished }
+
+// canHoldUp reports whether a command of q that waits for at may have to.
+func (at point) canHoldUp(q *queue) bool { return at.queue != q && at.isPending() }
+
 func (p *process) queue(handle uint64) *queue {
 	if q := p.queues[handle]; q != nil {
 		return q
@@ -115,12 +121,19 @@ func (p *process) addCommand(q *queue, s *site, waits point) {
 	}
 }
 
+// addWait adds a stream's wait for an event, unless that cannot hold it up.
+func (p *process) addWait(q *queue, s *site, event point) {
+	if event.canHoldUp(q) {
+		p.addCommand(q, s, event)
+	}
+}
+
 // finish notes that at has finished, and so has all that it follows.
 func (at point) finish(now int64) {
-	q := at.queue
-	if q == nil || at.command <= q.finished {
+	if !at.isPending() {
 		return
 	}
+	q := at.queue
 	q.finished, q.movedAt = at.command, now
 	if len(q.needs) > 0 {
 		maps.DeleteFunc(q.needs, func(_ *queue, e edge) bool { return e.from <= at.command })
@@ -173,8 +186,7 @@ func (a *Analysis) ReadMarkers(now int64, reached func(marker uint64) bool) {
 
 // isHeldUp reports whether a marker proves that at has not finished. Other commands may have, unseen.
 func (at point) isHeldUp() bool {
-	q := at.queue
-	return q != nil && at.command > q.finished && len(q.markers) > 0 && q.markers[0].after <= at.command
+	return at.isPending() && len(at.queue.markers) > 0 && at.queue.markers[0].after <= at.command
 }
 
 // queuesOf returns the queues of a context in the order of their numbers. Ascend's have the context 0.

@@ -37,7 +37,7 @@ func obstacleAt(at point) obstacle {
 		if r.first > last || last <= q.finished {
 			break
 		}
-		isPastWait := r.waits.queue != nil && r.waits.command <= r.waits.queue.finished
+		isPastWait := r.waits.queue != nil && !r.waits.isPending()
 		if !isPastWait || r.kernel != "" {
 			o.runs = append(o.runs, r)
 		}
@@ -61,7 +61,7 @@ func (p *process) rootOf(at point) obstacle {
 	for range maxQueues { // queues may wait for each other in a circle
 		hasKernel := slices.ContainsFunc(o.runs, func(r run) bool { return r.kernel != "" })
 		i := slices.IndexFunc(o.runs, func(r run) bool {
-			return r.waits.isHeldUp() || !hasKernel && r.waits.queue != nil && r.waits.command > r.waits.queue.finished
+			return r.waits.isHeldUp() || !hasKernel && r.waits.isPending()
 		})
 		if i < 0 {
 			break
@@ -77,7 +77,7 @@ func (p *process) rootOf(at point) obstacle {
 func (p *process) oldestOf(targets []point, forEvents bool) (oldest obstacle) {
 	rank := func(o obstacle) int { return 2*min(1, len(o.runs)) + map[bool]int{true: 1}[o.proven] }
 	for _, at := range targets {
-		if at.queue == nil || at.command <= at.queue.finished {
+		if !at.isPending() {
 			continue
 		}
 		o := p.rootOf(at)
@@ -139,7 +139,7 @@ func (p *process) stalls(limit int64) (stalls []stall) {
 		}
 	}
 	for _, t := range threads {
-		if w := p.polling(t); w != nil && t.blocked.site == nil {
+		if w := p.waitOf(t); w == &t.polled {
 			add(t, w, w.site.vendor)
 		}
 	}

@@ -46,9 +46,7 @@ func (p *process) state() (lines []string) {
 		for _, c := range t.callbacks {
 			lines = append(lines, fmt.Sprintf("thread %d has been running %s for %s", t.id, p.callbackName(c), p.ago(c.since)))
 		}
-		if w := &t.blocked; w.site != nil {
-			lines = append(lines, p.doing(t, w, "at "+p.where(w.site)))
-		} else if w := p.polling(t); w != nil {
+		if w := p.waitOf(t); w != nil {
 			lines = append(lines, p.doing(t, w, "at "+p.where(w.site)))
 		}
 	}
@@ -90,10 +88,7 @@ func (p *process) labelled(lines []string) []string {
 // wasWaiting reports whether a thread has been in the driver, or polling it, for longer than a moment.
 func (p *process) wasWaiting() bool {
 	return slices.ContainsFunc(p.sortedThreads(), func(t *thread) bool {
-		w := &t.blocked
-		if w.site == nil {
-			w = p.polling(t)
-		}
+		w := p.waitOf(t)
 		return w != nil && p.now-w.since >= reportAfter
 	})
 }

@@ -173,13 +173,13 @@ func (p *process) polled(t *thread, s *site, target point, context uint64) {
 	t.polled.seen = p.now
 }
 
-// polling returns the thread's polling loop, if it is in one.
-func (p *process) polling(t *thread) *wait {
-	w := &t.polled
-	if w.site == nil || p.now-w.seen > pollTimeout || w.seen == w.since {
-		return nil
+// waitOf returns the call that the thread is in, or else its polling loop, or nil.
+func (p *process) waitOf(t *thread) *wait {
+	if t.blocked.site != nil {
+		return &t.blocked
 	}
-	if at := w.targets[0]; at.queue == nil || at.command <= at.queue.finished {
+	w := &t.polled
+	if w.site == nil || p.now-w.seen > pollTimeout || w.seen == w.since || !w.targets[0].isPending() {
 		return nil
 	}
 	return w

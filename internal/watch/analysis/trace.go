@@ -23,6 +23,20 @@ type Trace struct {
 	Omitted   int
 	written   int
 	countedAt int64
+	demangled map[string]string
+}
+
+// demangle remembers its results, since every launch needs one.
+func (t *Trace) demangle(kernel string) string {
+	name, ok := t.demangled[kernel]
+	if !ok {
+		if t.demangled == nil || len(t.demangled) == maxKernelNames {
+			t.demangled = map[string]string{}
+		}
+		name = symbols.Demangle(kernel)
+		t.demangled[kernel] = name
+	}
+	return name
 }
 
 var callNames = map[ring.Type]string{
@@ -42,7 +56,7 @@ func (t *Trace) add(p *process, r *ring.Record, payload []byte) {
 	case r.Type == ring.Queued:
 		s := p.site(r.Site)
 		p.names.launched(s, r.Event)
-		name, began = cmp.Or(symbols.Demangle(s.name), s.call), cmp.Or(p.thread(r.Thread).blocked.since, began)
+		name, began = cmp.Or(t.demangle(s.name), s.call), cmp.Or(p.thread(r.Thread).blocked.since, began)
 	case r.Type == ring.Unblock, r.Type == ring.Left && len(p.thread(r.Thread).blocked.targets) > 0:
 		name, began = "wait", cmp.Or(p.thread(r.Thread).blocked.since, began)
 	case r.Type == ring.ACLError:
