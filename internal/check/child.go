@@ -110,8 +110,12 @@ func (j job) run(report func(Result)) error {
 	if j.Assumption {
 		return j.testAssumption(report)
 	}
+	d, err := backends.Find(j.Device)
+	if err != nil {
+		return err
+	}
 	if !j.Bare {
-		client, err := openTidemark(j.Device)
+		client, err := openTidemark(d)
 		if err != nil {
 			return err
 		}
@@ -119,10 +123,6 @@ func (j job) run(report func(Result)) error {
 			r.NativeEvents = client.dev.Stats().PeakNativeEvents
 			report(r)
 		})
-	}
-	d, err := backends.Find(j.Device)
-	if err != nil {
-		return err
 	}
 	client, err := d.Backend.(driver.NaiveBackend).OpenNaive(d.Index)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	tm "github.com/tidemark/tidemark"
+	"github.com/tidemark/tidemark/internal/backends"
 	"github.com/tidemark/tidemark/internal/driver"
 )
 
@@ -16,9 +17,9 @@ type tidemarkClient struct {
 	queued  int
 }
 
-func openTidemark(id string) (*tidemarkClient, error) {
+func openTidemark(d backends.Device) (*tidemarkClient, error) {
 	ctx := context.Background()
-	dev, err := tm.Open(id)
+	dev, err := tm.Open(d.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -26,10 +27,11 @@ func openTidemark(id string) (*tidemarkClient, error) {
 	if c.counter, err = tm.NewBuffer[uint32](dev, 1); err != nil || dev.Info().Backend == "ascend" {
 		return c, err
 	}
+	source := driver.NaiveSource(d.Info)
 	program, err := dev.Compile(ctx, tm.Source{
 		Go:     map[string]tm.GoKernel{"count": func(w tm.Work) { tm.SliceArg[uint32](w, 0)[0]++ }},
-		OpenCL: driver.CountingSource.OpenCL,
-		PTX:    driver.CountingSource.PTX,
+		OpenCL: source.OpenCL,
+		PTX:    source.PTX,
 	})
 	if err == nil {
 		c.count, err = program.Kernel("count")

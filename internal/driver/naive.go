@@ -26,7 +26,7 @@ type Naive[E comparable] interface {
 	Count() (int, error)
 }
 
-// CountingSource is the kernel that Naive clients queue.
+// CountingSource is a kernel that adds 1 to a counter.
 var CountingSource = Source{
 	OpenCL: `__kernel void count(__global uint *n) { ++*n; }`,
 	PTX: `.version 6.0
@@ -40,13 +40,38 @@ var CountingSource = Source{
 }`,
 }
 
-// SetUpCounting returns a counter and the kernel of CountingSource.
-func SetUpCounting(d Device) (*Memory, Kernel, error) {
+// slowCounting does the same after a few microseconds of work on a CPU. No compiler
+// can drop the loop, since none can tell that these steps never reach 0.
+const slowCounting = `__kernel void count(__global uint *n) {
+	uint x = *n | 1;
+	for (int i = 0; i < 3000; i++) {
+		x ^= x << 13;
+		x ^= x >> 17;
+		x ^= x << 5;
+	}
+	*n += x != 0;
+}`
+
+// NaiveSource returns the counting kernel that Naive clients queue on a device.
+//
+// A backlog forms only while commands take longer to run than to queue. An OpenCL driver
+// for the CPU runs a bare addition about as fast as it is queued, which would leave it to
+// chance whether a chain grows. Simulators, which have no Architecture, are slow as they are.
+func NaiveSource(device Info) Source {
+	source := CountingSource
+	if device.Kind == CPU && device.Architecture != "" {
+		source.OpenCL = slowCounting
+	}
+	return source
+}
+
+// SetUpCounting returns a counter, and the counting kernel of source.
+func SetUpCounting(d Device, source Source) (*Memory, Kernel, error) {
 	counter, err := d.Alloc(4)
 	if err != nil {
 		return nil, nil, err
 	}
-	program, err := d.Compile(CountingSource)
+	program, err := d.Compile(source)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -29,7 +29,7 @@ func (b Backend) OpenNaive(index int) (driver.Naive[uintptr], error) {
 			return nil, err
 		}
 	}
-	counter, k, err := driver.SetUpCounting(d)
+	counter, k, err := driver.SetUpCounting(d, driver.CountingSource)
 	one := [3]int{1, 1, 1}
 	n.count = driver.Op{Kernel: k, Grid: driver.Grid{Size: one, Group: one}, Args: []driver.Arg{driver.Range(counter, 0, 4)}}
 	return n, err

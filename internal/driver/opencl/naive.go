@@ -26,7 +26,7 @@ func (Backend) OpenNaive(index int) (driver.Naive[uintptr], error) {
 			return nil, err
 		}
 	}
-	counter, k, err := driver.SetUpCounting(d)
+	counter, k, err := driver.SetUpCounting(d, driver.NaiveSource(d.info))
 	if err != nil {
 		return nil, err
 	}
