@@ -76,6 +76,14 @@ func (r watched) findsOnly(s source, want fault) {
 	}
 }
 
+// seesNoHang checks that there is no finding, and that there was not even a warning of a hang.
+func (r watched) seesNoHang() {
+	r.t.Helper()
+	if r.finds(); strings.Contains(r.stderr, "warning: hang") {
+		r.t.Errorf("watch warned of a hang:\n%s", r.stderr)
+	}
+}
+
 // endless is the fault of a function that waits, in a call of the driver, for queue_endless's kernel.
 func endless(function, entry string) fault {
 	return fault{kind: finding.Hang, at: function, entry: entry, kernel: "spin", launch: "queue_endless"}
@@ -230,6 +238,14 @@ func TestWatchLeavesUnusualCUDAProgramsAlone(t *testing.T) {
 	s.healthy(t, "coroutine", "1")
 	s.healthy(t, "fork_loaders", "0")
 	s.healthy(t, "probe_for_function", "missing, 0")
+	s.run(t, "replace_program", func(w watcher, program []string) { w.run(program...).prints("replaced").seesNoHang() })
+}
+
+func TestWatchLetsALibraryUseCUDAWhileItLoads(t *testing.T) {
+	s := onStandIn(t, 1)
+	plugin := testenv.BuildC(t, os.DirFS(source("plugin").path()), "plugin.so", "-shared", "-fPIC", standin.ForAnyProgram(t))
+	s.env = append(s.env, "SUBJECT_LIBRARY="+plugin)
+	s.healthy(t, "load_plugin", "made an event, 0")
 }
 
 func TestWatchFollowsAProgramWhoseMainThreadHasEnded(t *testing.T) {

@@ -105,13 +105,10 @@ func (r watched) prints(stdout string) watched {
 	return r
 }
 
-// wantSite checks that f points at the line of a subject with the comment "site: label".
-func wantSite(t *testing.T, f *finding.Finding, subject, function, label string) {
+// wantSite checks that f points at the line of a subject with the comment "site: function".
+func wantSite(t *testing.T, f *finding.Finding, subject source, function string) {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join("testdata", subject, "subject.c"))
-	testenv.Must(t, err)
-	before, _, _ := strings.Cut(string(text), "// site: "+label+"\n")
-	if want := fmt.Sprintf("%s (subject.c:%d)", function, 1+strings.Count(before, "\n")); f.Site != want {
+	if want := subject.site(t, function); f.Site != want {
 		t.Errorf("the site is %q, want %q", f.Site, want)
 	}
 }
@@ -139,7 +136,7 @@ func TestWatchNamesAndCuresRusticlsCrash(t *testing.T) {
 		r := w.run(program...)
 		r.want(128+int(syscall.SIGSEGV), "warning: long-chain", "then crashed with SIGSEGV")
 		f := r.finds(finding.LongChain)
-		if wantSite(t, f, "opencl", "chain_from", "chain"); f.Count != length || f.Kernel != "tick" || f.Rate == 0 {
+		if wantSite(t, f, openCLSource, "chain_from"); f.Count != length || f.Kernel != "tick" || f.Rate == 0 {
 			t.Errorf("got %+v", f)
 		}
 
@@ -153,14 +150,14 @@ func TestWatchNamesAndCuresRusticlsCrash(t *testing.T) {
 func TestWatchNamesAndCuresRusticlsStalls(t *testing.T) {
 	w, subject := on(t, testenv.Rusticl)
 	for _, c := range []struct {
-		scenario, function, site, ticks string
-		kind                            finding.Kind
+		scenario, function, ticks string
+		kind                      finding.Kind
 	}{
-		{"callback", "sleep_on_callback", "callback", "1", finding.StalledCallback},
-		{"poll", "poll", "poll", "1", finding.StalledCallback},
-		{"wait_unflushed", "wait_unflushed", "wait", "2", finding.UnflushedWait},
+		{"callback", "sleep_on_callback", "1", finding.StalledCallback},
+		{"poll", "poll", "1", finding.StalledCallback},
+		{"wait_unflushed", "wait_unflushed", "2", finding.UnflushedWait},
 	} {
-		wantSite(t, w.interrupt("warning: "+string(c.kind), subject, c.scenario).finds(c.kind), "opencl", c.function, c.site)
+		wantSite(t, w.interrupt("warning: "+string(c.kind), subject, c.scenario).finds(c.kind), openCLSource, c.function)
 		w.guarded().run(subject, c.scenario).prints(c.ticks).finds()
 	}
 }
@@ -209,7 +206,7 @@ func TestWatchFindings(t *testing.T) {
 			hoard.finds(finding.EventHoard)
 
 			f := w.run(subject, "fork", "leak_in_threads", "500").prints("2000").finds(finding.EventLeak)
-			if wantSite(t, f, "opencl", "leak_some", "leak"); f.Count != 2000 {
+			if wantSite(t, f, openCLSource, "leak_some"); f.Count != 2000 {
 				t.Errorf("got %+v", f)
 			}
 			killed := w.run(subject, "leak_then_kill", "500")
@@ -217,7 +214,7 @@ func TestWatchFindings(t *testing.T) {
 
 			hung := w.interrupt("warning: unset-user-event", subject, "forget_user_event")
 			hung.want(hung.code, "a thread at forget_user_event", "waits for queue 2, where a command from", "queue 1, which waits for a user event")
-			wantSite(t, hung.finds(finding.UnsetUserEvent), "opencl", "forget_user_event", "gate")
+			wantSite(t, hung.finds(finding.UnsetUserEvent), openCLSource, "forget_user_event")
 
 			w.env = append(w.env, "SUBJECT_LIBRARY="+buildOpenCL(t, "library", "libblas.so", "-shared", "-fPIC", "-s"))
 			f = w.run(subject, "leak_in_library", "300").finds(finding.EventLeak)
@@ -230,7 +227,7 @@ func TestWatchFindings(t *testing.T) {
 
 func TestWatchFindsAUseAfterRelease(t *testing.T) {
 	w, subject := on(t, testenv.PoCL)
-	wantSite(t, w.run(subject, "use_after_release").finds(finding.UseAfterRelease), "opencl", "use_after_release", "stale")
+	wantSite(t, w.run(subject, "use_after_release").finds(finding.UseAfterRelease), openCLSource, "use_after_release")
 }
 
 func TestWatchLetsAProgramCancelItsWork(t *testing.T) {
@@ -243,14 +240,14 @@ func TestWatchAttachesEitherWay(t *testing.T) {
 	both := w.run(subject, "leak_in_threads", "200")
 	for _, unset := range []string{"LD_PRELOAD", "OPENCL_LAYERS"} {
 		r := w.run("sh", "-c", "unset "+unset+"; $0 leak_in_threads 200; true", subject).prints("800")
-		if wantSite(t, r.finds(finding.EventLeak), "opencl", "leak_some", "leak"); r.Calls != both.Calls {
+		if wantSite(t, r.finds(finding.EventLeak), openCLSource, "leak_some"); r.Calls != both.Calls {
 			t.Errorf("without %s there are %d calls, not %d", unset, r.Calls, both.Calls)
 		}
 	}
 	w.env = append(w.env, "OPENCL_LAYERS="+buildOpenCL(t, "layer", "liblayer.so", "-shared", "-fPIC"))
 	r := w.run(subject, "leak_in_threads", "200")
 	r.want(0, "the user's layer is loaded")
-	wantSite(t, r.finds(finding.EventLeak), "opencl", "leak_some", "leak")
+	wantSite(t, r.finds(finding.EventLeak), openCLSource, "leak_some")
 }
 
 // tracedIn counts the entries of a trace by phase and name.
@@ -285,11 +282,11 @@ func TestWatchOnTheAscendSimulator(t *testing.T) {
 				t.Errorf("no warning came before the failure:\n%s", r.stderr)
 			}
 			slices.SortFunc(r.Findings, func(a, b *finding.Finding) int { return strings.Compare(string(a.Kind), string(b.Kind)) })
-			wantSite(t, r.finds(finding.EventExhaustion, finding.EventLeak), "ascend", "leak", "record")
+			wantSite(t, r.finds(finding.EventExhaustion, finding.EventLeak), ascendSource, "leak")
 		}
 		w.run(subject, "healthy").prints("").finds()
-		wantSite(t, w.run(subject, "unsafe_reset").finds(finding.UnsafeReset), "ascend", "unsafe_reset", "reset")
-		wantSite(t, w.run(subject, "wrong_thread").finds(finding.WrongContext), "ascend", "record_elsewhere", "context")
+		wantSite(t, w.run(subject, "unsafe_reset").finds(finding.UnsafeReset), ascendSource, "unsafe_reset")
+		wantSite(t, w.run(subject, "wrong_thread").finds(finding.WrongContext), ascendSource, "record_elsewhere")
 
 		w.env = []string{"ACLSIM_IDS=100"}
 		w.run(subject, "run_ahead").want(3, "207007")

@@ -62,6 +62,11 @@ if platform.python_implementation() == "CPython" and (3, 8) <= sys.version_info 
 			if stack, caller := r.finds(finding.EventLeak).Stack, script.site(t, "main"); !slices.Contains(stack, caller) {
 				t.Errorf("the stack lacks %s: %q", caller, stack)
 			}
+
+			r = watcher{t: t, env: env}.run(python, source("../python/notebook.py").path()).prints("30")
+			if f := r.finds(finding.EventLeak); !strings.HasSuffix(f.Site, "(cell30.py:2)") || f.Count != 500 {
+				t.Errorf("want 500 events from the last cell, got %+v", f)
+			}
 		})
 	}
 }

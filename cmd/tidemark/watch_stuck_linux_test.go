@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 
 const (
 	openCLSource      source = "../opencl/subject.c"
+	ascendSource      source = "../ascend/subject.c"
 	stuckAscendSource source = "../ascend_stuck/subject.c"
 
 	shortHang = 500 * time.Millisecond
@@ -64,12 +64,14 @@ func TestWatchExcusesOpenCLWaitsThatProgress(t *testing.T) {
 	})
 	for _, scenario := range []string{"many_short_waits", "one_wait_for_many"} {
 		inParallel(t, scenario, func(t *testing.T) {
-			r := w.in(t).interrupt("still busy", subject, scenario, fmt.Sprint(3*shortHang.Milliseconds()))
-			if r.finds(); strings.Contains(r.stderr, "warning: hang") {
-				t.Errorf("watch warned of a hang:\n%s", r.stderr)
-			}
+			w.in(t).interrupt("still busy", subject, scenario, fmt.Sprint(3*shortHang.Milliseconds())).seesNoHang()
 		})
 	}
+}
+
+func TestWatchTakesNoCancelledWorkForAHang(t *testing.T) {
+	w, subject := onWarmPoCL(t)
+	w.run(subject, "cancel_then_rest", fmt.Sprint(3*shortHang.Milliseconds())).prints("0").seesNoHang()
 }
 
 func TestWatchExplainsOpenCLCallbacks(t *testing.T) {
@@ -96,6 +98,8 @@ func TestWatchExplainsHangsOnTheAscendSimulator(t *testing.T) {
 	for _, want := range []fault{
 		{kind: finding.Hang, at: "wait_for_stream", entry: "aclrtSynchronizeStream", kernel: "bump", launch: "queue_endless"},
 		{kind: finding.Hang, at: "wait_for_other_stream", entry: "aclrtSynchronizeStream", kernel: "bump", launch: "queue_endless"},
+		{kind: finding.Hang, at: "poll_stream", entry: "aclrtStreamQuery", kernel: "bump", launch: "queue_endless"},
+		{kind: finding.Hang, at: "poll_event", entry: "aclrtQueryEventStatus", kernel: "bump", launch: "queue_endless"},
 		{kind: finding.StuckCallback, at: "deadlock_in_callback", callback: "take_lock"},
 	} {
 		inParallel(t, want.at, func(t *testing.T) {

@@ -156,3 +156,39 @@ func TestAStaleUseIsFoundAmongManyReleases(t *testing.T) {
 		t.Errorf("got %+v", findings)
 	}
 }
+
+func TestOtherCommandsOnAnOutOfOrderQueueHideNoHang(t *testing.T) {
+	const outOfOrder, otherThread = 1, 2
+	s := newScript()
+	s.send(ring.Record{Type: ring.Made, Value: int32(ring.Queue), Event: 10, Queue: outOfOrder})
+	s.enqueue(10, 100)
+	s.send(ring.Record{Type: ring.Use}, 100)
+	s.send(ring.Record{Type: ring.Block, Value: 1})
+	for range 70 {
+		s.send(ring.Record{Thread: otherThread, Type: ring.Enqueue, Site: 2, Queue: 10, Event: 101})
+		s.send(ring.Record{Thread: otherThread, Type: ring.Use}, 101)
+		s.send(ring.Record{Thread: otherThread, Type: ring.Block, Value: 1})
+		s.send(ring.Record{Thread: otherThread, Type: ring.Unblock, Value: 1})
+		s.send(ring.Record{Thread: otherThread, Type: ring.Release, Event: 101})
+		s.pass(time.Second)
+	}
+	s.want(t, 1, "on queue 1")
+}
+
+// Each job has a queue of its own, and follows the job before.
+func TestFinishedQueuesAreForgotten(t *testing.T) {
+	s, before := newScript(), testenv.HeapInUse()
+	for job := range uint64(100_000) {
+		s.enqueue(1+job, 1+job, job)
+		s.send(ring.Record{Type: ring.Flush, Queue: 1 + job})
+		if job > 0 {
+			s.send(ring.Record{Type: ring.Block, Queue: job})
+			s.send(ring.Record{Type: ring.Unblock, Value: 1})
+			s.send(ring.Record{Type: ring.Release, Event: job})
+		}
+	}
+	if grown := testenv.HeapInUse() - before; grown > 16<<20 {
+		t.Errorf("the heap grew by %d bytes", grown)
+	}
+	s.want(t, 1, "is 100,000 deep")
+}

@@ -61,6 +61,17 @@ func TestAQueueGetsTheTimeThatItsPacePredicts(t *testing.T) {
 	}
 }
 
+func TestOneSlowKernelDoesNotExcuseAHangForEver(t *testing.T) {
+	s := newCUDAScript()
+	s.launch(1, 1)
+	s.launch(100_000, 2)
+	s.synchronize()
+	s.pass(time.Second)
+	s.reach(1)
+	s.pass(6 * time.Minute) // at that pace, the rest would take over a day
+	s.want(t, 1, "has been in cuStreamSynchronize")
+}
+
 func TestWorkThatNobodyWaitsForCanHang(t *testing.T) {
 	s := newCUDAScript()
 	s.launch(1, 1)

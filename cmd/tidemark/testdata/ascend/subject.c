@@ -20,7 +20,7 @@ static aclrtEvent new_event(void) {
 SCENARIO leak(void) {
 	for (int i = 0; i < 5000; i++) {
 		aclrtEvent e = new_event();
-		OK(aclrtRecordEvent(e, a)); // site: record
+		OK(aclrtRecordEvent(e, a)); // site: leak
 		OK(aclrtStreamWaitEvent(b, e));
 	}
 }
@@ -54,11 +54,11 @@ SCENARIO healthy(void) {
 SCENARIO unsafe_reset(void) {
 	aclrtEvent e = new_event();
 	OK(aclrtRecordEvent(e, a) || aclrtStreamWaitEvent(b, e) || aclrtStreamWaitEvent(c, e));
-	OK(aclrtResetEvent(e, b)); // site: reset
+	OK(aclrtResetEvent(e, b)); // site: unsafe_reset
 }
 
 static void *record_elsewhere(void *e) {
-	return aclrtRecordEvent(e, a) ? NULL : e; // site: context
+	return aclrtRecordEvent(e, a) ? NULL : e; // site: record_elsewhere
 }
 
 SCENARIO wrong_thread(void) {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "acl.h"
 
@@ -39,6 +40,18 @@ SCENARIO wait_for_other_stream(void) {
 	OK(aclrtSynchronizeStream(b)); // site: wait_for_other_stream
 }
 
+SCENARIO poll_stream(void) {
+	queue_endless();
+	for (int busy = 1; busy; usleep(1000)) OK(aclrtStreamQuery(a, &busy)); // site: poll_stream
+}
+
+SCENARIO poll_event(void) {
+	aclrtEvent e;
+	queue_endless();
+	OK(aclrtCreateEvent(&e) || aclrtRecordEvent(e, a));
+	for (int complete = 0; !complete; usleep(1000)) OK(aclrtQueryEventStatus(e, &complete)); // site: poll_event
+}
+
 static void take_lock(void *lock) { pthread_mutex_lock(lock); }
 
 SCENARIO deadlock_in_callback(void) {
@@ -53,5 +66,5 @@ int main(int argc, char **argv) {
 	OK(aclInit(NULL) || aclrtSetDevice(0) || aclrtCreateStream(&a) || aclrtCreateStream(&b));
 	load(argv[2]);
 #define RUN(name) if (strcmp(argv[1], #name) == 0) name();
-	RUN(wait_for_stream) RUN(wait_for_other_stream) RUN(deadlock_in_callback)
+	RUN(wait_for_stream) RUN(wait_for_other_stream) RUN(poll_stream) RUN(poll_event) RUN(deadlock_in_callback)
 }

@@ -48,7 +48,7 @@ static void set_up(void) {
 static void chain_from(cl_event last, int queue_count, cl_event gate) {
 	for (int i = 0; i < count; i++) {
 		cl_event next;
-		LAUNCH(queues[i % queue_count], last, &next); // site: chain
+		LAUNCH(queues[i % queue_count], last, &next); // site: chain_from
 		if (queue_count > 1) OK(clFlush(queues[i % queue_count]));
 		if (last && last != gate) OK(clReleaseEvent(last));
 		last = next;
@@ -107,7 +107,7 @@ SCENARIO leak_in_library(void) {
 static void *leak_some(void *unused) {
 	cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
 	cl_event e;
-	for (int i = 0; i < count; i++) LAUNCH(queue, none, &e); // site: leak
+	for (int i = 0; i < count; i++) LAUNCH(queue, none, &e); // site: leak_some
 	OK(clFinish(queue) || clReleaseCommandQueue(queue));
 	return unused;
 }
@@ -133,7 +133,7 @@ static void CL_CALLBACK on_done(cl_event e, cl_int status, void *more) {
 static void sleep_on_callback(void *more) {
 	cl_event e;
 	LAUNCH(queues[0], none, &e);
-	OK(clSetEventCallback(e, CL_COMPLETE, on_done, more)); // site: callback
+	OK(clSetEventCallback(e, CL_COMPLETE, on_done, more)); // site: sleep_on_callback
 	OK(clReleaseEvent(e));
 	while (sem_wait(&called)) {}
 }
@@ -187,11 +187,11 @@ SCENARIO wait_unflushed(void) {
 	cl_event e;
 	LAUNCH(queues[0], none, &e);
 	LAUNCH(queues[1], e, NULL);
-	OK(clFinish(queues[1])); // site: wait
+	OK(clFinish(queues[1])); // site: wait_unflushed
 }
 
 SCENARIO forget_user_event(void) {
-	cl_event gate = clCreateUserEvent(context, NULL), e; // site: gate
+	cl_event gate = clCreateUserEvent(context, NULL), e; // site: forget_user_event
 	LAUNCH(queues[0], gate, &e);
 	LAUNCH(queues[1], e, NULL);
 	OK(clFlush(queues[0]) || clFinish(queues[1]));
@@ -226,12 +226,21 @@ SCENARIO cancel(void) {
 	exit(0);
 }
 
+// The kernel never runs, and PoCL calls no callback for it. The program then rests for count milliseconds.
+SCENARIO cancel_then_rest(void) {
+	cl_event gate = clCreateUserEvent(context, NULL), e;
+	LAUNCH(queues[1], gate, &e);
+	OK(clFlush(queues[1]) || clSetUserEventStatus(gate, -1));
+	OK(clWaitForEvents(1, &e) != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+	nanosleep(&(struct timespec){count / 1000, count % 1000 * 1000000}, NULL);
+}
+
 // The gate keeps the event alive inside the driver, so the misuse does no harm here.
 SCENARIO use_after_release(void) {
 	cl_event gate = clCreateUserEvent(context, NULL), e;
 	LAUNCH(queues[0], gate, &e);
 	OK(clReleaseEvent(e));
-	LAUNCH(queues[0], e, NULL); // site: stale
+	LAUNCH(queues[0], e, NULL); // site: use_after_release
 	OK(clSetUserEventStatus(gate, CL_COMPLETE));
 }
 
@@ -413,7 +422,7 @@ int main(int argc, char **argv) {
 #define RUN(name) if (strcmp(argv[1], #name) == 0) name();
 	RUN(chain) RUN(cross_chain) RUN(gated_chain) RUN(healthy) RUN(hoard) RUN(finish) RUN(leak_in_library) RUN(leak_in_threads) RUN(leak_then_kill)
 	RUN(callback) RUN(queue_in_callback) RUN(poll) RUN(wait_unflushed) RUN(forget_user_event) RUN(foreign_event)
-	RUN(failed_gate) RUN(cancel) RUN(locked_callback) RUN(copy_queue) RUN(use_after_release)
+	RUN(failed_gate) RUN(cancel) RUN(cancel_then_rest) RUN(locked_callback) RUN(copy_queue) RUN(use_after_release)
 	RUN(wait_for_event) RUN(wait_for_queue) RUN(wait_for_read) RUN(wait_for_other_queue) RUN(long_wait) RUN(many_short_waits) RUN(one_wait_for_many)
 	RUN(deadlock_in_callback) RUN(finish_idle_queue) RUN(finish_own_queue)
 #define RUN_BOTH_WAYS(name) if (strcmp(argv[1], #name) == 0) name(0); else if (strcmp(argv[1], #name "_and_release") == 0) name(1);

@@ -214,6 +214,17 @@ static void fork_loaders(void) {
 	CHECK(pthread_join(thread, NULL));
 }
 
+static void load_plugin(void) {
+	alarm(20);
+	if (!dlopen(getenv("SUBJECT_LIBRARY"), RTLD_NOW)) FAIL("%s", dlerror());
+}
+
+// The kernel ends with its program. The next one never uses the driver, and outlasts --hang-after.
+static void replace_program(void) {
+	SPIN(stream, ENDLESS);
+	CHECK(execlp("sh", "sh", "-c", "sleep 1.5 && echo replaced", NULL));
+}
+
 // The stand-in lacks this function, which watch can wrap.
 static void probe_for_function(void) { printf("%s, ", dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemcpy3D_v2") ? "found" : "missing"); }
 
@@ -424,7 +435,8 @@ static const struct scenario { const char *name; void (*run)(void); } scenarios[
 	SCENARIO(wait_for_stream), SCENARIO(wait_for_event), SCENARIO(wait_for_context), SCENARIO(poll_stream), SCENARIO(poll_event),
 	SCENARIO(wait_for_other_stream), SCENARIO(wait_behind_legacy_stream), SCENARIO(fill_queue), SCENARIO(wait_for_graph), SCENARIO(wait_until_killed),
 	SCENARIO(deadlock_in_host_function), SCENARIO(deadlock_in_callback), SCENARIO(call_in_callback),
-	SCENARIO(coroutine), SCENARIO(fork_loaders), SCENARIO(probe_for_function), SCENARIO(end_main_thread),
+	SCENARIO(coroutine), SCENARIO(fork_loaders), SCENARIO(load_plugin), SCENARIO(replace_program),
+	SCENARIO(probe_for_function), SCENARIO(end_main_thread),
 	{NULL, NULL},
 };
 
