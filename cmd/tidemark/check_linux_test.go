@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/tidemark/tidemark/internal/check"
 	"github.com/tidemark/tidemark/internal/testenv"
 )
 
@@ -22,5 +21,5 @@ func TestCheckShowsPoCLsGrowthOnOneCore(t *testing.T) {
 	}
 	one.Set(core)
 	testenv.Must(t, unix.SchedSetaffinity(0, &one))
-	wantFaults(t, testenv.PoCL.Env(t), map[string]check.Outcome{"chain": check.Grew}, "--device", "opencl", "--max-memory", "100")
+	wantGrowthOnPoCL(t)
 }

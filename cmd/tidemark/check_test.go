@@ -39,9 +39,12 @@ func TestCheckShowsRusticlsCrashAndStall(t *testing.T) {
 	}, "--device", "opencl", "--time", "1s")
 }
 
-func TestCheckShowsPoCLsGrowthUpToTheCap(t *testing.T) {
+func wantGrowthOnPoCL(t *testing.T) {
+	t.Helper()
 	wantFaults(t, testenv.PoCL.Env(t), map[string]check.Outcome{"chain": check.Grew}, "--device", "opencl", "--max-memory", "100")
 }
+
+func TestCheckShowsPoCLsGrowthUpToTheCap(t *testing.T) { wantGrowthOnPoCL(t) }
 
 func TestCheckOnTheCUDAStandIn(t *testing.T) {
 	wantFaults(t, []string{"TIDEMARK_LIBCUDA=" + standin.Library(t)}, nil, "--time", "50ms")

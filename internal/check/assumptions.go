@@ -42,11 +42,7 @@ type subject interface {
 var errNeverIdle = errors.New("a stream whose work is over never says that it is idle")
 
 // testAssumption runs one of assumptionRows.
-func (j job) testAssumption(report func(Result)) error {
-	d, err := backends.Find(j.Device)
-	if err != nil {
-		return err
-	}
+func (j job) testAssumption(d backends.Device, report func(Result)) (err error) {
 	report(Result{})
 	var result Result
 	switch j.Probe {

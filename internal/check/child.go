@@ -107,12 +107,12 @@ func Serve(arg string, parent io.Reader, out io.Writer) error {
 }
 
 func (j job) run(report func(Result)) error {
-	if j.Assumption {
-		return j.testAssumption(report)
-	}
 	d, err := backends.Find(j.Device)
 	if err != nil {
 		return err
+	}
+	if j.Assumption {
+		return j.testAssumption(d, report)
 	}
 	if !j.Bare {
 		client, err := openTidemark(d)

@@ -45,14 +45,19 @@ func (s *script) reach(marker uint64) {
 	s.ReadMarkers(s.now, func(id uint64) bool { return id <= marker })
 }
 
+// waitAtPace queues kernels and begins to wait for them. The first so many finish in a second, and the rest do not.
+func (s *script) waitAtPace(first, rest int) {
+	s.launch(first, 1)
+	s.launch(rest, 2)
+	s.synchronize()
+	s.pass(time.Second)
+	s.reach(1)
+}
+
 func TestAQueueGetsTheTimeThatItsPacePredicts(t *testing.T) {
 	for waited, hangs := range map[time.Duration]bool{3 * time.Minute: false, 4 * time.Minute: true} {
 		s := newCUDAScript()
-		s.launch(10, 1)
-		s.launch(1000, 2)
-		s.synchronize()
-		s.pass(time.Second)
-		s.reach(1)
+		s.waitAtPace(10, 1000)
 		if s.pass(waited); hangs {
 			s.want(t, 1, "has been in cuStreamSynchronize")
 		} else {
@@ -63,11 +68,7 @@ func TestAQueueGetsTheTimeThatItsPacePredicts(t *testing.T) {
 
 func TestOneSlowKernelDoesNotExcuseAHangForEver(t *testing.T) {
 	s := newCUDAScript()
-	s.launch(1, 1)
-	s.launch(100_000, 2)
-	s.synchronize()
-	s.pass(time.Second)
-	s.reach(1)
+	s.waitAtPace(1, 100_000)
 	s.pass(6 * time.Minute) // at that pace, the rest would take over a day
 	s.want(t, 1, "has been in cuStreamSynchronize")
 }
@@ -155,11 +156,7 @@ func TestALargeLeakNeedsFewSteps(t *testing.T) {
 
 func TestAKillShowsAWaitThatIsNoHang(t *testing.T) {
 	s := newCUDAScript()
-	s.launch(1, 1)
-	s.launch(100, 2)
-	s.synchronize()
-	s.pass(time.Second)
-	s.reach(1)
+	s.waitAtPace(1, 100)
 	s.pass(time.Second)
 	s.End(1, s.now, "SIGKILL")
 	if s.want(t, 0); len(s.State) != 2 || !strings.Contains(s.State[0], "in cuStreamSynchronize") {

@@ -28,6 +28,8 @@ static sem_t called;
 #define LAUNCH(queue, after, event) OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, (after) ? 1 : 0, (after) ? &(after) : NULL, event))
 static cl_event none;
 
+static void rest(int milliseconds) { nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000}, NULL); }
+
 static void set_up(void) {
 	cl_platform_id platforms[16];
 	cl_uint found;
@@ -232,7 +234,7 @@ SCENARIO cancel_then_rest(void) {
 	LAUNCH(queues[1], gate, &e);
 	OK(clFlush(queues[1]) || clSetUserEventStatus(gate, -1));
 	OK(clWaitForEvents(1, &e) != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-	nanosleep(&(struct timespec){count / 1000, count % 1000 * 1000000}, NULL);
+	rest(count);
 }
 
 // The gate keeps the event alive inside the driver, so the misuse does no harm here.
@@ -309,7 +311,7 @@ SCENARIO long_wait(void) {
 // Work that goes on. These say so after count milliseconds, and go on until they are killed.
 
 static void *say_busy(void *unused) {
-	nanosleep(&(struct timespec){count / 1000, count % 1000 * 1000000}, NULL);
+	rest(count);
 	fputs("the program is still busy\n", stderr);
 	return unused;
 }
