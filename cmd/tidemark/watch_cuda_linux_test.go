@@ -213,6 +213,7 @@ func (s *driverSuite) testHangs(t *testing.T) {
 	} {
 		s.run(t, want.at, getsStuck(want))
 	}
+	s.run(t, "end_main_thread", getsStuck(endless("wait_in_last_thread", "cuStreamSynchronize")))
 	behind := endless("wait_behind_legacy_stream", "cuStreamSynchronize")
 	s.runBy(t, route{"lookup", "legacy"}, behind.at, getsStuck(behind))
 }
@@ -223,8 +224,7 @@ func TestWatchJudgesCUDAByGrowth(t *testing.T) { onStandIn(t, 1).testGrowth(t) }
 
 func TestWatchExplainsCUDAHangs(t *testing.T) { onStandIn(t, 2).testHangs(t) }
 
-func TestWatchExcusesCUDAWaitsThatEnd(t *testing.T) {
-	s := onStandIn(t, 1)
+func (s *driverSuite) testWaitsThatEnd(t *testing.T) {
 	s.healthy(t, "watchdog", "40")
 	s.run(t, "long_wait", func(w watcher, program []string) {
 		r := w.run(program...).prints("1")
@@ -233,23 +233,21 @@ func TestWatchExcusesCUDAWaitsThatEnd(t *testing.T) {
 	})
 }
 
-func TestWatchLeavesUnusualCUDAProgramsAlone(t *testing.T) {
-	s := onStandIn(t, 1)
+func TestWatchExcusesCUDAWaitsThatEnd(t *testing.T) { onStandIn(t, 1).testWaitsThatEnd(t) }
+
+func (s *driverSuite) testUnusualPrograms(t *testing.T) {
 	s.healthy(t, "coroutine", "1")
 	s.healthy(t, "fork_loaders", "0")
-	s.healthy(t, "probe_for_function", "missing, 0")
-	s.run(t, "replace_program", func(w watcher, program []string) { w.run(program...).prints("replaced").seesNoHang() })
-}
-
-func TestWatchLetsALibraryUseCUDAWhileItLoads(t *testing.T) {
-	s := onStandIn(t, 1)
 	plugin := testenv.BuildC(t, os.DirFS(source("plugin").path()), "plugin.so", "-shared", "-fPIC", standin.ForAnyProgram(t))
 	s.env = append(s.env, "SUBJECT_LIBRARY="+plugin)
 	s.healthy(t, "load_plugin", "made an event, 0")
 }
 
-func TestWatchFollowsAProgramWhoseMainThreadHasEnded(t *testing.T) {
-	onStandIn(t, 1).run(t, "end_main_thread", getsStuck(endless("wait_in_last_thread", "cuStreamSynchronize")))
+func TestWatchLeavesUnusualCUDAProgramsAlone(t *testing.T) {
+	s := onStandIn(t, 1)
+	s.healthy(t, "probe_for_function", "missing, 0")
+	s.run(t, "replace_program", func(w watcher, program []string) { w.run(program...).prints("replaced").seesNoHang() })
+	s.testUnusualPrograms(t)
 }
 
 // The child waits for the watcher to end, and only then starts a program.
@@ -261,12 +259,15 @@ func TestAChildMayOutliveWatch(t *testing.T) {
 	}
 }
 
+var callInCallback = fault{kind: finding.CallInCallback, at: "query_in_callback", entry: "cuStreamQuery"}
+
 func TestWatchFindsACUDACallInACallback(t *testing.T) {
-	onStandIn(t, 5).ends(t, "call_in_callback", "error 800, 1", fault{kind: finding.CallInCallback, at: "query_in_callback", entry: "cuStreamQuery"})
+	onStandIn(t, 5).ends(t, "call_in_callback", "error 800, 1", callInCallback)
 }
 
-func TestWatchReportsACUDAWaitWhenTheProgramIsKilled(t *testing.T) {
-	s := onStandIn(t, 1)
+func TestWatchReportsACUDAWaitWhenTheProgramIsKilled(t *testing.T) { onStandIn(t, 1).testKilling(t) }
+
+func (s *driverSuite) testKilling(t *testing.T) {
 	s.hangAfter = time.Hour
 	s.run(t, "wait_until_killed", func(w watcher, program []string) {
 		r := w.run(program...)
@@ -275,8 +276,10 @@ func TestWatchReportsACUDAWaitWhenTheProgramIsKilled(t *testing.T) {
 	})
 }
 
-func TestWatchDumpsACUDAWait(t *testing.T) {
-	w := watcher{t: t, env: onStandIn(t, 1).env}.hangAfter(time.Hour)
+func TestWatchDumpsACUDAWait(t *testing.T) { onStandIn(t, 1).testDump(t) }
+
+func (s *driverSuite) testDump(t *testing.T) {
+	w := watcher{t: t, env: s.env}.hangAfter(time.Hour)
 	c, _ := w.command(route{"lookup", "created"}.program(t, "wait_for_stream"))
 	stderr, err := c.StderrPipe()
 	testenv.Must(t, errors.Join(err, c.Start()))
@@ -327,9 +330,11 @@ func TestWatchRefusesABadDump(t *testing.T) {
 	tidemark(t, nil, "watch", "--hang-after", "0s", "true").want(125, "above zero")
 }
 
-func TestWatchTracesCUDA(t *testing.T) {
+func TestWatchTracesCUDA(t *testing.T) { onStandIn(t, 1).testTrace(t) }
+
+func (s *driverSuite) testTrace(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "trace.json")
-	w := watcher{t: t, env: onStandIn(t, 1).env, flags: []string{"--trace", path}}
+	w := watcher{t: t, env: s.env, flags: []string{"--trace", path}}
 	w.run(route{"lookup", "created"}.program(t, "healthy")...).finds()
 	if counts := tracedIn(t, path); counts["X count"] != 1000 || counts["X callback"] != 20 || counts["X wait"] < 10 {
 		t.Errorf("the trace has %v", counts)

@@ -64,6 +64,8 @@ func onGPU(t *testing.T) watcher {
 	}}
 }
 
+func onDriver(routes int) *driverSuite { return &driverSuite{hangAfter: gpuHangAfter, routes: routes} }
+
 func python(args ...string) []string { return append([]string{"python3"}, args...) }
 
 // eachRuntimeBuild calls test, in a subtest, with the path of each build of runtimeSource.
@@ -95,13 +97,28 @@ func TestGPUWatchExplainsHangs(t *testing.T) {
 	byStream, byCopy := endless("wait_for_stream", "cuStreamSynchronize"), endless("wait_for_copy", "")
 	deadlock := fault{kind: finding.StuckCallback, at: "deadlock"}
 	inParallel(t, "torch", func(t *testing.T) {
-		stuck(t, torchFaults, python(torchFaults.path()), endless("wait_for_context", "cuCtxSynchronize"), byCopy, deadlock)
+		afterLoop := fault{kind: finding.Hang, at: "wait_after_fast_loop", kernel: "spin", launch: "queue_fast_loop"}
+		stuck(t, torchFaults, python(torchFaults.path()), endless("wait_for_context", "cuCtxSynchronize"), byCopy, afterLoop, deadlock)
 	})
 	inParallel(t, "cupy", func(t *testing.T) { stuck(t, cupyFaults, python(cupyFaults.path()), byStream, byCopy, deadlock) })
 	eachRuntimeBuild(t, func(t *testing.T, program string) {
 		stuck(t, runtimeSource, []string{program}, byStream, byCopy, fault{kind: finding.StuckCallback, at: "deadlock", callback: "wants_lock"})
 	})
-	inParallel(t, "driver", (&driverSuite{hangAfter: gpuHangAfter, routes: 1}).testHangs)
+	inParallel(t, "driver", onDriver(1).testHangs)
+	inParallel(t, "killed", onDriver(1).testKilling)
+	inParallel(t, "dump", onDriver(1).testDump)
+}
+
+// TestGPUWatchOnAnIdleGPU has what would take too long beside the other tests.
+func TestGPUWatchOnAnIdleGPU(t *testing.T) {
+	needGPU(t)
+	t.Run("waits", (&driverSuite{hangAfter: 500 * time.Millisecond, routes: 1}).testWaitsThatEnd)
+	t.Run("unusual", onDriver(1).testUnusualPrograms)
+	t.Run("trace", onDriver(1).testTrace)
+	// The driver refuses the call on some streams only, so the program must get what it gets without watch.
+	onDriver(5).run(t, "call_in_callback", func(w watcher, program []string) {
+		w.run(program...).prints(strings.TrimSpace(w.bare(program...).want(0).stdout)).findsOnly(driverSource, callInCallback)
+	})
 }
 
 func TestGPUWatchFindsPiles(t *testing.T) {
@@ -120,7 +137,7 @@ func TestGPUWatchFindsPiles(t *testing.T) {
 	inParallel(t, "torch", func(t *testing.T) { piles(t, torchFaults, python(torchFaults.path()), events, hoard, streams) })
 	inParallel(t, "cupy", func(t *testing.T) { piles(t, cupyFaults, python(cupyFaults.path()), events, hoard, streams) })
 	eachRuntimeBuild(t, func(t *testing.T, program string) { piles(t, runtimeSource, []string{program}, events, streams) })
-	inParallel(t, "driver", (&driverSuite{hangAfter: gpuHangAfter, routes: 1}).testGrowth)
+	inParallel(t, "driver", onDriver(1).testGrowth)
 }
 
 func TestGPUWatchLeavesHealthyProgramsAlone(t *testing.T) {
@@ -134,7 +151,7 @@ func TestGPUWatchLeavesHealthyProgramsAlone(t *testing.T) {
 		})
 	}
 	eachRuntimeBuild(t, func(t *testing.T, program string) { onGPU(t).run(program, "healthy").prints("100 nodes, 1000").finds() })
-	inParallel(t, "driver", (&driverSuite{hangAfter: gpuHangAfter, routes: 5}).testAttachment)
+	inParallel(t, "driver", onDriver(5).testAttachment)
 }
 
 // buildCallCounter builds testdata/cuda/cupti, with the toolkit's CUPTI or else Python's.

@@ -218,6 +218,7 @@ type Peer interface {
 	// fences. Such a fence may be recorded again, or closed, as soon as Wait has returned.
 	IsPeer(other Device) bool
 	// Reach lets kernels read a peer's memory, if they can. It may then also be the source of a Copy.
+	// The peer is on other hardware.
 	Reach(other Device) (bool, error)
 }
 

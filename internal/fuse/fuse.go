@@ -74,13 +74,17 @@ func (f *Fuser) Plan(b *batch.Batch, ops []*driver.Op) []batch.Run {
 	if len(f.runs) == 0 || always {
 		return f.runs
 	}
-	if f.hasGraphs && len(ops) < shortBatch {
+	if f.isShortBesideGraphs(b) {
 		mix = mix*stir + uint64(bits.Len(uint(len(ops))))
 	}
 	if b.Mix = mix; f.choices.of(mix, risk).way == apart {
 		return nil
 	}
 	return f.runs
+}
+
+func (f *Fuser) isShortBesideGraphs(b *batch.Batch) bool {
+	return f.hasGraphs && len(b.Records) < shortBatch
 }
 
 // findRuns sets f.runs. It returns a hash of the set of b's kernels and sizes, and how
@@ -264,7 +268,7 @@ func (f *Fuser) Finish(b *batch.Batch, least, most time.Duration) {
 			f.freeReplaced()
 		}
 	}
-	if w == fused && f.hasGraphs && len(b.Records) < shortBatch {
+	if w == fused && f.isShortBesideGraphs(b) {
 		unseen := listLaunches * f.traits.Fusion.LaunchTime
 		least, most = least+unseen, most+unseen
 	}

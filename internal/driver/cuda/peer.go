@@ -16,9 +16,6 @@ func (d *device) IsPeer(other driver.Device) bool {
 // Reach is never undone, since libraries in the same context may rely on it too.
 func (d *device) Reach(other driver.Device) (bool, error) {
 	peer := other.(*device)
-	if peer.context == d.context {
-		return true, nil
-	}
 	var can int32
 	if err := d.cu.call(d.cu.canReach, uintptr(unsafe.Pointer(&can)), uintptr(d.handle), uintptr(peer.handle)); err != nil || can == 0 {
 		return false, err

@@ -15,12 +15,13 @@ const (
 	launchSite = 1 + iota
 	waitSite
 	createSite
+	graphSite
 )
 
 func newCUDAScript() *script {
 	s := newScript()
 	s.HangAfter = 10 * time.Second
-	for key, call := range map[uint64]string{launchSite: "cuLaunchKernel", waitSite: "cuStreamSynchronize", createSite: "cuEventCreate"} {
+	for key, call := range map[uint64]string{launchSite: "cuLaunchKernel", waitSite: "cuStreamSynchronize", createSite: "cuEventCreate", graphSite: "cuGraphLaunch"} {
 		s.Handle(&ring.Record{Type: ring.Name, Process: 1, Other: key}, []byte(call))
 		s.send(ring.Record{Type: ring.Stack, Site: key, Other: key})
 	}
@@ -161,5 +162,37 @@ func TestAKillShowsAWaitThatIsNoHang(t *testing.T) {
 	s.End(1, s.now, "SIGKILL")
 	if s.want(t, 0); len(s.State) != 2 || !strings.Contains(s.State[0], "in cuStreamSynchronize") {
 		t.Errorf("the state is %q", s.State)
+	}
+}
+
+// Markers lie far apart in a fast loop, so any of several commands may be the one that hangs.
+func TestAHangNamesItsLikeliestCommandsFirst(t *testing.T) {
+	const (
+		fill, reduce = "_ZN2at6native4fillEv", "_ZN3cub6reduceEv"
+		graph        = ""
+	)
+	for want, kernels := range map[string][]string{
+		"behind kernel mine (or kernel at::native::fill) on":                                         {fill, "mine", fill},
+		"behind kernel ncclDevKernel_AllReduce (or kernel nvjet_tst, or kernel triton_poi_fused) on": {"nvjet_tst", "triton_poi_fused", "ncclDevKernel_AllReduce"},
+		"behind cuGraphLaunch (or kernel at::native::fill) on":                                       {fill, graph},
+		"behind kernel a (or kernel b, or kernel c, or kernel at::native::fill) on":                  {fill, "a", "b", "c"},
+		"behind kernel a (or kernel b, or kernel c, or one of 2 other commands) on":                  {fill, "a", reduce, "b", "a", "c"},
+	} {
+		s := newCUDAScript()
+		for i, name := range kernels {
+			launch := ring.Record{Type: ring.Queued, Site: graphSite, Queue: stream, Other: context}
+			if name != graph {
+				launch.Site, launch.Event = launchSite, uint64(100+i)
+				s.Handle(&ring.Record{Type: ring.Text, Process: 1, Other: launch.Event}, []byte(name))
+			}
+			s.send(launch)
+		}
+		s.launch(0, 1)
+		s.synchronize()
+		s.pass(time.Minute)
+		s.want(t, 1, "cuStreamSynchronize")
+		if got := strings.ReplaceAll(s.warnings[0].Summary, " from an unknown place", ""); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

@@ -45,16 +45,6 @@ func obstacleAt(at point) obstacle {
 	return o
 }
 
-// likeliest returns the run to name: a kernel rather than a copy.
-func (o obstacle) likeliest() run {
-	if i := slices.IndexFunc(o.runs, func(r run) bool { return r.kernel != "" }); i >= 0 {
-		return o.runs[i]
-	} else if o.proven { // a marker follows work that may not end
-		return o.runs[len(o.runs)-1]
-	}
-	return o.runs[0]
-}
-
 // rootOf follows the waits between queues from at to the work that holds it up.
 func (p *process) rootOf(at point) obstacle {
 	o := obstacleAt(at)
@@ -227,7 +217,8 @@ func (p *process) stuckCallback(t *thread) *suspicion {
 func (p *process) hang(s stall) *suspicion {
 	h := &suspicion{kind: finding.Hang, count: 1, since: s.since, last: s.since, stuckFor: p.now - s.since}
 	if len(s.runs) > 0 {
-		h.site, h.kernel = s.likeliest().site, s.likeliest().kernel
+		r := s.likeliest()
+		h.site, h.kernel = r.site, r.kernel
 	}
 	if s.thread != nil {
 		h.site, h.entry, h.thread = s.wait.site, s.wait.site.call, s.thread.id

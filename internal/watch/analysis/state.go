@@ -1,12 +1,10 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/tidemark/tidemark/internal/finding"
-	"github.com/tidemark/tidemark/internal/symbols"
 )
 
 func (q *queue) name() string { return fmt.Sprint(q.vendor.queue, " ", q.number) }
@@ -20,24 +18,6 @@ func (p *process) doing(t *thread, w *wait, where string) string {
 		verb = "polling"
 	}
 	return fmt.Sprintf("thread %d has been %s %s %s for %s", t.id, verb, w.site.call, where, p.ago(w.since))
-}
-
-// workOf names an obstacle that has runs.
-func (p *process) workOf(o obstacle) string {
-	r := o.likeliest()
-	what := cmp.Or(r.site.call, "a command")
-	if r.kernel != "" {
-		what = "kernel " + finding.Printable(symbols.Demangle(r.kernel))
-	}
-	what += " from " + p.where(r.site)
-	others := slices.DeleteFunc(slices.Clone(o.runs), func(other run) bool { return other.site == r.site && other.kernel == r.kernel })
-	switch len(others) {
-	case 0:
-		return what
-	case 1:
-		return what + " (or the command next to it)"
-	}
-	return fmt.Sprintf("%s (or one of %s other commands)", what, finding.Grouped(len(others)))
 }
 
 // state says what each thread in the driver, each callback and each queue with unfinished work is doing.

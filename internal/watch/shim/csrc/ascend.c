@@ -10,13 +10,8 @@ static const uint64_t RETRY_PATIENCE = 30000000000;
 // The first call of all comes straight from an exported function, so its caller is the program's.
 void *find_ascend(void *_Atomic *cache, const char *name, word caller) {
 	static _Atomic word first_caller;
-	static char missing;
-	if (!*cache) {
-		if (!first_caller) first_caller = caller;
-		void *found = find_real(name, first_caller);
-		*cache = found ? found : &missing;
-	}
-	return *cache == &missing ? NULL : *cache;
+	if (!first_caller) first_caller = caller;
+	return find_once(cache, name, first_caller);
 }
 
 static int reported(int code, word site) {

@@ -179,3 +179,10 @@ void *find_real(const char *name, word caller) {
 	dlerror();
 	return function;
 }
+
+void *find_once(void *_Atomic *cache, const char *name, word caller) {
+	static char missing;
+	void *found = *cache;
+	if (!found) *cache = found = find_real(name, caller) ?: &missing;
+	return found == &missing ? NULL : found;
+}

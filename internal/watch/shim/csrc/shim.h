@@ -81,6 +81,8 @@ void emit_text(word key, const char *text);
 void catch_up(void);
 // find_real looks a function up in the library that the code at caller would have used.
 void *find_real(const char *name, word caller);
+// find_once is find_real with a cache, which also remembers that a function is missing.
+void *find_once(void *_Atomic *cache, const char *name, word caller);
 
 // A call that queues work seldom blocks, and is too frequent for a record at each end. So the thread
 // only notes it in a place of its own, which the watcher looks at now and then. A record must follow clear_place.

@@ -72,6 +72,20 @@ def wait_for_copy() -> None:
     print(counter.cpu())  # site: wait_for_copy
 
 
+def queue_fast_loop() -> None:
+    # By the last step, markers lie many launches apart.
+    for step in range(5000):
+        counter.add_(1)
+        counter.mul_(1)
+        torch.cuda._sleep(100_000_000_000 if step == 4999 else 1)  # site: queue_fast_loop
+        counter.neg_()
+
+
+def wait_after_fast_loop() -> None:
+    queue_fast_loop()
+    torch.cuda.synchronize()  # site: wait_after_fast_loop
+
+
 def deadlock() -> None:
     lock = threading.Lock()
 

@@ -21,13 +21,6 @@ struct function {
 static wrapper look_up;
 struct helpers helpers;
 
-void *find_in_driver(void *_Atomic *cache, const char *symbol) {
-	static char missing;
-	void *found = *cache;
-	if (!found) *cache = found = find_real(symbol, 0) ?: &missing;
-	return found == &missing ? NULL : found;
-}
-
 static word stream_of(const struct function *f, const word *args) {
 	word given = f->stream_at >= 0 ? args[f->stream_at] : f->stream_at == IN_CONFIG && args[0] ? ((word *)args[0])[STREAM_IN_CONFIG] : 0;
 	return given ? given : f->default_stream;

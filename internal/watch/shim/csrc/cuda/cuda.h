@@ -128,7 +128,7 @@ extern struct helpers { DRIVER_HELPERS(HELPER_FIELD) } helpers;
 	void *function = find_in_driver(&helpers.name, #name); \
 	function ? (int)call_with(function, (word[MAX_ARGS]){__VA_ARGS__}) : NOT_FOUND; \
 })
-void *find_in_driver(void *_Atomic *cache, const char *symbol);
+static inline void *find_in_driver(void *_Atomic *cache, const char *symbol) { return find_once(cache, symbol, 0); }
 
 // These wrap the program's calls.
 typedef int wrapper(struct call *);
