@@ -60,7 +60,13 @@ typedef struct { u32 local0, local1, local2, group0, group1, group2, size0, size
 #define TM_OWN_THREAD threadIdx.x
 #define TM_OWN_WIDTH blockDim.x
 #define TM_OWN_INTERPRETER extern "C" __global__ void __launch_bounds__(TM_OWN_THREADS)
-#define TM_OWN_BUFFER(T, at) ((T *)__cvta_global_to_generic((at)[0])) // which tells the compiler what kind of memory it is
+// This tells the compiler what kind of memory a buffer is. With __cvta_global_to_generic
+// in its place, NVRTC 13.0 never finishes some kernels that copy a struct.
+TM_OWN_FUNC void *tm_own_global(u64 address) {
+	tm_own_assume(__isGlobal((void *)address));
+	return (void *)address;
+}
+#define TM_OWN_BUFFER(T, at) ((T *)tm_own_global((at)[0]))
 #endif
 
 // These take the next argument of the command in hand.

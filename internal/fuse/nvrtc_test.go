@@ -12,8 +12,9 @@ import (
 	"github.com/tidemark/tidemark/internal/testenv"
 )
 
-// Elsewhere, interpreters for CUDA meet only the stand-in's compiler. This one has kernels of two packages.
-func TestNVRTCBuildsAnInterpreter(t *testing.T) {
+// Elsewhere, interpreters for CUDA meet only the stand-in's compiler. The first has kernels of two packages.
+// Then each has one alone, which the optimiser treats differently: for echo's, it could run for ever.
+func TestNVRTCBuildsInterpreters(t *testing.T) {
 	testenv.NeedTool(t, "go")
 	library := standin.NewCopy(t)
 	library.SetDriver(99000) // so that no NVRTC is too new
@@ -22,20 +23,29 @@ func TestNVRTCBuildsAnInterpreter(t *testing.T) {
 	defer func() { testenv.Must(t, dev.Close()) }()
 	files, err := gen.Generate("../gen", "./runtest", "./langtest")
 	testenv.Must(t, err)
-	in := &Interpreter{traits: dev.Traits(), kind: driver.GPU}
+	var bodies []*body
 	for _, file := range files {
 		for _, k := range file.Kernels {
 			if b := bodyOf(generated.Register(k)); b != nil {
-				in.bodies = append(in.bodies, b)
+				bodies = append(bodies, b)
 			}
 		}
 	}
-	compiled, err := dev.(driver.Precompiler).Precompile(in.Source())
-	if err != nil && strings.Contains(err.Error(), "TIDEMARK_NVRTC") {
-		testenv.Missing(t, "%v", err)
+	if len(bodies) < 10 {
+		t.Fatalf("only %d kernels can be fused", len(bodies))
 	}
-	testenv.Must(t, err)
-	if len(in.bodies) < 10 || len(compiled.Cubin)+len(compiled.PTX) == 0 {
-		t.Errorf("%d kernels gave %d bytes of machine code and %d of PTX", len(in.bodies), len(compiled.Cubin), len(compiled.PTX))
+	build := func(bodies ...*body) {
+		in := &Interpreter{bodies: bodies, traits: dev.Traits(), kind: driver.GPU}
+		compiled, err := dev.(driver.Precompiler).Precompile(in.Source())
+		if err != nil && strings.Contains(err.Error(), "TIDEMARK_NVRTC") {
+			testenv.Missing(t, "%v", err)
+		}
+		if err != nil || len(compiled.Cubin)+len(compiled.PTX) == 0 {
+			t.Errorf("%v gave no code: %v", in.Kernels(), err)
+		}
+	}
+	build(bodies...)
+	for _, b := range bodies {
+		build(b)
 	}
 }

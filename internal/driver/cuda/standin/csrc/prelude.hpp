@@ -21,7 +21,7 @@ static thread_local void (*printText)(const char *);
 
 inline void __trap() { throw TRAPPED; }
 inline void __threadfence() { __sync_synchronize(); }
-inline void *__cvta_global_to_generic(size_t address) { return (void *)address; }
+inline bool __isGlobal(const void *) { return true; } // all memory is the host's
 inline unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
 static inline unsigned __clusterSizeInBlocks() { return clusterBlocks; }
 
