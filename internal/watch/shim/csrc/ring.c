@@ -93,7 +93,7 @@ bool is_watched(void) {
 uint32_t thread_id(void) { return thread ? thread : (thread = syscall(SYS_gettid)); }
 
 // await_tail waits for the watcher to read up to position, unless it has stopped.
-static bool await_tail(uint64_t position) {
+RARE static bool await_tail(uint64_t position) {
 	for (uint64_t tail, seen = UINT64_MAX, since = 0; (tail = ring->tail) < position; pause_for(100)) {
 		if (tail == stuck_at) return false;
 		if (tail != seen) seen = tail, since = now();
@@ -170,7 +170,7 @@ void *map_markers(void) { return ring ? map(offsetof(struct ring, reached), size
 
 void emit_text(word key, const char *text) { emit_with(&(struct record){.type = TEXT, .other = key}, text, strlen(text)); }
 
-void *find_real(const char *name, word caller) {
+RARE void *find_real(const char *name, word caller) {
 	void *function = dlsym(RTLD_NEXT, name);
 	// A plug-in, such as a Python module, has its libraries outside the global scope, under any name.
 	Dl_info info;

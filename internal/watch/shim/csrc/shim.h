@@ -13,6 +13,9 @@
 #define EXPORT __attribute__((visibility("default")))
 #define CALLER ((word)__builtin_return_address(0))
 #define UNUSED __attribute__((unused))
+// A FREQUENT function has all that it calls inlined, except RARE ones. That keeps the code for a usual launch short and in one place.
+#define FREQUENT __attribute__((flatten))
+#define RARE __attribute__((noinline))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 // Every argument of the wrapped functions is an integer or a pointer.

@@ -53,7 +53,7 @@ __attribute__((constructor)) static void guard_forks(void) { pthread_atfork(befo
 static void free_cache(void *own) { cache = NULL, free(own); }
 static void make_key(void) { pthread_key_create(&cache_key, free_cache); }
 
-static bool make_cache(void) {
+RARE static bool make_cache(void) {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	if (!is_watched()) return false;
 	pthread_once(&once, make_key);
@@ -161,7 +161,7 @@ static _Unwind_Reason_Code link_frame(struct _Unwind_Context *context, void *dat
 	return ++u->count == MAX_FRAMES ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-static void learn_links(const word *slot) {
+RARE static void learn_links(const word *slot) {
 	if (cache->link_count + MAX_FRAMES >= LINKS) {
 		cache->link_count = 0;
 		memset(cache->links, 0, sizeof cache->links);
@@ -201,8 +201,8 @@ static int find_frames(struct dl_phdr_info *module, size_t size UNUSED, void *da
 	return 0;
 }
 
-// It is apart so that the usual call needs little stack.
-__attribute__((noinline)) static void describe(word key, const char *call, const struct stack *s, bool with_python) {
+// Being apart, it also spares the usual call its stack.
+RARE static void describe(word key, const char *call, const struct stack *s, bool with_python) {
 	struct description d = {.stack = s};
 	pthread_rwlock_rdlock(&forking);
 	int saved = errno;
@@ -214,7 +214,7 @@ __attribute__((noinline)) static void describe(word key, const char *call, const
 	remember(key);
 }
 
-static word site_at(const char *call, word address) {
+RARE static word site_at(const char *call, word address) {
 	word key = mix(mix(3, (word)call), address);
 	if (!is_known(key)) describe(key, call, &(struct stack){1, {address}}, false);
 	return key;

@@ -36,7 +36,7 @@ static word context_for(word stream) {
 	return last.context;
 }
 
-static int dispatch(struct function *f, word *args, const word *return_slot) {
+FREQUENT static int dispatch(struct function *f, word *args, const word *return_slot) {
 	struct call c = {.real = find_in_driver(&f->real, f->symbol), .args = args, .number = f->number, .name = f->name, .return_slot = return_slot};
 	if (!c.real) return NOT_FOUND;
 	if (f->wrap == look_up) return look_up(&c);

@@ -17,9 +17,9 @@ static struct mapping *mapping_of(word context) {
 	return NULL;
 }
 
-void prepare_markers(word context) {
+RARE static void register_table(word context) {
 	static atomic_flag choosing = ATOMIC_FLAG_INIT; // whoever finds it taken goes without a marker
-	if (!context || mapping_of(context) || atomic_flag_test_and_set(&choosing)) return;
+	if (atomic_flag_test_and_set(&choosing)) return;
 	struct mapping *m = mapping_of(context) ? NULL : mapping_of(0);
 	if (m) m->context = context;
 	atomic_flag_clear(&choosing);
@@ -32,6 +32,10 @@ void prepare_markers(word context) {
 	DRIVER(cuThreadExchangeStreamCaptureMode, (word)&mode);
 }
 
+void prepare_markers(word context) {
+	if (context && !mapping_of(context)) register_table(context);
+}
+
 void forget_markers(word context) {
 	struct mapping *m = context ? mapping_of(context) : NULL;
 	if (!m) return;
@@ -39,7 +43,7 @@ void forget_markers(word context) {
 	m->context = 0;
 }
 
-uint64_t mark_stream(const struct call *c) {
+RARE uint64_t mark_stream(const struct call *c) {
 	struct mapping *m = mapping_of(c->context);
 	word context, table;
 	if (!m || !m->is_registered || DRIVER(cuStreamGetCtx, c->stream, (word)&context) || context != c->context) return 0;

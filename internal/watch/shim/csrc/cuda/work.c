@@ -63,7 +63,7 @@ int record_event(struct call *c) { return queue(c, CUDA_RECORD, c->args[0]); }
 int wait_event(struct call *c) { return queue(c, CUDA_WAIT, c->args[1]); }
 
 // A launch takes a function of one context, or a kernel, which stands for it in all.
-static void name_kernel(word kernel) {
+RARE static void name_kernel(word kernel) {
 	const char *name = NULL;
 	if (DRIVER(cuFuncGetName, (word)&name, kernel) && DRIVER(cuKernelGetName, (word)&name, kernel)) name = NULL;
 	emit_text(kernel, name ? name : "");
@@ -74,7 +74,7 @@ static void report_marker(const struct call *c, uint64_t marker) {
 }
 
 // Its number is the position of the kernel, or -1 for other work that may never end.
-int launch(struct call *c) {
+FREQUENT int launch(struct call *c) {
 	// A marker costs a quarter of a launch, so this is well under 1% of the time.
 	static struct budget markers = {.period = 300000, .most_saved = 1024, .spent_until = INT64_MIN};
 	begin_queueing(c);
