@@ -60,8 +60,8 @@ typedef struct { u32 local0, local1, local2, group0, group1, group2, size0, size
 #define TM_OWN_THREAD threadIdx.x
 #define TM_OWN_WIDTH blockDim.x
 #define TM_OWN_INTERPRETER extern "C" __global__ void __launch_bounds__(TM_OWN_THREADS)
-// This tells the compiler what kind of memory a buffer is. With __cvta_global_to_generic
-// in its place, NVRTC 13.0 never finishes some kernels that copy a struct.
+// NVRTC 13.0 takes this hint for only some accesses, and leaves the others generic. It would take
+// __cvta_global_to_generic for all, but then never finishes some kernels that copy a struct.
 TM_OWN_FUNC void *tm_own_global(u64 address) {
 	tm_own_assume(__isGlobal((void *)address));
 	return (void *)address;
